@@ -1,0 +1,1 @@
+"""Sources, inputs, references, and comparing values."""

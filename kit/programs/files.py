@@ -1,0 +1,47 @@
+"""Turn a file or a text into a source of a known format."""
+
+import re
+from pathlib import Path
+
+from kit.errors import KitError
+
+MLIR_BYTECODE = b"ML\xefR"
+_ONNX_TEXT = re.compile(r"\A(?:\s*#[^\n]*\n)*\s*<\s*\w+\s*:")
+
+
+def read_source(path: Path) -> tuple[str, bytes]:
+    """The format and the content of a program file."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise KitError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if not data.strip():
+        raise KitError(f"{path} is empty. Export or download it again.")
+    if data.startswith(MLIR_BYTECODE):
+        return "mlir", data
+    if path.suffix.lower() == ".onnx" and not data.lstrip().startswith(b"<"):
+        from kit.programs import onnx_source
+
+        return "onnx", onnx_source.read_binary(data, path)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise KitError(
+            f"{path} is neither UTF-8 text nor MLIR bytecode. "
+            "Save text as UTF-8, and give a binary ONNX model the suffix .onnx."
+        ) from error
+    return read_text(text, path.parent)
+
+
+def read_text(text: str, folder: Path = Path()) -> tuple[str, bytes]:
+    if _ONNX_TEXT.match(text):
+        from kit.programs import onnx_source
+
+        return "onnx", onnx_source.read_text(text, folder)
+    return "mlir", mlir_source(text)
+
+
+def mlir_source(text: str) -> bytes:
+    if not text.strip():
+        raise KitError("The program is empty. Give the text of a function or a module.")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").encode()

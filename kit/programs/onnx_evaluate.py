@@ -1,0 +1,79 @@
+"""Child process: evaluate `model.onnx` on `inputs.npz` in a folder, and write `reference.npz`."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from kit.programs.arrays import Arrays, as_array, pack, unpack
+from kit.programs.compare import Reference, Tolerance, compare
+from kit.programs.onnx_source import all_nodes, graph_inputs
+from kit.programs.rounding import measure_slack
+
+RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
+Evaluate = Callable[[Arrays], Arrays]
+
+
+def _onnxruntime(model: onnx.ModelProto) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    # The reference should be the operators as written, not another optimiser's view of them.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+
+
+def _onnx_reference(model: onnx.ModelProto) -> Any:
+    from onnx.reference import ReferenceEvaluator
+
+    return ReferenceEvaluator(model)
+
+
+def _evaluator(model: onnx.ModelProto, session: Any) -> Evaluate:
+    names = [value.name for value in graph_inputs(model.graph)]
+    return lambda inputs: tuple(
+        map(as_array, session.run(None, dict(zip(names, inputs, strict=True))))
+    )
+
+
+def main(folder: Path, second_opinion: bool) -> dict[str, Any]:
+    model = onnx.load(folder / "model.onnx")
+    inputs = unpack((folder / "inputs.npz").read_bytes()).get("inputs", ())
+    if random := [n.op_type for n in all_nodes(model) if n.op_type.startswith(RANDOM_OPS)]:
+        return {"problem": f"{random[0]} gives random values"}
+    first: Reference | None = None
+    problems = []
+    refused_inputs = False
+    for origin, start in (("onnxruntime", _onnxruntime), ("onnx.reference", _onnx_reference)):
+        evaluate = None
+        try:
+            evaluate = _evaluator(model, start(model))
+            outputs = evaluate(inputs)
+        except Exception as error:  # each library has its own family of errors
+            problems.append(f"{origin}: {str(error).strip()[:300]}")
+            refused_inputs |= evaluate is not None and "[ONNXRuntimeError]" in str(error)
+            continue
+        if first:
+            doubt = compare(outputs, first, Tolerance())
+            return {"origin": first.origin, "doubt": doubt and doubt.message}
+        first = Reference(outputs, origin, measure_slack(evaluate, inputs, outputs))
+        (folder / "reference.npz").write_bytes(
+            pack({"outputs": outputs, "slack": first.slack or ()})
+        )
+        if not second_opinion:
+            break
+    if first:
+        return {"origin": first.origin}
+    return {"problem": "; ".join(problems), "refused_inputs": refused_inputs}
+
+
+if __name__ == "__main__":
+    _folder = Path(sys.argv[1])
+    (_folder / "report.json").write_text(json.dumps(main(_folder, "--second-opinion" in sys.argv)))

@@ -1,0 +1,118 @@
+"""Reading ONNX models, and what their graphs declare."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+import onnx.parser
+from google.protobuf.message import DecodeError
+
+from kit.errors import KitError
+from kit.programs.arrays import ELEMENT_TYPES, DType
+from kit.programs.signature import Parameter, Signature
+
+SHOWN_ELEMENTS = 16
+
+
+def read_binary(data: bytes, path: Path) -> bytes:
+    """The model with its external data inside it."""
+    try:
+        model = onnx.load_model_from_string(data)
+    except DecodeError as error:
+        raise KitError(
+            f"{path} is not a whole ONNX model; it may be truncated. Export or download it again."
+        ) from error
+    return serialise(model, path.parent)
+
+
+def read_text(text: str, folder: Path = Path()) -> bytes:
+    try:
+        return serialise(onnx.parser.parse_model(text), folder)
+    except onnx.parser.ParseError as error:
+        detail = error.args[0].decode() if isinstance(error.args[0], bytes) else error
+        raise KitError(f"This is not valid ONNX text. Mend it here: {detail}") from error
+
+
+def serialise(model: onnx.ModelProto, folder: Path = Path()) -> bytes:
+    if not model.graph.output or not model.opset_import:
+        raise KitError("The ONNX model has no outputs or no opset. Export or download it again.")
+    try:
+        onnx.load_external_data_for_model(model, str(folder))
+    except (onnx.checker.ValidationError, OSError, ValueError) as error:
+        raise KitError(
+            f"Cannot read the model's external data: {error}\n"
+            "Keep the whole data file in the model's own folder."
+        ) from error
+    # Exporters record stack traces here, with the author's paths.
+    for node in all_nodes(model):
+        node.ClearField("metadata_props")
+        node.ClearField("doc_string")
+    data: bytes = model.SerializeToString()
+    return data
+
+
+def outline(source: bytes) -> str:
+    """The model as ONNX text, with large tensors declared but not filled in."""
+    model = onnx.load_model_from_string(source)
+    constants = (attribute.t for node in all_nodes(model) for attribute in node.attribute)
+    for tensor in (*model.graph.initializer, *constants):
+        if math.prod(tensor.dims) > SHOWN_ELEMENTS:
+            tensor.CopyFrom(
+                onnx.TensorProto(name=tensor.name, data_type=tensor.data_type, dims=tensor.dims)
+            )
+    model.graph.ClearField("value_info")
+    return onnx.printer.to_text(model)
+
+
+def all_nodes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
+    pending = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    while pending:
+        node = pending.pop()
+        yield node
+        for attribute in node.attribute:
+            for graph in (attribute.g, *attribute.graphs):
+                pending.extend(graph.node)
+
+
+def graph_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """The inputs that a caller must give: older models list their weights as inputs too."""
+    weights = {tensor.name for tensor in graph.initializer}
+    return [value for value in graph.input if value.name not in weights]
+
+
+def signature_of(source: bytes) -> Signature:
+    graph = onnx.load_model_from_string(source).graph
+    return Signature(
+        graph.name,
+        tuple(map(_parameter, graph_inputs(graph))),
+        tuple(map(_parameter, graph.output)),
+    )
+
+
+def cast_targets(source: bytes) -> list[DType | None]:
+    """The element types to which the graph converts values on the way."""
+    return [
+        _dtype(attribute.i)
+        for node in all_nodes(onnx.load_model_from_string(source))
+        for attribute in node.attribute
+        if node.op_type == "Cast" and attribute.name == "to"
+    ]
+
+
+def _dtype(code: int) -> DType | None:
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(code) if code else None
+    return dtype if dtype is not None and dtype in ELEMENT_TYPES.values() else None
+
+
+def _parameter(value: onnx.ValueInfoProto) -> Parameter:
+    tensor = value.type.tensor_type
+    shape = tuple(
+        size.dim_value
+        if size.HasField("dim_value") and size.dim_value >= 0
+        else size.dim_param or "?"
+        for size in tensor.shape.dim
+    )
+    return Parameter(
+        value.name, _dtype(tensor.elem_type), shape if tensor.HasField("shape") else None
+    )

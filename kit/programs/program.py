@@ -1,0 +1,168 @@
+"""A program: its source, its inputs, and what it should return."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+
+from kit.display import Displayable
+from kit.errors import KitError
+from kit.programs import files
+from kit.programs.arrays import ELEMENT_TYPES, Arrays, DType, as_array, read_npy, write_npy
+from kit.programs.compare import narrowest
+
+if TYPE_CHECKING:
+    import onnx
+
+_SUFFIXES = {"onnx": ".onnx", "mlir": ".mlir"}
+_MLIR_NARROW_FLOAT = re.compile(rb"(?:[\s<,(]|[\d?]x)(bf16|f16|f32)\b")
+
+
+class ProgramOptions(TypedDict, total=False):
+    inputs: Sequence[Any] | None  # arrays, tensors, lists, numbers or paths; None generates them
+    expected: Sequence[Any] | None
+    reference: str | None  # a toolchain to take the expected values from
+    function: str | None
+    seed: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Program(Displayable):
+    """Make one with `load`, `from_torch`, `from_onnx` or `from_mlir`."""
+
+    format: str
+    source: bytes
+    inputs: tuple[Any, ...] | None = None
+    expected: tuple[Any, ...] | None = None
+    reference: str | None = None
+    function: str | None = None
+    seed: int = 0
+    _origin: str = "the given arrays"
+    _slack: Arrays | None = None
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
+        """Read an ONNX model (binary or text) or MLIR (text or bytecode)."""
+        return cls(*files.read_source(Path(path).expanduser())).replace(**options)
+
+    @classmethod
+    def from_mlir(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
+        return cls("mlir", files.mlir_source(text)).replace(**options)
+
+    @classmethod
+    def from_onnx(cls, model: "onnx.ModelProto | str", **options: Unpack[ProgramOptions]) -> Self:
+        """From a model in memory, or ONNX's text syntax."""
+        import copy
+
+        from kit.programs import onnx_source
+
+        if isinstance(model, str):
+            return cls("onnx", onnx_source.read_text(model)).replace(**options)
+        return cls("onnx", onnx_source.serialise(copy.deepcopy(model))).replace(**options)
+
+    @classmethod
+    def from_torch(
+        cls,
+        module: Any,
+        arguments: Sequence[Any],
+        *,
+        via: Literal["onnx", "mlir"] = "onnx",
+        dynamic_shapes: Any = None,
+    ) -> Self:
+        """Export a module. PyTorch's own result on `arguments` becomes the reference."""
+        if via not in ("onnx", "mlir"):
+            raise KitError(f"via must be 'onnx' or 'mlir', not {via!r}.")
+        from kit.programs import torch_source
+
+        source, inputs, result = torch_source.export(
+            module, _listed(arguments), via, dynamic_shapes
+        )
+        return cls(via, source, inputs, result.outputs, _origin=result.origin, _slack=result.slack)
+
+    def replace(self, **options: Unpack[ProgramOptions]) -> Self:
+        """A copy with other options. New inputs drop the expected values of the old ones."""
+        if unknown := options.keys() - ProgramOptions.__annotations__:
+            known = ", ".join(ProgramOptions.__annotations__)
+            raise KitError(f"A program has no option {min(unknown)!r}. Use one of: {known}.")
+        changes: dict[str, Any] = dict(options)
+        if options.keys() & {"inputs", "expected"} or options.get("reference"):
+            changes = {"expected": None, "_origin": Program._origin, "_slack": None, **changes}
+        for side in ("inputs", "expected"):
+            if changes.get(side) is not None:
+                changes[side] = tuple(map(_value, _listed(changes[side])))
+        changed = replace(self, **changes)
+        if changed.expected is not None and changed.reference:
+            raise KitError("Give expected values or a reference toolchain, not both.")
+        return changed
+
+    @property
+    def text(self) -> str:
+        """The source in readable form; for ONNX, without large weights."""
+        if self.format == "onnx":
+            from kit.programs import onnx_source
+
+            return onnx_source.outline(self.source)
+        if self.source.startswith(files.MLIR_BYTECODE):
+            return f"// MLIR bytecode, {len(self.source)} bytes"
+        return self.source.decode()
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the source and given values under the names that an outcome's commands use."""
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        for stem, values in (("input", self.inputs), ("expected", self.expected)):
+            for index, value in enumerate(values or ()):
+                write_npy(folder / f"{stem}_{index}.npy", as_array(value))
+        (folder / self._filename).write_bytes(self.source)
+        return folder / self._filename
+
+    def __repr__(self) -> str:
+        return f"<Program: {self.format}, {len(self.source)} bytes>"
+
+    @property
+    def _filename(self) -> str:
+        return "model" + _SUFFIXES[self.format]
+
+    @property
+    def _language(self) -> str:
+        """What the compiler's IR for this program is written in."""
+        return "mlir"
+
+    @cached_property
+    def _digest(self) -> str:
+        digest = hashlib.sha256(self.source)
+        digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
+        digest.update(self._origin.encode())
+        for values in (self.inputs, self.expected, self._slack):
+            digest.update(b"none" if values is None else b"%d values" % len(values))
+            for value in values or ():
+                array = as_array(value)
+                digest.update(repr((hasattr(value, "dtype"), array.dtype, array.shape)).encode())
+                digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def _inner_precision(self) -> DType | None:
+        """The narrowest float type that the source converts values to."""
+        if self.format == "onnx":
+            from kit.programs import onnx_source
+
+            return narrowest(*onnx_source.cast_targets(self.source))
+        names = set(_MLIR_NARROW_FLOAT.findall(re.sub(rb"//[^\n]*", b"", self.source)))
+        return narrowest(*(ELEMENT_TYPES[name.decode()] for name in names))
+
+
+def _listed(values: Any) -> Sequence[Any]:
+    return values if isinstance(values, list | tuple) else (values,)
+
+
+def _value(value: Any) -> Any:
+    """Lists and numbers stay as they are until a signature says what type they have."""
+    if isinstance(value, str | os.PathLike):
+        return read_npy(Path(value).expanduser())
+    array = as_array(value)
+    return array if hasattr(value, "dtype") else array.tolist()

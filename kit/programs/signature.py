@@ -1,0 +1,94 @@
+"""What a program takes and returns, and fitting given values to that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kit.errors import KitError
+from kit.programs.arrays import Array, Arrays, DType, as_array, describe, element_name
+
+Dimension = int | str  # a string names a dynamic dimension; "?" is an unnamed one
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    dtype: DType | None  # None: not a tensor of numbers, so the kit cannot pass it
+    shape: tuple[Dimension, ...] | None = ()  # None: any rank
+    scalar: bool = False  # a bare number, not a rank-0 tensor
+    signless: bool = False
+    valid_range: tuple[int, int] | None = None  # half-open, for generated indices and masks
+
+    def __str__(self) -> str:
+        element = "opaque" if self.dtype is None else element_name(self.dtype)
+        return "x".join([*map(str, "*" if self.shape is None else self.shape), element])
+
+    def interpret(self, value: Any) -> Array:
+        """`value` as an array. Lists, numbers and raw elements take this parameter's type."""
+        array = as_array(value)
+        if self.dtype is None:
+            return array
+        if not hasattr(value, "dtype"):
+            cast = array.astype(self.dtype)
+            return array if self.dtype.kind in "biu" and (cast != array).any() else cast
+        is_raw = array.dtype.type is np.void
+        other_sign = self.signless and array.dtype.kind == "u"
+        if (is_raw or other_sign) and array.itemsize == self.dtype.itemsize:
+            return array.view(self.dtype)
+        return array
+
+
+@dataclass(frozen=True)
+class Signature:
+    function: str
+    inputs: tuple[Parameter, ...]
+    outputs: tuple[Parameter, ...]
+
+    def __str__(self) -> str:
+        inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
+        return f"{self.function}({inputs}) -> ({outputs})"
+
+    def fit_inputs(self, values: Sequence[Any]) -> Arrays:
+        self._require_count("input", len(self.inputs), len(values))
+        arrays = tuple(p.interpret(value) for p, value in zip(self.inputs, values, strict=True))
+        sizes: dict[str, int] = {}
+        for index, (parameter, array) in enumerate(zip(self.inputs, arrays, strict=True)):
+            problem = f"Input {index} is {describe(array)}, but {self} takes {parameter} there."
+            if parameter.dtype is not None and array.dtype != parameter.dtype:
+                raise KitError(f"{problem} Convert it to {parameter.dtype.name}.")
+            if not _shape_fits(parameter.shape, array.shape, sizes):
+                agreed = f" Other dimensions have set {sizes}." if sizes else ""
+                raise KitError(f"{problem}{agreed} Check the shapes and the order of the inputs.")
+        return arrays
+
+    def fit_expected(self, values: Sequence[Any]) -> Arrays:
+        self._require_count("expected output", len(self.outputs), len(values))
+        return tuple(p.interpret(value) for p, value in zip(self.outputs, values, strict=True))
+
+    def _require_count(self, noun: str, wanted: int, given: int) -> None:
+        if wanted != given:
+            raise KitError(f"{self} needs {wanted} {noun}(s), not {given}. Give each, in order.")
+
+
+def choose_function(available: Mapping[str, Signature], wanted: str | None) -> Signature:
+    """The function asked for, else the only one, else `main`."""
+    name = wanted.lstrip("@") if wanted else "main"
+    if name in available:
+        return available[name]
+    if len(available) == 1 and not wanted:
+        return next(iter(available.values()))
+    problem = f"has no public function {name!r}" if wanted else "has several functions"
+    raise KitError(f"The program {problem}. Choose with --function: {', '.join(available)}.")
+
+
+def _shape_fits(
+    declared: tuple[Dimension, ...] | None, actual: tuple[int, ...], sizes: dict[str, int]
+) -> bool:
+    if declared is None:
+        return True
+    return len(declared) == len(actual) and all(
+        want == "?" or got == (sizes.setdefault(want, got) if isinstance(want, str) else want)
+        for want, got in zip(declared, actual, strict=True)
+    )

@@ -1,0 +1,48 @@
+"""Say what long work is doing: in a widget, under a notebook cell, or on standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[str], None]
+_listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+
+
+@contextmanager
+def reporting_to(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Listener]:
+    """Show `label` while the block runs, and yield a function that adds the latest detail."""
+    with _outermost_listener() as listener, reporting_to(listener):
+        listener(label)
+        yield lambda detail: listener(f"{label}: {detail}")
+
+
+@contextmanager
+def _outermost_listener() -> Iterator[Listener]:
+    if listener := _listener.get():
+        yield listener
+    elif "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython():
+        from IPython.display import display
+
+        line = display({"text/plain": ""}, raw=True, display_id=True)
+        try:
+            yield lambda text: line.update({"text/plain": text}, raw=True)
+        finally:
+            line.update({}, raw=True)
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("") as status:
+            yield lambda text: status.update(Text(text))
+    else:
+        yield lambda text: print(text, file=sys.stderr, flush=True)

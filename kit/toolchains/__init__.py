@@ -1,0 +1,1 @@
+"""Naming and installing compiler builds; running a process under limits."""
