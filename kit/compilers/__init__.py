@@ -1,0 +1,1 @@
+"""One protocol, and the compilers behind it: the only code that knows flags and formats."""

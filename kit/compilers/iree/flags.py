@@ -1,0 +1,62 @@
+"""Spell a config as flags for one build."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from kit.compilers.config import Config
+from kit.compilers.iree import releases
+from kit.programs.arrays import DType
+
+
+def flag_values(flags: Sequence[str]) -> dict[str, str]:
+    """Each flag's last value, by name."""
+    parts = (flag.lstrip("-").partition("=") for flag in flags)
+    return {name: value if equals else "true" for name, equals, value in parts}
+
+
+def backend_in(flags: Sequence[str]) -> str | None:
+    given = flag_values(flags)
+    chosen = {given.get(selector) for selector in releases.BACKEND_SELECTORS}
+    named = (n for n, backend in releases.BACKENDS.items() if chosen & {n, *backend.other_names})
+    return next(named, None)
+
+
+def compile_flags(config: Config, known: Collection[str], note: Callable[[str], None]) -> list[str]:
+    """The portable options as this build spells them, then the raw flags, which take priority."""
+    given = flag_values(config.flags)
+    backend = releases.BACKENDS[config.backend]
+    flags = [] if backend_in(config.flags) else list(backend.selectors)
+
+    def add(option: str, spellings: Sequence[str], value: str) -> None:
+        name = next((name for name in spellings if name in known), None)
+        if given.keys() & set(spellings):
+            return
+        if name:
+            flags.append(f"--{name}={value}")
+        else:
+            note(f"{option} was dropped: this release has no such option for {config.backend}")
+
+    # IREE refuses a default CPU of `host` beside another triple or a list of features.
+    own_cpu = given.keys() & {"iree-llvmcpu-target-triple", "iree-llvmcpu-target-cpu-features"}
+    default = None if own_cpu and config.backend == "llvm-cpu" else backend.default_target
+    if target := config.target or default:
+        add(f"target {target}", backend.target_flags, target)
+    if config.opt_level:
+        add(f"opt level {config.opt_level}", [releases.OPT_LEVEL], config.opt_level)
+    if config.data_tiling in ("off", "late"):
+        add("data tiling off", [releases.ANY_DATA_TILING], "false")
+    if config.data_tiling in ("early", "late"):
+        early = config.data_tiling == "early"
+        spellings = releases.EARLY_DATA_TILING if early else releases.LATE_DATA_TILING
+        add(f"{config.data_tiling} data tiling", spellings, "true")
+    return [flag for flag in flags if not flag_values([flag]).keys() & given] + list(config.flags)
+
+
+def converted_type(dtype: DType, flags: Sequence[str]) -> DType:
+    """The element type that stands for `dtype` in a module compiled with these flags."""
+    given = flag_values(flags)
+    for flag, (source, target, default) in releases.TYPE_CONVERSIONS.items():
+        if dtype.name == source and given.get(flag, str(default)).lower() in ("true", "1"):
+            dtype = np.dtype(target)
+    return dtype

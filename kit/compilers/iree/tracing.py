@@ -1,0 +1,76 @@
+"""Compile with dumps switched on."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from kit.compilers.iree.build import Build
+from kit.compilers.iree.diagnostics import require_success
+from kit.compilers.iree.dumps import read_dumps, unfinished_pass
+from kit.compilers.iree.frontend import ELIDE_WEIGHTS, reprint
+from kit.compilers.job import GIB, Job
+from kit.errors import Failure, Untested, Verdict
+from kit.ir.trace import Trace
+from kit.toolchains.process import Limit
+
+MAX_DUMP_BYTES = 4 * GIB
+# With threads, the counters in the file names race. Local scope prints an op the same way
+# alone as inside its module.
+_ONE_THREAD = "--mlir-disable-threading"
+_PRINTING = ("--mlir-print-local-scope", *ELIDE_WEIGHTS)
+
+
+def trace(build: Build, mlir: Path, command: Sequence[str | Path], job: Job) -> Trace:
+    """The trace of `command`, an iree-compile or iree-opt that reads `mlir`."""
+    start = reprint(build, mlir, job, _PRINTING).partition("\n{-#")[0].strip("\n")
+    folder = job.folder / "dumps"
+    dumping = ["--mlir-print-ir-after-all", "--mlir-print-ir-after-change", *_PRINTING]
+    dumping += [_ONE_THREAD, f"--mlir-print-ir-tree-dir={folder}"]
+    verdict, message = Verdict.COMPILED, ""
+    try:
+        require_success(
+            job.execute("the compiler", [*command, *dumping], watch=_size_guard(folder))
+        )
+    except Untested:
+        raise
+    except Failure as failure:
+        verdict, message = failure.verdict, failure.message
+    edits = read_dumps(folder, start)
+    stopped_in = edits[-1].name if edits[-1].failed else None
+    if verdict.failed and not stopped_in:
+        stopped_in = _pass_running_at_the_end(command, job)
+    return Trace(
+        str(build.toolchain), job.config.backend, edits, "mlir", verdict, message, stopped_in
+    )
+
+
+def _pass_running_at_the_end(command: Sequence[str | Path], job: Job) -> str | None:
+    """A crash or a hang leaves no dump, so compile again and print only the banners."""
+    log = job.folder / "banners.log"
+    banners = [
+        "--mlir-print-ir-before-all",
+        "--mlir-print-ir-after-all",
+        "--mlir-print-skip-regions",
+    ]
+    redirected: list[str | Path] = ["sh", "-c", 'exec "$@" 2>"$0"', log, *command]
+    with contextlib.suppress(Failure):
+        job.execute("the compiler", [*redirected, *banners, *_PRINTING, _ONE_THREAD])
+    return unfinished_pass(log.read_text(errors="replace"))
+
+
+def _size_guard(folder: Path) -> Callable[[str], Limit | None]:
+    next_look = time.monotonic() + 5
+
+    def guard(_: str) -> Limit | None:
+        nonlocal next_look
+        if time.monotonic() < next_look:
+            return None
+        next_look = time.monotonic() + 5
+        size = sum(
+            os.path.getsize(Path(top, f)) for top, _, files in os.walk(folder) for f in files
+        )
+        return "output" if size > MAX_DUMP_BYTES else None
+
+    return guard

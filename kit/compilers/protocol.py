@@ -1,0 +1,67 @@
+"""What an analysis may ask of a compiler. Every method raises `Failure` when it has no result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from kit.compilers.config import Config
+from kit.compilers.job import Job
+from kit.errors import Unrecognised
+from kit.ir.trace import Trace
+from kit.programs.arrays import Arrays, DType
+from kit.programs.program import Program
+from kit.programs.signature import Signature
+from kit.toolchains.names import Toolchain
+
+
+class Runnable(Protocol):
+    @property
+    def emulated(self) -> bool: ...
+
+    @property
+    def precision(self) -> DType | None:
+        """The float type to which the compiler narrowed the program, if it did."""
+
+    def run(self, signature: Signature, inputs: Arrays) -> Arrays: ...
+
+
+class Compiler(Protocol):
+    """One installed build."""
+
+    def identity(self, config: Config) -> str:
+        """Changes whenever the same request could give another result."""
+
+    def signature(self, program: Program, job: Job) -> Signature: ...
+
+    def compile(self, program: Program, job: Job) -> Runnable: ...
+
+    def run_passes(self, program: Program, job: Job) -> Program:
+        """The program after `job.config.passes` alone."""
+
+    def round_trip(self, program: Program, job: Job) -> tuple[str, str] | None:
+        """Print and parse; the IR before and after if its structure changed."""
+
+    def trace(self, program: Program, job: Job) -> Trace: ...
+
+
+@dataclass(frozen=True)
+class Family:
+    """A compiler across its releases."""
+
+    name: str
+    releases: Sequence[str]  # oldest first
+    backends: Sequence[str]
+    formats: Sequence[str]
+    requirements: Callable[[Toolchain], Sequence[str]]
+    open: Callable[[Toolchain], Compiler]
+    backend_in: Callable[[Sequence[str]], str | None] = lambda flags: None
+    # Builds that are not the project's own, by release, with where they come from.
+    third_party: dict[str, str] = field(default_factory=dict)
+
+    def require(self, program_format: str, config: Config) -> None:
+        if program_format not in self.formats:
+            raise Unrecognised(
+                f"{self.name} takes {' or '.join(self.formats)}, not {program_format}"
+            )
+        if config.backend not in self.backends:
+            raise Unrecognised(f"{self.name} has no backend {config.backend} in the kit")

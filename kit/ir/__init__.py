@@ -1,0 +1,1 @@
+"""Traces of IR, and diffs between snapshots."""
