@@ -1,0 +1,126 @@
+"""Work out a program's inputs and the outputs that it should give."""
+
+import json
+from dataclasses import dataclass, replace
+
+from kit.analysis.memo import remembered
+from kit.compilers.config import Config
+from kit.compilers.job import Job, own_module
+from kit.compilers.protocol import Compiler
+from kit.compilers.registry import open_compiler, select_one
+from kit.errors import Failure, KitError, Untested
+from kit.programs.arrays import Arrays, DType, pack, unpack
+from kit.programs.compare import Reference
+from kit.programs.generate import generate_inputs
+from kit.programs.program import Program
+from kit.programs.rounding import measure_slack
+from kit.programs.signature import Signature
+
+REFERENCE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Call:
+    signature: Signature
+    inputs: Arrays
+
+
+@dataclass(frozen=True)
+class Expectation:
+    reference: Reference | None
+    why_none: str = ""
+    precision: DType | None = None  # set if the reference itself was computed in a narrower type
+
+
+def signature_for(program: Program, compiler: Compiler, job: Job) -> Signature:
+    return remembered(program, "signature", lambda: compiler.signature(program, job))
+
+
+def call_for(program: Program, compiler: Compiler, job: Job) -> Call:
+    signature = signature_for(program, compiler, job)
+    if program.expected is not None:
+        signature.fit_expected(program.expected)
+    if program.inputs is not None:
+        return Call(signature, signature.fit_inputs(program.inputs))
+    if program.expected is not None and signature.inputs:
+        raise KitError("Expected values were given without their inputs. Give the inputs too.")
+    return Call(signature, generate_inputs(signature, program.seed))
+
+
+def expectation_for(program: Program, call: Call, config: Config) -> Expectation:
+    if program.expected is not None:
+        outputs = call.signature.fit_expected(program.expected)
+        return Expectation(Reference(outputs, program._origin, program._slack))
+    if program.reference:
+        return remembered(program, "reference", lambda: _from_toolchain(program, call, config))
+    if program.format == "onnx":
+        return remembered(program, "reference", lambda: _from_onnx(program, call, config))
+    return Expectation(
+        None, "there is nothing to compare with; give expected values or a reference"
+    )
+
+
+def second_look(program: Program, call: Call, config: Config, first: Reference) -> Reference:
+    """Before calling a result wrong: what rounding explains, and whether the reference is sure."""
+    if program.format != "onnx" or program.reference:
+        return first
+    try:
+        other = remembered(program, "second look", lambda: _from_onnx(program, call, config, True))
+    except (KitError, Failure):
+        return first
+    if not other.reference:
+        return first
+    shapes = ([array.shape for array in side.outputs] for side in (first, other.reference))
+    slack = first.slack or (other.reference.slack if next(shapes) == next(shapes) else None)
+    return replace(first, slack=slack, notes=other.reference.notes)
+
+
+def _patient(config: Config) -> Config:
+    """A short timeout is meant for the compiler under test, not for the reference."""
+    return Config(timeout=max(config.timeout, REFERENCE_SECONDS))
+
+
+def _from_toolchain(program: Program, call: Call, config: Config) -> Expectation:
+    name = str(program.reference)
+    with Job(_patient(config)) as job:
+        try:
+            module = open_compiler(select_one(name)).compile(program, job)
+            outputs = module.run(call.signature, call.inputs)
+        except Untested as failure:
+            raise Untested(f"the reference {name} is not to be had: {failure}") from failure
+        except Failure as failure:
+            return Expectation(None, f"the reference {name} gave no result: {failure}")
+        slack = measure_slack(lambda x: module.run(call.signature, x), call.inputs, outputs)
+        return Expectation(Reference(outputs, name, slack), precision=module.precision)
+
+
+def _from_onnx(program: Program, call: Call, config: Config, second: bool = False) -> Expectation:
+    with Job(_patient(config)) as job:
+        (job.folder / "model.onnx").write_bytes(program.source)
+        (job.folder / "inputs.npz").write_bytes(pack({"inputs": call.inputs}))
+        command = [*own_module("kit.programs.onnx_evaluate"), job.folder]
+        try:
+            finished = job.execute(
+                "the reference",
+                [*command, *["--second-opinion"][:second]],
+                environment={"OPENBLAS_NUM_THREADS": "1"},
+            )
+        except Failure as failure:
+            raise Untested(failure.message) from failure
+        if not finished.ok:
+            return Expectation(None, f"onnxruntime ended with status {finished.status}")
+        report = json.loads((job.folder / "report.json").read_text())
+        if report.get("refused_inputs"):
+            which = "the generated" if program.inputs is None else "these"
+            raise KitError(
+                f"The model does not run on {which} inputs ({report['problem']}). "
+                "Give inputs that suit it, with --input."
+            )
+        if "problem" in report:
+            return Expectation(None, f"there is no reference ({report['problem']})")
+        arrays = unpack((job.folder / "reference.npz").read_bytes())
+    doubt = report.get("doubt")
+    notes = (f"the reference is doubtful: onnx.reference and onnxruntime disagree ({doubt})",)
+    return Expectation(
+        Reference(arrays["outputs"], report["origin"], arrays["slack"], notes if doubt else ())
+    )

@@ -1,0 +1,1 @@
+"""Documented bugs: reading `case.toml`, and measuring it again."""

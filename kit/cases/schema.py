@@ -1,0 +1,83 @@
+"""The stored form of a case. Every released format must stay readable."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from kit.errors import KitError, Verdict
+
+FORMAT = 1
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ProgramTable(_Table):
+    source: str
+    inputs: list[Any] | None = None  # each a file name, or the values themselves
+    expected: list[Any] | None = None
+    reference: str | None = None
+    function: str | None = None
+    seed: int = 0
+
+
+class ConfigTable(_Table):
+    backend: str = "llvm-cpu"
+    mode: str | None = None
+    target: str | None = None
+    opt_level: str | None = None
+    data_tiling: str | None = None
+    flags: list[str] | None = None
+    passes: list[str] | None = None
+    finisher: str | None = None
+    rtol: float | None = None
+    atol: float | None = None
+    repeat: int | None = None
+    timeout: float | None = None
+    memory: float | None = None
+
+
+class Variant(_Table):
+    """What some releases need instead of the source or the flags."""
+
+    on: str
+    source: str | None = None
+    flags: list[str] | None = None
+
+
+class CaseFile(_Table):
+    format: Literal[1]
+    title: str
+    cause: str = ""
+    layer: str | None = None
+    links: dict[str, str] = {}
+    affected: str | None = None
+    fixed: str | None = None
+    message: str | None = None  # part of what the affected release must say
+    guilty_pass: str | None = None
+    notebook: str | None = None
+    program: ProgramTable
+    config: ConfigTable = ConfigTable()
+    variants: list[Variant] = []
+    verdicts: dict[str, Verdict]
+
+
+def read_case_file(path: Path) -> CaseFile:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise KitError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise KitError(f"{path} is not valid UTF-8 TOML: {error}. Mend that place.") from error
+    if isinstance(table.get("format"), int) and table["format"] > FORMAT:
+        raise KitError(
+            f"{path} has format {table['format']}, newer than {FORMAT}. Upgrade the kit."
+        )
+    try:
+        return CaseFile.model_validate(table)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise KitError(f"Mend these keys in {path}:\n  " + "\n  ".join(problems)) from error

@@ -1,0 +1,96 @@
+"""Hold a case's recorded verdicts against fresh outcomes."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from kit.analysis.outcome import Outcome
+from kit.analysis.sweep import OnResult, Request, measure_all
+from kit.cases.case import Case
+from kit.compilers.registry import configure, select, select_one
+from kit.display import Displayable
+from kit.errors import Verdict
+from kit.toolchains.names import Toolchain
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Displayable):
+    case: Case
+    outcomes: tuple[Outcome, ...]
+
+    @property
+    def holds(self) -> bool:
+        """No outcome contradicts the record. See `untested` for those that said nothing."""
+        return all(self.status(outcome) != "differs" for outcome in self.outcomes)
+
+    @property
+    def untested(self) -> list[str]:
+        return [o.toolchain for o in self.outcomes if self.status(o) == "untested"]
+
+    def status(self, outcome: Outcome) -> str:
+        """`holds`, `differs`, `not run` (only compiled), `untested`, or `unrecorded`."""
+        recorded = self.case.verdicts.get(outcome.toolchain)
+        if recorded is None:
+            return "unrecorded"
+        if outcome.verdict == recorded:
+            message = self.case._file.message if outcome.toolchain == self.case.affected else None
+            return "holds" if (message or "") in outcome.message + outcome.log else "differs"
+        if outcome.verdict == Verdict.UNTESTED and not outcome._unrecognised:
+            return "untested"
+        if outcome.verdict == Verdict.COMPILED and recorded == Verdict.OK:
+            return "not run"
+        # A bug that shows only when the program runs is untested where it cannot run.
+        needs_a_run = recorded in (Verdict.WRONG, Verdict.RUNTIME_ERROR)
+        could_not_run = outcome.verdict == Verdict.COMPILED and not outcome.outputs
+        return "untested" if needs_a_run and could_not_run else "differs"
+
+    def to_json(self) -> dict[str, Any]:
+        outcomes = [
+            {
+                **o.to_json(),
+                "recorded": self.case.verdicts.get(o.toolchain),
+                "status": self.status(o),
+            }
+            for o in self.outcomes
+        ]
+        return {"name": self.case.name, "holds": self.holds, "outcomes": outcomes}
+
+    def __repr__(self) -> str:
+        statuses = [self.status(outcome) for outcome in self.outcomes]
+        counts = ", ".join(f"{statuses.count(s)} {s}" for s in dict.fromkeys(statuses))
+        known = {"holds", "not run"} & set(statuses)
+        verdict = "NO LONGER HOLDS" if not self.holds else "holds" if known else "not verified"
+        return f"{self.case.name}: {verdict} ({counts})"
+
+
+def verify(
+    case: Case | str | os.PathLike[str],
+    on: str | Iterable[str] | None = None,
+    *,
+    all_releases: bool = False,
+    on_result: OnResult = None,
+) -> Verification:
+    """Measure a case again, uncached: by default, on each side of each change of verdict."""
+    case = case if isinstance(case, Case) else Case(case)
+    if on:
+        compilers = {select_one(name).compiler for name in case.verdicts}
+        toolchains = [toolchain for toolchain in select(on) if toolchain.compiler in compilers]
+    else:
+        toolchains = select(case.verdicts if all_releases else _beside_changes(case))
+    requests = [_request(case, toolchain) for toolchain in toolchains]
+    return Verification(case, tuple(measure_all(requests, False, on_result)))
+
+
+def _request(case: Case, toolchain: Toolchain) -> Request:
+    options: Any = case.options(str(toolchain))
+    backend = options.pop("backend")
+    return case.program(str(toolchain)), toolchain, configure(toolchain, backend, options)
+
+
+def _beside_changes(case: Case) -> list[str]:
+    names = list(case.verdicts)
+    changes = (pair for pair in pairwise(names) if case.verdicts[pair[0]] != case.verdicts[pair[1]])
+    chosen = {name for pair in changes for name in pair} or {names[0], names[-1]}
+    return [name for name in names if name in {*chosen, case.affected, case.fixed}]

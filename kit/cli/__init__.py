@@ -1,0 +1,34 @@
+"""The `kit` command."""
+
+import signal
+import sys
+
+import typer
+
+from kit.cli import cases, checks, ir, lab, toolchains
+from kit.cli.output import printable
+from kit.errors import KitError
+
+USAGE_STATUS = 2
+
+app = typer.Typer(
+    help="Reproduce and analyse bugs in ML compilers, on the releases that had them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command(context_settings={"ignore_unknown_options": True})(lab.lab)
+for _command in (checks.check, checks.sweep, ir.trace, ir.diff, cases.cases, cases.verify):
+    app.command()(_command)
+app.add_typer(toolchains.app, name="toolchains")
+
+
+def main() -> None:
+    # As an exception, so that scratch folders and child processes are cleaned up.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        app(prog_name="kit")
+    except KitError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(USAGE_STATUS)

@@ -1,0 +1,53 @@
+"""`kit trace` and `kit diff`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import kit
+from kit.cli.output import AsJson, say, say_json
+from kit.cli.request import Request, on_a_program
+from kit.errors import KitError
+
+
+@on_a_program
+def trace(
+    request: Request,
+    output: Annotated[
+        Path | None, Option("-o", "--output", help="A new folder for one file per snapshot.")
+    ] = None,
+    op: Annotated[str | None, Option(help="List only where this op appears or vanishes.")] = None,
+) -> None:
+    """List the passes that change a program's IR."""
+    if output and output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise KitError(f"{output} already exists. Choose a new or empty folder.")
+    result = kit.trace(request.program, **request.single())
+    if output:
+        output.mkdir(parents=True, exist_ok=True)
+        for snapshot in result:
+            name = re.sub(r"[^\w-]", "_", snapshot.name)
+            suffix = "py" if result._language == "python" else "mlir"
+            (output / f"{snapshot.index:04}-{name}.{suffix}").write_text(snapshot.text + "\n")
+    events = {"appears": result.appears(op), "vanishes": result.vanishes(op)} if op else {}
+    if request.as_json:
+        say_json({**result.to_json(), **{k: [s.index for s in v] for k, v in events.items()}})
+        return
+    rows = [(s, f"{op} {event}") for event, found in events.items() for s in found]
+    for snapshot, remark in (
+        sorted(rows, key=lambda row: row[0].index) if op else ((s, s.scope) for s in result)
+    ):
+        say(f"{snapshot.index:>5}  {snapshot.name:<55} {remark}".rstrip())
+    where = f", detected in {result.stopped_in}" if result.stopped_in else ""
+    say(f"{result.verdict}{where}{': ' * bool(result.message)}{result.message}")
+
+
+def diff(before: Path, after: Path, as_json: AsJson = False) -> None:
+    """Compare two IR files, hiding renumbered values."""
+    first, second = kit.Program.load(before), kit.Program.load(after)
+    result = kit.Diff(first.text, second.text, (str(before), str(after)), first._language)
+    if as_json:
+        say_json({"changed": bool(result), "removed": result.removed, "added": result.added})
+    else:
+        say(result if result else "No differences, apart from value names.")

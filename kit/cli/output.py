@@ -1,0 +1,31 @@
+"""Print results for a person or, with --json, for a script."""
+
+import json
+import re
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from kit.analysis.outcome import Outcome
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+
+
+def printable(text: str) -> str:
+    """Without control characters, which a terminal would act on."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "", text)
+
+
+def say(text: object = "") -> None:
+    print(printable(str(text)), flush=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def outcome_row(outcome: "Outcome") -> str:
+    verdict = f"{outcome.verdict}{' (emulated)' * outcome.emulated}"
+    details = "; ".join(filter(None, (outcome.message, *outcome.notes)))
+    return f"{outcome.toolchain:<17} {outcome.backend:<9} {verdict:<14} {details}".rstrip()

@@ -1,0 +1,104 @@
+"""The arguments that every command on a program shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from kit.cli.output import AsJson
+from kit.errors import KitError
+
+if TYPE_CHECKING:
+    from kit.programs.program import Program
+
+Names = list[str] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    program: "Program"
+    on: list[str]
+    backends: list[str]
+    options: dict[str, Any]
+    as_json: bool
+
+    def single(self) -> dict[str, Any]:
+        """The keyword arguments for a verb that takes one toolchain and one backend."""
+        if len(self.on) > 1:
+            raise KitError("This command takes one --on. Use `kit sweep` for several.")
+        return {**self.on_one_backend(), "on": self.on[0]}
+
+    def on_one_backend(self) -> dict[str, Any]:
+        if len(self.backends) > 1:
+            raise KitError("This command takes one --backend. Use `kit sweep` for several.")
+        return {"on": self.on, "backend": self.backends[0], **self.options}
+
+
+def _request(
+    program: Annotated[Path, Argument(help="An ONNX model, binary or text, or MLIR.")],
+    on: Annotated[
+        Names, Option(help="iree@3.4.0, iree@local (default), iree@./build, iree@3.3..3.6 or iree.")
+    ] = None,
+    backend: Annotated[Names, Option(help="llvm-cpu (default), vmvx, vulkan, hip or cuda.")] = None,
+    flag: Annotated[Names, Option(help="A raw compiler flag: --flag=--name=value.")] = None,
+    mode: Annotated[str | None, Option(help="compile (default), passes or round-trip.")] = None,
+    passes: Annotated[Names, Option("--pass", help="A pass to run in mode passes.")] = None,
+    finisher: Annotated[str | None, Option(help="The toolchain that finishes mode passes.")] = None,
+    target: Annotated[str | None, Option(help="A CPU or GPU name, such as gfx942.")] = None,
+    opt_level: Annotated[str | None, Option(help="O0 to O3.")] = None,
+    data_tiling: Annotated[str | None, Option(help="default, off, early or late.")] = None,
+    function: Annotated[str | None, Option(help="The function to run.")] = None,
+    inputs: Annotated[Names, Option("--input", help="An input; repeat in order.")] = None,
+    expect: Annotated[Names, Option(help="An expected output; repeat in order.")] = None,
+    reference: Annotated[str | None, Option(help="A toolchain to compare with.")] = None,
+    seed: Annotated[int, Option(min=0, help="The seed of generated inputs.")] = 0,
+    rtol: Annotated[float | None, Option(help="Relative tolerance.")] = None,
+    atol: Annotated[float | None, Option(help="Absolute tolerance.")] = None,
+    repeat: Annotated[int | None, Option(help="Runs, to catch races (default 3).")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds for each tool (default 120).")] = None,
+    memory: Annotated[float | None, Option(help="GiB for each tool (default: half).")] = None,
+    no_cache: Annotated[bool, Option("--no-cache", help="Measure afresh.")] = False,
+    as_json: AsJson = False,
+) -> Request:
+    from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN
+    from kit.programs.program import Program
+
+    options = {
+        "flags": flag,
+        "mode": mode,
+        "passes": passes,
+        "finisher": finisher,
+        "target": target,
+        "opt_level": opt_level,
+        "data_tiling": data_tiling,
+        "rtol": rtol,
+        "atol": atol,
+        "repeat": repeat,
+        "timeout": timeout,
+        "memory": memory,
+        "cache": not no_cache,
+    }
+    loaded = Program.load(
+        program, inputs=inputs, expected=expect, reference=reference, function=function, seed=seed
+    )
+    given = {name: value for name, value in options.items() if value is not None}
+    return Request(loaded, on or [DEFAULT_TOOLCHAIN], backend or [DEFAULT_BACKEND], given, as_json)
+
+
+def on_a_program(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the shared arguments; it receives them as its first parameter."""
+    shared = inspect.signature(_request).parameters
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared.values(), *own)]
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        command(_request(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,88 @@
+"""`kit toolchains list|install|remove`."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from kit.cli.output import AsJson, say, say_json
+from kit.errors import KitError, Untested
+
+app = typer.Typer(help="List, install and remove compiler releases.", rich_markup_mode=None)
+Names = Annotated[list[str], typer.Argument(help="Such as iree@3.4.0, iree@3.3..3.6 or iree.")]
+
+
+@app.callback(invoke_without_command=True)
+def _default(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        list_toolchains(as_json)
+
+
+@app.command("list")
+def list_toolchains(as_json: AsJson = False) -> None:
+    """Show the known and the installed releases, with their disk use."""
+    from kit.compilers.registry import FAMILIES, select
+    from kit.toolchains.install import disk_use, installed_toolchains
+    from kit.toolchains.names import Toolchain
+
+    installed = installed_toolchains()
+    third_party = {
+        Toolchain(name, build): source
+        for name, family in FAMILIES.items()
+        for build, source in family.third_party.items()
+    }
+    rows = [
+        {
+            "toolchain": str(toolchain),
+            "installed": toolchain in installed,
+            "bytes": disk_use(toolchain),
+            "third_party": third_party.get(toolchain),
+        }
+        for toolchain in sorted(
+            {*select(FAMILIES), *third_party, *installed}, key=lambda t: t.order
+        )
+    ]
+    if as_json:
+        return say_json(rows)
+    for row in rows:
+        size = f"{int(str(row['bytes'])) / 1e6:.0f} MB" if row["installed"] else "not installed"
+        say(f"{row['toolchain']:<18} {size:>13}  {row['third_party'] or ''}".rstrip())
+    say(f"{len(installed)} installed, {disk_use(*installed) / 1e9:.1f} GB with shared files once")
+
+
+@app.command()
+def install(names: Names) -> None:
+    """Install releases now, so that they work offline. Exits 1 if one cannot be had."""
+    from kit.analysis.parallel import in_parallel
+    from kit.compilers.registry import open_compiler, select
+    from kit.progress import progress
+    from kit.toolchains.names import Toolchain
+
+    def attempt(toolchain: Toolchain) -> tuple[bool, str]:
+        try:
+            open_compiler(toolchain)
+        except Untested as failure:
+            return False, str(failure)
+        return True, f"{toolchain} is installed"
+
+    work = [partial(attempt, toolchain) for toolchain in select(names)]
+    with progress(f"Installing {len(work)} toolchain(s)"), in_parallel(work) as pending:
+        results = [result for _, result in sorted(pending)]
+    for _, message in results:
+        say(message)
+    raise typer.Exit(0 if all(done for done, _ in results) else 1)
+
+
+@app.command()
+def remove(names: Names) -> None:
+    """Delete installed releases. They come back on their next use."""
+    from kit.compilers.registry import FAMILIES, select
+    from kit.toolchains import install
+
+    toolchains = select(names)
+    if foreign := [toolchain for toolchain in toolchains if not toolchain.version]:
+        raise KitError(f"The kit did not install {foreign[0]}, and will not remove it.")
+    toolchains += [t for t in install.installed_toolchains() if t.compiler in names]
+    for toolchain in dict.fromkeys(toolchains):
+        removed = install.remove(toolchain, FAMILIES[toolchain.compiler].requirements(toolchain))
+        say(f"{toolchain} {'removed' if removed else 'was not installed'}")

@@ -1,0 +1,1 @@
+"""What the kit writes for people to keep and to send."""

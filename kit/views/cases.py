@@ -1,0 +1,39 @@
+"""Cases, and their verification."""
+
+from itertools import groupby
+
+from kit.cases.case import Case
+from kit.cases.verify import Verification
+from kit.views.markup import badge, code, line, link, muted, panel, table, text
+
+
+def case_view(case: Case) -> str:
+    rows = []
+    for verdict, run in groupby(case.verdicts, case.verdicts.__getitem__):
+        names = list(run)
+        rows.append([" to ".join(map(code, dict.fromkeys((names[0], names[-1])))), badge(verdict)])
+    return panel(
+        line(f"<b>{text(case.name)}</b>: {text(case.title)}"),
+        line(text(case.cause)),
+        line(" · ".join(link(label, url) for label, url in case.links.items())),
+        table(["releases", "recorded verdict"], rows),
+    )
+
+
+def verification_view(verification: Verification) -> str:
+    rows = []
+    for outcome in verification.outcomes:
+        recorded = verification.case.verdicts.get(outcome.toolchain)
+        rows.append(
+            [
+                code(outcome.toolchain),
+                badge(recorded) if recorded else "",
+                badge(outcome.verdict, outcome.emulated),
+                text(verification.status(outcome)),
+                muted("; ".join(filter(None, (outcome.message[:160], *outcome.notes)))),
+            ]
+        )
+    return panel(
+        line(f"<b>{text(verification)}</b>"),
+        table(["toolchain", "recorded", "measured now", "record", ""], rows),
+    )

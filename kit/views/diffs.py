@@ -1,0 +1,88 @@
+"""A diff, side by side."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+
+from rapidfuzz.distance import Indel
+
+from kit.ir.diff import Diff
+from kit.ir.renaming import mask
+from kit.views.highlight import highlight
+from kit.views.markup import (
+    GREEN,
+    GREY,
+    MONO,
+    RED,
+    WRAP,
+    line,
+    muted,
+    panel,
+    shortened_line,
+    text,
+    tint,
+)
+
+MAX_ROWS = 300
+_WORD = re.compile(r"[%@\w$.]+|\s+|.")
+
+
+def side_by_side(diff: Diff) -> str:
+    if not diff:
+        return panel(line(muted("No differences, apart from value names.")))
+    rows = list(islice(_rows(diff), MAX_ROWS + 1))
+    if len(rows) > MAX_ROWS:
+        rows[-1] = _band(f"Only the first {MAX_ROWS} rows are shown; print() gives them all.")
+    titles = "".join(f'<b style="flex:1;padding:2px 6px;{WRAP}">{text(t)}</b>' for t in diff.titles)
+    frame = f"{MONO};{WRAP};border:1px solid rgba({GREY},0.4);max-height:40em;overflow:auto"
+    summary = f"{len(diff.removed)} lines removed, {len(diff.added)} added; renumbering is hidden"
+    return panel(
+        f'<div style="{frame}"><div style="display:flex;{tint(GREY)}">{titles}</div>',
+        *rows,
+        "</div>",
+        line(muted(summary)),
+    )
+
+
+def _rows(diff: Diff) -> Iterator[str]:
+    for tag, i1, i2, j1, j2 in diff._folded():
+        if tag == "fold":
+            yield _band(f"⋯ {i2 - i1} unchanged lines ⋯")
+            continue
+        for i, j in zip_longest(range(i1, i2), range(j1, j2)):
+            old = None if i is None else shortened_line(diff.before[i])
+            new = None if j is None else shortened_line(diff.after[j])
+            changed = tag != "equal"
+            left = _cell(i, old, new, "-" if changed else " ", diff._language)
+            right = _cell(j, new, old, "+" if changed else " ", diff._language)
+            yield f'<div style="display:flex">{left}{right}</div>'
+
+
+def _band(message: str) -> str:
+    return f'<div style="text-align:center;{tint(GREY, 0.1)}">{muted(message)}</div>'
+
+
+def _cell(number: int | None, own: str | None, other: str | None, sign: str, language: str) -> str:
+    box = "width:50%;box-sizing:border-box;padding:0 4px 0 8ch;text-indent:-7ch"
+    if number is None or own is None:
+        return f'<div style="{box}"></div>'
+    colour = {"-": RED, "+": GREEN}.get(sign)
+    body = _marked(own, other, colour, language) if colour and other else highlight(own, language)
+    box += f";{tint(colour, 0.12)}" if colour else ""
+    return f'<div style="{box}"><span style="opacity:0.6">{number + 1:>5}{sign} </span>{body}</div>'
+
+
+def _marked(own: str, other: str, colour: str, language: str) -> str:
+    """`own`, with the words that `other` lacks picked out if the lines are alike."""
+    words, others = _WORD.findall(own), _WORD.findall(other)
+    # Names count only when they are the whole difference.
+    same_but_names = mask(own).strip() == mask(other).strip()
+    keys = [[w if same_but_names else mask(w) for w in side] for side in (words, others)]
+    if Indel.normalized_similarity(*keys) < 0.6:
+        return highlight(own, language)
+    pieces = []
+    for edit in Indel.opcodes(*keys):
+        part = highlight("".join(words[edit.src_start : edit.src_end]), language)
+        marked = part and edit.tag != "equal"
+        pieces.append(f'<span style="{tint(colour, 0.3)}">{part}</span>' if marked else part)
+    return "".join(pieces)

@@ -1,0 +1,36 @@
+"""Syntax colours for IR."""
+
+from functools import lru_cache
+from itertools import groupby
+
+from mlir_pygments import MLIRLexer
+from pygments.lexers.python import PythonLexer
+from pygments.token import Token, _TokenType
+
+from kit.views.markup import text
+
+_LEXERS = {"mlir": MLIRLexer(ensurenl=False), "python": PythonLexer(ensurenl=False)}
+_COLOURS = (
+    (Token.Comment, "#888"),
+    (Token.Keyword.Type, "#1a8f8f"),
+    (Token.Keyword, "#a558d8"),
+    (Token.Name.Builtin, "#3b7ddd"),
+    (Token.Name.Function, "#3b7ddd"),
+    (Token.Literal, "#b9690e"),
+)
+
+
+@lru_cache(maxsize=4096)
+def highlight(source: str, language: str) -> str:
+    if language not in _LEXERS:
+        return text(source)
+    pieces = []
+    for colour, run in groupby(_LEXERS[language].get_tokens(source), lambda t: _colour(t[0])):
+        markup = text("".join(value for _, value in run))
+        pieces.append(f'<span style="color:{colour}">{markup}</span>' if colour else markup)
+    return "".join(pieces)
+
+
+@lru_cache
+def _colour(token: _TokenType) -> str | None:
+    return next((colour for kind, colour in _COLOURS if token in kind), None)

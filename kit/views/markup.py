@@ -1,0 +1,96 @@
+"""Small pieces of HTML.
+
+Styles are inline, because JupyterLab strips style sheets from a notebook that it has not run, and
+colours are translucent or mid-toned, so that they read on light and dark themes alike.
+"""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from kit.errors import Verdict
+
+RED, GREEN, AMBER, BLUE, GREY = "220,50,47", "40,160,70", "230,150,0", "50,120,220", "128,128,128"
+MONO = "font-family:var(--jp-code-font-family,monospace);font-size:12px;line-height:1.45"
+WRAP = "white-space:pre-wrap;overflow-wrap:anywhere"
+_LOOKS = {
+    Verdict.OK: ("✓", GREEN),
+    Verdict.COMPILED: ("○", BLUE),
+    Verdict.WRONG: ("✗", RED),
+    Verdict.UNTESTED: ("?", GREY),
+}
+MAX_LINES, MAX_LINE_LENGTH = 200, 600
+
+
+def text(value: object) -> str:
+    return escape(str(value))
+
+
+def tint(colour: str, strength: float = 0.18) -> str:
+    return f"background-color:rgba({colour},{strength})"
+
+
+def panel(*parts: str) -> str:
+    # MathJax would otherwise typeset whatever lies between two `$` in IR.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.5">{"".join(parts)}</div>'
+    )
+
+
+def line(*parts: str) -> str:
+    return f'<div style="margin:4px 0;overflow-wrap:anywhere">{" ".join(parts)}</div>'
+
+
+def muted(value: object) -> str:
+    return f'<span style="opacity:0.75">{text(value)}</span>'
+
+
+def code(value: object) -> str:
+    return f'<code style="overflow-wrap:anywhere">{text(value)}</code>'
+
+
+def link(label: str, url: str) -> str:
+    safe = url.startswith(("https://", "http://"))
+    return f'<a href="{text(url)}">{text(label)}</a>' if safe else text(f"{label}: {url}")
+
+
+def badge(verdict: Verdict, emulated: bool = False, hint: str = "") -> str:
+    symbol, colour = _LOOKS.get(verdict, ("!", AMBER))
+    style = f"{tint(colour, 0.25)};padding:1px 7px;border-radius:4px;white-space:nowrap"
+    label = f"{symbol} {verdict}{' (emulated)' * emulated}"
+    return f'<span data-verdict="{verdict}" title="{text(hint)}" style="{style}">{label}</span>'
+
+
+def alert(message: object) -> str:
+    return panel(f'<div role="alert" style="{tint(RED)};padding:8px;{WRAP}">{text(message)}</div>')
+
+
+def block(markup: str) -> str:
+    style = (
+        f"{MONO};{WRAP};{tint(GREY, 0.08)};margin:4px 0;padding:6px;max-height:32em;overflow:auto"
+    )
+    return f'<pre style="{style}">{markup}</pre>'
+
+
+def shortened(content: str, lines: int = MAX_LINES) -> str:
+    every = content.rstrip().split("\n")
+    kept = [shortened_line(one) for one in every[:lines]]
+    return "\n".join(kept + [f"… {len(every) - lines} more lines"] * (len(every) > lines))
+
+
+def shortened_line(content: str) -> str:
+    extra = len(content) - MAX_LINE_LENGTH
+    return f"{content[:MAX_LINE_LENGTH]} … {extra} more characters" if extra > 0 else content
+
+
+def folded(summary: str, markup: str) -> str:
+    return f'<details><summary style="cursor:pointer">{text(summary)}</summary>{markup}</details>'
+
+
+def table(headings: Sequence[object], rows: Iterable[Sequence[str]]) -> str:
+    """`headings` are text; the cells of `rows` are markup."""
+    cell = 'style="text-align:left;padding:3px 10px"'
+    head = "".join(f"<th {cell}>{text(heading)}</th>" for heading in headings)
+    body = "".join(f"<tr>{''.join(f'<td {cell}>{c}</td>' for c in row)}</tr>" for row in rows)
+    content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
+    style = "margin:4px 0;width:auto;table-layout:auto"
+    return f'<div style="overflow-x:auto"><table style="{style}">{content}</table></div>'

@@ -1,0 +1,86 @@
+"""Outcomes, alone and in a grid."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from kit.analysis.outcome import Outcome
+from kit.programs.arrays import describe
+from kit.views.markup import (
+    badge,
+    block,
+    code,
+    folded,
+    line,
+    muted,
+    panel,
+    shortened,
+    table,
+    text,
+)
+
+VALUE_ROWS = 8
+LOG_LINES = 60
+
+
+def headline(outcome: Outcome) -> str:
+    matched = f"matches {outcome.reference}" if outcome.reference else ""
+    return line(
+        badge(outcome.verdict, outcome.emulated),
+        f"<b>{text(outcome.toolchain)}</b> on <b>{text(outcome.backend)}</b>:",
+        text(outcome.message or matched or "unchanged"),
+    ) + "".join(line(muted(f"Note: {note}.")) for note in outcome.notes)
+
+
+def values(outcome: Outcome) -> str:
+    """Each output beside the reference, wrong values first."""
+    parts = []
+    for index, output in enumerate(outcome.outputs):
+        expected = outcome.expected[index] if index < len(outcome.expected) else None
+        wrong = outcome.mismatches[index] if index < len(outcome.mismatches) else None
+        wrong = np.zeros(output.shape, bool) if wrong is None else wrong
+        comparable = expected is not None and expected.shape == output.shape
+        rows = []
+        for flat in np.argsort(~wrong, axis=None, kind="stable")[:VALUE_ROWS]:
+            at = tuple(map(int, np.unravel_index(flat, output.shape)))
+            row = [text(list(at)), text(output[at])]
+            if comparable and expected is not None:
+                row += [text(expected[at]), "<b>✗ differs</b>" if wrong[at] else "✓"]
+            rows.append(row)
+        shown = f", {len(rows)} of {output.size} values" if output.size > len(rows) else ""
+        headings = ["index", outcome.toolchain, *([outcome.reference, ""] if comparable else [])]
+        parts += [line(muted(f"Output {index}: {describe(output)}{shown}")), table(headings, rows)]
+    return "".join(parts)
+
+
+def diagnostics(outcome: Outcome) -> str:
+    return block(text(shortened(outcome.log, LOG_LINES))) if outcome.log.strip() else ""
+
+
+def commands(outcome: Outcome) -> str:
+    return block(text("\n".join(outcome.commands))) if outcome.commands else ""
+
+
+def outcome_view(outcome: Outcome) -> str:
+    sections = {
+        "Values": "" if outcome.mismatches else values(outcome),
+        "Diagnostics": diagnostics(outcome),
+        "The same without the kit": commands(outcome),
+    }
+    return panel(
+        headline(outcome),
+        values(outcome) if outcome.mismatches else "",
+        *(folded(title, markup) for title, markup in sections.items() if markup),
+    )
+
+
+def grid(outcomes: Iterable[Outcome]) -> str:
+    cells = {(outcome.toolchain, outcome.backend): outcome for outcome in outcomes}
+    backends = list(dict.fromkeys(backend for _, backend in cells))
+    rows = []
+    for toolchain in dict.fromkeys(toolchain for toolchain, _ in cells):
+        found = [cells[toolchain, backend] for backend in backends]
+        remarks = (remark for o in found for remark in (o.message[:160], *o.notes) if remark)
+        badges = (badge(outcome.verdict, outcome.emulated) for outcome in found)
+        rows.append([code(toolchain), *badges, muted("; ".join(dict.fromkeys(remarks)))])
+    return panel(table(["toolchain", *backends, ""], rows))

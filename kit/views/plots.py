@@ -1,0 +1,105 @@
+"""Plots. They are made without pyplot, so that each shows once and holds no global state."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from kit.analysis.outcome import Outcome
+from kit.errors import KitError
+from kit.ir.trace import Trace
+from kit.programs.arrays import Array, describe
+from kit.programs.rounding import widen
+
+LINE_STYLES = ("-", "--", "-.", ":")
+MAX_CELLS = 256  # along each side of a heat map
+MAX_MARKS = 256
+
+
+class Plot(Figure):
+    """A figure that shows itself in a notebook even if pyplot was never imported."""
+
+    def __init__(self, width: float, height: float) -> None:
+        super().__init__(figsize=(width, height), dpi=90, layout="constrained")
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", metadata={"Software": None})
+        return buffer.getvalue()
+
+
+def op_counts(trace: Trace, ops: Sequence[str]) -> Plot:
+    plot = Plot(8, 2.8)
+    axes = plot.subplots()
+    for index, op in enumerate(ops):
+        style = LINE_STYLES[index % len(LINE_STYLES)]
+        axes.step(
+            range(len(trace)), trace.counts(op), style, where="post", label=op.replace("$", r"\$")
+        )
+    axes.set(
+        xlabel="snapshot", ylabel="ops in the module", title=f"{trace.toolchain}, {trace.backend}"
+    )
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.spines[["top", "right"]].set_visible(False)
+    if ops:
+        plot.legend(loc="outside right upper", frameon=False)
+    return plot
+
+
+def comparable_outputs(outcome: Outcome) -> list[int]:
+    """The outputs that can be set against the reference, wrong ones first."""
+    pairs = enumerate(zip(outcome.outputs, outcome.expected, strict=False))
+    found = [index for index, (got, want) in pairs if got.shape == want.shape and got.size]
+    return sorted(found, key=lambda i: not (outcome.mismatches and outcome.mismatches[i].any()))
+
+
+def error_map(outcome: Outcome, output: int | None = None) -> Plot:
+    """The absolute error, with the last axis across and the others down."""
+    candidates = comparable_outputs(outcome)
+    index = candidates[0] if candidates and output is None else output
+    if index is None or index not in candidates:
+        raise KitError("There is no such output with a reference of the same shape to plot.")
+    got, want = widen(outcome.outputs[index]), widen(outcome.expected[index])
+    with np.errstate(all="ignore"):
+        same = (got == want) | (np.isnan(got) & np.isnan(want))
+        error = _cells(np.where(same, 0, np.abs(got - want)))
+    wrong = _cells(outcome.mismatches[index] if outcome.mismatches else np.zeros(got.shape, bool))
+    largest = float(error[np.isfinite(error)].max(initial=0)) or 1.0
+    plot = Plot(6.5, min(4.0, 1.5 + 0.3 * len(error)))
+    axes = plot.subplots()
+    rows, columns = _as_matrix(got).shape
+    image = axes.imshow(
+        np.nan_to_num(error, nan=largest, posinf=largest),
+        cmap="Reds" if wrong.any() else "Blues",
+        vmin=0,
+        vmax=largest,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
+    )
+    title = (
+        f"Output {index} ({describe(outcome.outputs[index])}): error against {outcome.reference}"
+    )
+    if 0 < wrong.sum() <= MAX_MARKS and wrong.shape == (rows, columns):
+        down, across = np.nonzero(wrong)
+        axes.scatter(across, down, marker="X", c="white", edgecolors="black")
+        title += "\na cross marks each value out of tolerance"
+    axes.set_title(title + " (emulated)" * outcome.emulated, fontsize=10, parse_math=False)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    plot.colorbar(image, aspect=8)
+    return plot
+
+
+def _as_matrix(array: Array) -> Array:
+    return np.asarray(array).reshape(-1, np.shape(array)[-1] if np.ndim(array) else 1)
+
+
+def _cells(array: Array) -> Array:
+    """The worst value in each cell, so that one wrong element among millions stays visible."""
+    matrix = _as_matrix(array)
+    for axis, size in enumerate(matrix.shape):
+        matrix = np.maximum.reduceat(matrix, np.arange(0, size, -(-size // MAX_CELLS)), axis)
+    return matrix

@@ -1,0 +1,37 @@
+"""Programs, without their weights."""
+
+import re
+
+from kit.analysis.compile import Executable
+from kit.programs.arrays import as_array, describe
+from kit.programs.program import Program
+from kit.views.highlight import highlight
+from kit.views.markup import block, line, muted, panel, shortened, text
+
+SOURCE_LINES = 60
+_WEIGHTS = re.compile(r'"0x[0-9A-Fa-f]{64,}"|dense<\[[^<>]{200,}\]>')
+
+
+def program_view(program: Program) -> str:
+    source = _WEIGHTS.sub(lambda found: '"…"' if found[0][0] == '"' else "dense<…>", program.text)
+    inputs = ", ".join(describe(as_array(value)) for value in program.inputs or ())
+    reference = program.reference or ("onnxruntime" if program.format == "onnx" else "none")
+    reference = reference if program.expected is None else program._origin
+    given = inputs or f"generated from seed {program.seed}"
+    return panel(
+        block(
+            highlight(
+                shortened(source, SOURCE_LINES), program._language * (program.format != "onnx")
+            )
+        ),
+        line(muted(f"{program.format.upper()} program. Inputs: {given}. Reference: {reference}.")),
+    )
+
+
+def executable_view(executable: Executable) -> str:
+    return panel(
+        line(
+            f"Compiled by <b>{text(executable.toolchain)}</b> for <b>{text(executable.backend)}</b>"
+        ),
+        block(text("\n".join(executable.commands))),
+    )

@@ -1,0 +1,23 @@
+"""Which view shows which result."""
+
+from collections.abc import Callable
+from typing import Any
+
+import kit
+from kit.views import cases, diffs, outcomes, programs, traces
+
+_VIEWS: dict[type, Callable[[Any], str]] = {
+    kit.Case: cases.case_view,
+    kit.Diff: diffs.side_by_side,
+    kit.Executable: programs.executable_view,
+    kit.Outcome: outcomes.outcome_view,
+    kit.Program: programs.program_view,
+    kit.Snapshot: traces.snapshot_view,
+    kit.Sweep: outcomes.grid,
+    kit.Trace: traces.trace_view,
+    kit.Verification: cases.verification_view,
+}
+
+
+def render(result: object) -> str:
+    return next(view for kind, view in _VIEWS.items() if isinstance(result, kind))(result)

@@ -1,0 +1,46 @@
+"""Traces and snapshots, without widgets."""
+
+from collections import Counter
+
+from kit.ir.trace import Snapshot, Trace
+from kit.views.highlight import highlight
+from kit.views.markup import badge, block, code, folded, line, muted, panel, shortened, table, text
+
+LISTED_PASSES = 400
+
+
+def trace_headline(trace: Trace) -> str:
+    stopped = f"Detected in {code(trace.stopped_in)}:" if trace.stopped_in else ""
+    return line(
+        badge(trace.verdict),
+        f"<b>{text(trace.toolchain)}</b> on <b>{text(trace.backend)}</b>:",
+        f"{len(trace) - 1} passes changed the IR." if trace else "",
+        stopped,
+        text(trace.message),
+    )
+
+
+def trace_view(trace: Trace) -> str:
+    listing = "\n".join(f"{s.index:>4}  {s.name:<58} {s.scope}".rstrip() for s in trace)
+    busiest = Counter(snapshot.name for snapshot in trace[1:]).most_common(5)
+    return panel(
+        trace_headline(trace),
+        folded("The passes, in order", block(text(shortened(listing, LISTED_PASSES)))),
+        folded("Most frequent", table(["pass", "runs"], ([code(n), text(c)] for n, c in busiest))),
+        line(muted("kit.explore(trace) steps through them with diffs.")),
+    )
+
+
+def snapshot_headline(snapshot: Snapshot) -> str:
+    others = ", ".join(snapshot.together_with)
+    return line(
+        f"Snapshot {snapshot.index}: {'after ' * bool(snapshot.index)}{code(snapshot.name)}",
+        f"on {code(snapshot.scope)}" if snapshot.scope else "",
+        "<b>(failed)</b>" if snapshot.failed else "",
+        muted(f"Includes changes to unnamed ops by {others}.") if others else "",
+    )
+
+
+def snapshot_view(snapshot: Snapshot) -> str:
+    source = highlight(shortened(snapshot.scope_text), snapshot._trace._language)
+    return panel(snapshot_headline(snapshot), block(source))
