@@ -2,10 +2,11 @@
 
 from functools import lru_cache
 from itertools import groupby
+from typing import Any
 
 from mlir_pygments import MLIRLexer
 from pygments.lexers.python import PythonLexer
-from pygments.token import Token, _TokenType
+from pygments.token import Token
 
 from kit.views.markup import text
 
@@ -32,5 +33,5 @@ def highlight(source: str, language: str) -> str:
 
 
 @lru_cache
-def _colour(token: _TokenType) -> str | None:
+def _colour(token: Any) -> str | None:
     return next((colour for kind, colour in _COLOURS if token in kind), None)
