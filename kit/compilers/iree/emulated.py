@@ -1,27 +1,83 @@
 """Run a GPU module on the CPU when there is no device."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
 
-from kit.compilers.iree.build import Build
+from kit.compilers.iree.flags import flag_values
+from kit.compilers.iree.releases import BACKENDS
 from kit.compilers.job import Job
-from kit.errors import CannotRun
+from kit.emulation import NotEmulatedError, fault_in, prepare
+from kit.errors import CannotRun, Failure, Verdict
+from kit.locations import cache_folder
 from kit.toolchains.process import Finished
 
-
-@dataclass(frozen=True)
-class Emulator:
-    run_flags: Sequence[str]
-    environment: Mapping[str, str]
-
-    def require_no_fault(self, finished: Finished) -> None:
-        """Raise `CannotRun` if the emulator, and not the program, spoiled this run."""
+_EMULATED = ("hip", "cuda")
+_DUMP_FLAG = "iree-hal-dump-executable-intermediates-to"
 
 
 def compile_flags(job: Job) -> list[str]:
     """What the emulator needs the compiler to write beside the module."""
-    return []
+    return [f"--{_DUMP_FLAG}={_dumps(job)}"] if job.config.backend in _EMULATED else []
 
 
-def start(build: Build, job: Job) -> Emulator:
-    raise CannotRun(f"this machine has no {job.config.backend} device")
+class Emulator:
+    """Stands in for the device of one compiled module. Its failures are all `CannotRun`."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        if job.config.backend not in _EMULATED:
+            raise CannotRun(f"this machine has no {job.config.backend} device")
+        dumps = _dumps(job)
+        dumps.mkdir(exist_ok=True)
+        _share(dumps, job)
+        # Constants are folded by compiling for the CPU, which leaves its own files here.
+        kernels = sorted(dumps.glob("*_fb.optimized.ll"))
+        modules = [path.read_text() for path in kernels]
+        try:
+            self._device = prepare(modules, _architecture(job), dumps, cache_folder() / "emulator")
+        except NotEmulatedError as error:
+            raise self._cannot_run(str(error)) from error
+        job.note("the kernels ran on an emulated GPU; the commands need a real one")
+
+    def execute(self, command: Sequence[str | Path], shown: Sequence[str] | None) -> Finished:
+        """Run iree-run-module against the emulated device."""
+        # An installed HIP library can take priority over the search path.
+        command = [*command, f"--hip_dylib_path=file:{self._device.hip_library}"]
+        try:
+            finished = self._job.execute(
+                "the emulator", command, shown=shown, environment=self._device.environment
+            )
+        except Failure as failure:
+            if failure.verdict != Verdict.TIMEOUT:
+                raise
+            # A GPU is far faster, so this is no evidence of a hang.
+            raise self._cannot_run(f"{failure.message}; raise --timeout") from failure
+        if fault := fault_in(finished):
+            raise self._cannot_run(fault)
+        return finished
+
+    def _cannot_run(self, reason: str) -> CannotRun:
+        device = f"this machine has no {self._job.config.backend} device"
+        return CannotRun(f"{device}, and the emulator cannot stand in: {reason}")
+
+
+def _dumps(job: Job) -> Path:
+    return job.folder / "kernels"
+
+
+def _share(dumps: Path, job: Job) -> None:
+    """The emulator's dump flag overrode the user's own, so they get a copy."""
+    given = flag_values(job.config.flags)
+    if wanted := given.get(_DUMP_FLAG) or given.get("iree-hal-dump-executable-files-to"):
+        shutil.copytree(dumps, wanted, dirs_exist_ok=True)
+
+
+def _architecture(job: Job) -> str:
+    """What was really compiled for, which raw flags or the program itself may have chosen."""
+    for listing in _dumps(job).glob("*.rocmasm"):
+        if named := re.search(r"\.amdgcn_target .*?(gfx\w+)", listing.read_text()):
+            return named[1]
+    # CUDA leaves no listing, and its targets differ in nothing that the emulator models.
+    return str(BACKENDS[job.config.backend].default_target)

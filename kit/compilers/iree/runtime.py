@@ -37,7 +37,7 @@ class IreeModule:
 
     def run(self, signature: Signature, inputs: Arrays) -> Arrays:
         if not self._emulator and not self._build.has_device(self._driver):
-            self._emulator = emulated.start(self._build, self._job)
+            self._emulator = emulated.Emulator(self._job)
         folder = self._job.folder
         call = [f"--function={signature.function}"]
         for index, (parameter, array) in enumerate(zip(signature.inputs, inputs, strict=True)):
@@ -75,19 +75,12 @@ class IreeModule:
 
     def _invoke(self, arguments: Sequence[str], recorded: bool = False) -> Finished:
         arguments = [f"--device={self._driver}", f"--module={self._path}", *arguments]
-        emulator = self._emulator
-        finished = self._job.execute(
-            "the runtime",
-            [
-                self._build.tool("iree-run-module"),
-                *arguments,
-                *(emulator.run_flags if emulator else ()),
-            ],
-            shown=["iree-run-module", *arguments] if recorded else None,
-            environment=emulator.environment if emulator else None,
-        )
-        if emulator:
-            emulator.require_no_fault(finished)
+        command: list[str | Path] = [self._build.tool("iree-run-module"), *arguments]
+        shown = ["iree-run-module", *arguments] if recorded else None
+        if self._emulator:
+            finished = self._emulator.execute(command, shown)
+        else:
+            finished = self._job.execute("the runtime", command, shown=shown)
         if finished.ok:
             return finished
         if self._job.config.backend == "llvm-cpu":
