@@ -7,6 +7,7 @@ folder with the final name is always complete.
 import os
 import shutil
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,7 @@ from kit.toolchains.names import Toolchain
 from kit.toolchains.process import run_process
 
 INSTALL_SECONDS = 3600
+_finding_uv = threading.Lock()  # it reads sysconfig, whose first use is not thread-safe
 
 
 def environment_of(toolchain: Toolchain) -> Path:
@@ -52,7 +54,10 @@ def ensure_installed(toolchain: Toolchain, requirements: Sequence[str]) -> Path:
                 _uv(
                     ["venv", "--relocatable", "--no-project", "-p", sys.executable, staging], report
                 )
-                _uv(["pip", "install", "-p", staging, "--only-binary=:all:", *requirements], report)
+                listing = staging / "requirements.txt"  # only a file can carry `--hash` pins
+                listing.write_text("\n".join(requirements))
+                options = ["--only-binary=:all:", "--verify-hashes"]
+                _uv(["pip", "install", "-p", staging, *options, "-r", listing], report)
                 shutil.rmtree(environment, ignore_errors=True)
                 staging.rename(environment)
     except OSError as error:
@@ -67,7 +72,8 @@ def remove(toolchain: Toolchain, requirements: Sequence[str]) -> bool:
             return False
         environment_of(toolchain).rename(staging)
         # uv's cache holds hard links to the same files, which would keep the space in use.
-        _uv(["cache", "clean", *(Requirement(line).name for line in requirements)], report)
+        names = (Requirement(line.partition(" --hash")[0]).name for line in requirements)
+        _uv(["cache", "clean", *names], report)
     return True
 
 
@@ -108,6 +114,8 @@ def _locked(toolchain: Toolchain, report: Listener) -> Iterator[Path]:
 def _uv(arguments: Sequence[str | Path], report: Listener) -> None:
     from uv import find_uv_bin
 
+    with _finding_uv:
+        uv = find_uv_bin()
     shown = {""}
 
     def show(line: str) -> None:
@@ -117,7 +125,7 @@ def _uv(arguments: Sequence[str | Path], report: Listener) -> None:
 
     finished = run_process(
         [
-            find_uv_bin(),
+            uv,
             "--color=never",
             "--cache-dir",
             toolchain_folder() / "downloads",
