@@ -39,7 +39,7 @@ class Request:
 
 
 def _request(
-    program: Annotated[Path, Argument(help="An ONNX model, binary or text, or MLIR.")],
+    program: Annotated[Path, Argument(help="ONNX (binary or text), MLIR, or Relax (.py).")],
     on: Annotated[
         Names, Option(help="iree@3.4.0, iree@local (default), iree@./build, iree@3.3..3.6 or iree.")
     ] = None,

@@ -38,6 +38,11 @@ class Job:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @property
+    def memory_limit(self) -> int:
+        """Bytes for each command."""
+        return int((self.config.memory or psutil.virtual_memory().total / 2 / GIB) * GIB)
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
@@ -61,7 +66,7 @@ class Job:
 
         It runs in the caller's directory, so that relative paths in raw flags keep their meaning.
         """
-        memory = int((self.config.memory or psutil.virtual_memory().total / 2 / GIB) * GIB)
+        memory = self.memory_limit
         if shown:
             self.record(shown)
         try:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from kit.compilers.config import Config, Options
 from kit.compilers.iree import IREE
 from kit.compilers.protocol import Compiler, Family
+from kit.compilers.tvm import TVM
 from kit.errors import KitError
 from kit.toolchains.names import Toolchain, parse_toolchains
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (IREE,)}
+FAMILIES: dict[str, Family] = {family.name: family for family in (IREE, TVM)}
 DEFAULT_TOOLCHAIN = "iree@local"
 DEFAULT_BACKEND = "llvm-cpu"
 

@@ -1,6 +1,8 @@
 """Turn a file or a text into a source of a known format."""
 
+import ast
 import re
+import textwrap
 from pathlib import Path
 
 from kit.errors import KitError
@@ -30,6 +32,8 @@ def read_source(path: Path) -> tuple[str, bytes]:
             f"{path} is neither UTF-8 text nor MLIR bytecode. "
             "Save text as UTF-8, and give a binary ONNX model the suffix .onnx."
         ) from error
+    if path.suffix.lower() in (".py", ".relax"):
+        return "relax", relax_source(text)
     return read_text(text, path.parent)
 
 
@@ -39,6 +43,16 @@ def read_text(text: str, folder: Path = Path()) -> tuple[str, bytes]:
 
         return "onnx", onnx_source.read_text(text, folder)
     return "mlir", mlir_source(text)
+
+
+def relax_source(text: str) -> bytes:
+    """Only its syntax is checked here: Relax is Python, and runs in TVM's process alone."""
+    source = textwrap.dedent(mlir_source(text).decode())
+    try:
+        ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        raise KitError(f"A Relax program must be valid Python. Mend this: {error}.") from error
+    return source.encode()
 
 
 def mlir_source(text: str) -> bytes:

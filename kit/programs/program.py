@@ -18,7 +18,7 @@ from kit.programs.compare import narrowest
 if TYPE_CHECKING:
     import onnx
 
-_SUFFIXES = {"onnx": ".onnx", "mlir": ".mlir"}
+_SUFFIXES = {"onnx": ".onnx", "mlir": ".mlir", "relax": ".py"}
 _MLIR_NARROW_FLOAT = re.compile(rb"(?:[\s<,(]|[\d?]x)(bf16|f16|f32)\b")
 
 
@@ -32,7 +32,7 @@ class ProgramOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program(Displayable):
-    """Make one with `load`, `from_torch`, `from_onnx` or `from_mlir`."""
+    """Make one with `load`, `from_torch`, `from_onnx`, `from_mlir` or `from_relax`."""
 
     format: str
     source: bytes
@@ -46,12 +46,17 @@ class Program(Displayable):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
-        """Read an ONNX model (binary or text) or MLIR (text or bytecode)."""
+        """Read an ONNX model (binary or text), MLIR (text or bytecode) or Relax (.py, .relax)."""
         return cls(*files.read_source(Path(path).expanduser())).replace(**options)
 
     @classmethod
     def from_mlir(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
         return cls("mlir", files.mlir_source(text)).replace(**options)
+
+    @classmethod
+    def from_relax(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
+        """From TVMScript, or Python that builds an IRModule. TVM's process will execute it."""
+        return cls("relax", files.relax_source(text)).replace(**options)
 
     @classmethod
     def from_onnx(cls, model: "onnx.ModelProto | str", **options: Unpack[ProgramOptions]) -> Self:
@@ -130,7 +135,7 @@ class Program(Displayable):
     @property
     def _language(self) -> str:
         """What the compiler's IR for this program is written in."""
-        return "mlir"
+        return "python" if self.format == "relax" else "mlir"
 
     @cached_property
     def _digest(self) -> str:
@@ -152,6 +157,11 @@ class Program(Displayable):
             from kit.programs import onnx_source
 
             return narrowest(*onnx_source.cast_targets(self.source))
+        if self.format == "relax":
+            quoted = (
+                name for name in ELEMENT_TYPES.values() if f'"{name}"'.encode() in self.source
+            )
+            return narrowest(*quoted)
         names = set(_MLIR_NARROW_FLOAT.findall(re.sub(rb"//[^\n]*", b"", self.source)))
         return narrowest(*(ELEMENT_TYPES[name.decode()] for name in names))
 

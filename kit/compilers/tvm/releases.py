@@ -1,0 +1,28 @@
+"""Facts about TVM's releases. None works as its own metadata would install it."""
+
+from pathlib import Path
+
+from kit.toolchains.names import Toolchain
+
+# With a newer tvm-ffi, 0.25 does not import, and the others crash when they serialise IR.
+_FFI = {"0.25.0": "0.1.12", "0.26.0": "0.1.13.post3", "0.27.0.post1": "0.1.14.post1"}
+RELEASES = tuple(_FFI)
+
+# Not in RELEASES, so that neither `tvm` nor a range installs them unasked.
+THIRD_PARTY = {
+    version: f"a third-party build of TVM's tag v{version}, with patches, by xtc-tools"
+    for version in ("0.19.0", "0.21.0")
+}
+
+_ONNX = "onnx==1.24.0"
+_OLDER_ONNX = {"0.19.0": "onnx==1.17.0"}  # its importer needs onnx.mapping
+
+
+def requirements(toolchain: Toolchain) -> list[str]:
+    version = toolchain.build
+    onnx = _OLDER_ONNX.get(version, _ONNX)
+    if version in THIRD_PARTY:
+        pins = (Path(__file__).parent / "pins" / f"{version}.txt").read_text()
+        return [*(" ".join(pin.split()) for pin in pins.replace("\\\n", "").splitlines()), onnx]
+    ffi = [f"apache-tvm-ffi=={_FFI[version]}"] if version in _FFI else []
+    return [f"apache-tvm=={version}", *ffi, onnx]

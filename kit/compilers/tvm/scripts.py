@@ -1,0 +1,62 @@
+"""The plain Python that does what the worker does, for an outcome's commands."""
+
+from typing import Any
+
+_LOAD = {
+    "onnx": [
+        "import onnx",
+        "from tvm.relax.frontend.onnx import from_onnx",
+        "mod = relax.transform.DecomposeOpsForInference()(from_onnx(onnx.load({file!r})))",
+    ],
+    "relax": [
+        "import importlib.util, sys",
+        "from tvm.script.parser.core.entry import _default_globals",
+        "spec = importlib.util.spec_from_file_location('model', {file!r})",
+        "model = sys.modules['model'] = importlib.util.module_from_spec(spec)",
+        "vars(model).update(_default_globals())",
+        "spec.loader.exec_module(model)",
+        "mod = [v for v in vars(model).values() if isinstance(v, tvm.IRModule)][-1]",
+    ],
+}
+ROUND_TRIP = [
+    "tvm.ir.assert_structural_equal(mod, tvm.script.from_source(mod.script(show_meta=True)))"
+]
+
+
+def command(source: dict[str, Any], steps: list[str]) -> list[str]:
+    load = [line.format(file=source["path"].name) for line in _LOAD[source["format"]]]
+    script = "\n".join(["import tvm", "from tvm import relax", *load, *steps])
+    return ["python", "-c", script.replace("'", '"')]  # the shell's quotes go around it
+
+
+def building(settings: dict[str, Any]) -> list[str]:
+    cpu = settings["cpu"]
+    spelled = "tvm.target.codegen.llvm_get_system_cpu()" if cpu == "host" else repr(cpu)
+    target = f"{{'kind': 'llvm', 'mcpu': {spelled}}}" if cpu else "'llvm'"
+    return [
+        f"with tvm.target.Target({target}) as target, {_context(settings)}:",
+        *(f"    mod = relax.get_pipeline({name!r})(mod)" for name in settings["pipelines"]),
+        "    vm = relax.VirtualMachine(relax.build(mod, target), tvm.cpu())",
+    ]
+
+
+def transforming(settings: dict[str, Any], passes: list[str], result: str) -> list[str]:
+    return [
+        f"with tvm.target.Target('llvm'), {_context(settings)}:",
+        *(f"    mod = tvm.{name}()(mod)" for name in passes),
+        f"open({result!r}, 'w').write(mod.script(show_meta=True))",
+    ]
+
+
+def running(function: str, inputs: int) -> list[str]:
+    arguments = ", ".join(f"tensor(numpy.load('input_{index}.npy'))" for index in range(inputs))
+    return [
+        "import numpy",
+        "tensor = getattr(tvm.runtime, 'tensor', None) or tvm.nd.array",
+        f"print(vm[{function!r}]({arguments}))",
+    ]
+
+
+def _context(settings: dict[str, Any]) -> str:
+    given = (f"{k}={v!r}" for k, v in settings["context"].items() if v not in ([], {}))
+    return f"tvm.transform.PassContext({', '.join(given)})"
