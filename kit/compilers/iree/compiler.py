@@ -89,7 +89,7 @@ class IreeCompiler:
 
     def _stage(self, program: Program, job: Job, name: str = "model.mlir") -> Path:
         if self.build.toolchain.version:
-            compiler, runtime, onnx = requirements(self.build.toolchain)
+            compiler, runtime, onnx, *_ = requirements(self.build.toolchain)
             job.record(["pip", "install", compiler, runtime, *[onnx][: program.format == "onnx"]])
         return frontend.stage(self.build, program, job, name)
 

@@ -10,6 +10,8 @@ from kit.toolchains.names import Toolchain
 
 RELEASES = ("2.9.0", *(f"3.{minor}.0" for minor in range(15)))
 ONNX = "onnx==1.24.0"
+# onnx needs this, and its 0.7.0 would add a second to every start of the importer.
+ML_DTYPES = "ml-dtypes==0.6.0"
 
 
 @dataclass(frozen=True)
@@ -75,4 +77,4 @@ def requirements(toolchain: Toolchain) -> list[str]:
     # A patch release of the compiler may come without a runtime of its own.
     patched = version.micro and not version.is_prerelease
     runtime = f">={version.major}.{version.minor},<={version}" if patched else f"=={version}"
-    return [f"iree-base-compiler=={version}", f"iree-base-runtime{runtime}", ONNX]
+    return [f"iree-base-compiler=={version}", f"iree-base-runtime{runtime}", ONNX, ML_DTYPES]
