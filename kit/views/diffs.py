@@ -24,6 +24,7 @@ from kit.views.markup import (
 )
 
 MAX_ROWS = 300
+UNSCROLLED_ROWS = 70
 _WORD = re.compile(r"[%@\w$.]+|\s+|.")
 
 
@@ -34,12 +35,13 @@ def side_by_side(diff: Diff) -> str:
     if len(rows) > MAX_ROWS:
         rows[-1] = _band(f"Only the first {MAX_ROWS} rows are shown; print() gives them all.")
     titles = "".join(f'<b style="flex:1;padding:2px 6px;{WRAP}">{text(t)}</b>' for t in diff.titles)
-    frame = f"{MONO};{WRAP};border:1px solid rgba({GREY},0.4);max-height:40em;overflow:auto"
+    frame = f"{MONO};{WRAP};border:1px solid rgba({GREY},0.4);margin:4px 0;padding:0"
+    frame += ";max-height:60em;overflow:auto" * (len(rows) > UNSCROLLED_ROWS)
     summary = f"{len(diff.removed)} lines removed, {len(diff.added)} added; renumbering is hidden"
     return panel(
-        f'<div style="{frame}"><div style="display:flex;{tint(GREY)}">{titles}</div>',
+        f'<pre style="{frame}"><div style="display:flex;{tint(GREY)}">{titles}</div>',
         *rows,
-        "</div>",
+        "</pre>",
         line(muted(summary)),
     )
 

@@ -13,7 +13,6 @@ from kit.ir.trace import Trace
 from kit.programs.arrays import Array, describe
 from kit.programs.rounding import widen
 
-LINE_STYLES = ("-", "--", "-.", ":")
 MAX_CELLS = 256  # along each side of a heat map
 MAX_MARKS = 256
 
@@ -31,20 +30,20 @@ class Plot(Figure):
 
 
 def op_counts(trace: Trace, ops: Sequence[str]) -> Plot:
-    plot = Plot(8, 2.8)
-    axes = plot.subplots()
-    for index, op in enumerate(ops):
-        style = LINE_STYLES[index % len(LINE_STYLES)]
-        axes.step(
-            range(len(trace)), trace.counts(op), style, where="post", label=op.replace("$", r"\$")
-        )
-    axes.set(
-        xlabel="snapshot", ylabel="ops in the module", title=f"{trace.toolchain}, {trace.backend}"
-    )
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.spines[["top", "right"]].set_visible(False)
-    if ops:
-        plot.legend(loc="outside right upper", frameon=False)
+    """One strip for each op, since lines of small counts would hide each other."""
+    if not ops:
+        raise KitError("This trace has no IR to plot. Its verdict and message say why.")
+    plot = Plot(8, 0.9 + 0.5 * len(ops))
+    strips = plot.subplots(len(ops), sharex=True, squeeze=False)[:, 0]
+    for index, (axes, op) in enumerate(zip(strips, ops, strict=True)):
+        counts = trace.counts(op)
+        axes.stairs(counts, range(len(counts) + 1), fill=True, color=f"C{index}")
+        axes.set_ylabel(op, rotation=0, ha="right", va="center", parse_math=False)
+        axes.set(yticks=[0, max([1, *counts])], xlim=(-1, len(counts)))
+        axes.tick_params(axis="y", labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    strips[0].set_title(f"Ops in the module: {trace.toolchain}, {trace.backend}", fontsize=11)
+    strips[-1].set_xlabel("snapshot")
     return plot
 
 
