@@ -30,7 +30,7 @@ def progress(label: str) -> Iterator[Listener]:
 def _outermost_listener() -> Iterator[Listener]:
     if listener := _listener.get():
         yield listener
-    elif "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython():
+    elif {"ipykernel", "IPython"} <= sys.modules.keys() and sys.modules["IPython"].get_ipython():
         from IPython.display import display
 
         line = display({"text/plain": ""}, raw=True, display_id=True)
