@@ -15,14 +15,15 @@ THIRD_PARTY = {
 }
 
 _ONNX = "onnx==1.24.0"
+_ML_DTYPES = "ml-dtypes==0.6.0"  # 0.7.0 takes a second longer to import
 _OLDER_ONNX = {"0.19.0": "onnx==1.17.0"}  # its importer needs onnx.mapping
 
 
 def requirements(toolchain: Toolchain) -> list[str]:
     version = toolchain.build
-    onnx = _OLDER_ONNX.get(version, _ONNX)
+    others = [_OLDER_ONNX.get(version, _ONNX), _ML_DTYPES]
     if version in THIRD_PARTY:
         pins = (Path(__file__).parent / "pins" / f"{version}.txt").read_text()
-        return [*(" ".join(pin.split()) for pin in pins.replace("\\\n", "").splitlines()), onnx]
+        return [*(" ".join(pin.split()) for pin in pins.replace("\\\n", "").splitlines()), *others]
     ffi = [f"apache-tvm-ffi=={_FFI[version]}"] if version in _FFI else []
-    return [f"apache-tvm=={version}", *ffi, onnx]
+    return [f"apache-tvm=={version}", *ffi, *others]
