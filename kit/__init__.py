@@ -4,9 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kit.analysis.bisect import Bisection, bisect
+    from kit.analysis.blame import Blame, blame
     from kit.analysis.check import check
     from kit.analysis.compile import Executable, compile
     from kit.analysis.outcome import Outcome
+    from kit.analysis.reduce import Reduction, reduce
     from kit.analysis.sweep import Sweep, sweep
     from kit.analysis.trace import diff, trace
     from kit.cases.case import Case, list_cases
@@ -15,9 +18,12 @@ if TYPE_CHECKING:
     from kit.ir.diff import Diff
     from kit.ir.trace import Snapshot, Trace
     from kit.programs.program import Program
+    from kit.reports.triage import Triage, triage
     from kit.views.explorer import explore
 
 __all__ = [
+    "Bisection",
+    "Blame",
     "Case",
     "Diff",
     "Executable",
@@ -25,23 +31,32 @@ __all__ = [
     "KitError",
     "Outcome",
     "Program",
+    "Reduction",
     "Snapshot",
     "Sweep",
     "Trace",
+    "Triage",
     "Verdict",
     "Verification",
+    "bisect",
+    "blame",
     "check",
     "compile",
     "diff",
     "explore",
     "list_cases",
+    "reduce",
     "sweep",
     "trace",
+    "triage",
     "verify",
 ]
 
 # Loaded on first use, so that `import kit` and `kit --help` stay quick.
 _MODULES = {
+    "analysis.bisect": ("Bisection", "bisect"),
+    "analysis.blame": ("Blame", "blame"),
+    "analysis.reduce": ("Reduction", "reduce"),
     "analysis.check": ("check",),
     "analysis.compile": ("Executable", "compile"),
     "analysis.outcome": ("Outcome",),
@@ -53,6 +68,7 @@ _MODULES = {
     "ir.diff": ("Diff",),
     "ir.trace": ("Snapshot", "Trace"),
     "programs.program": ("Program",),
+    "reports.triage": ("Triage", "triage"),
     "views.explorer": ("explore",),
 }
 

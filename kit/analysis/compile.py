@@ -1,5 +1,6 @@
 """The plain steps: compile a program, and run it."""
 
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 from kit.analysis.reference import signature_for
@@ -47,9 +48,12 @@ class Executable(Displayable):
 
     def run(self, *inputs: Any) -> Array | Arrays:
         """The output, or a tuple if there are several. Raises `Failure` if there is none."""
-        signature = signature_for(self._program, self._compiler, self._job)
-        outputs = self._module.run(signature, signature.fit_inputs(inputs))
+        outputs = self._run(inputs)
         return outputs[0] if len(outputs) == 1 else outputs
+
+    def _run(self, inputs: Sequence[Any]) -> Arrays:
+        signature = signature_for(self._program, self._compiler, self._job)
+        return self._module.run(signature, signature.fit_inputs(inputs))
 
     def __repr__(self) -> str:
         return f"<Executable: {self.toolchain}, {self.backend}>"

@@ -50,6 +50,22 @@ class Outcome(Displayable):
         record = {name: value for name, value in vars(self).items() if name not in hidden}
         return {**record, "output_types": [describe(output) for output in self.outputs]}
 
+    @property
+    def _at_run_time(self) -> bool:
+        return self.verdict.failed and self.runs > 0
+
+    def _recurs_in(self, other: "Outcome") -> bool | None:
+        """True if `other` is this failure, False if it works, None if it says nothing of it."""
+        if other.verdict.failed:
+            return (other.verdict, other.signature) == (self.verdict, self.signature) or None
+        # Compiling is proof enough against a compile failure, and running against a runtime one.
+        got_past = not self._at_run_time or (self.verdict != Verdict.WRONG and bool(other.outputs))
+        return (
+            False
+            if other.verdict == Verdict.OK or (other.verdict == Verdict.COMPILED and got_past)
+            else None
+        )
+
     def __repr__(self) -> str:
         emulated = " (emulated)" if self.emulated else ""
         message = f": {self.message}" if self.message else ""

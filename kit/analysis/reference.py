@@ -12,9 +12,10 @@ from kit.errors import Failure, KitError, Untested
 from kit.programs.arrays import Arrays, DType, pack, unpack
 from kit.programs.compare import Reference
 from kit.programs.generate import generate_inputs
-from kit.programs.program import Program
+from kit.programs.program import RECORDED, Program
 from kit.programs.rounding import measure_slack
 from kit.programs.signature import Signature
+from kit.toolchains.names import Toolchain
 
 REFERENCE_SECONDS = 120
 
@@ -33,7 +34,9 @@ class Expectation:
 
 
 def signature_for(program: Program, compiler: Compiler, job: Job) -> Signature:
-    return remembered(program, "signature", lambda: compiler.signature(program, job))
+    return program._signature or remembered(
+        program, "signature", lambda: compiler.signature(program, job)
+    )
 
 
 def call_for(program: Program, compiler: Compiler, job: Job) -> Call:
@@ -60,9 +63,29 @@ def expectation_for(program: Program, call: Call, config: Config) -> Expectation
     )
 
 
+def inputs_of(program: Program, toolchain: Toolchain, config: Config) -> Arrays | None:
+    """The given or generated inputs, if there can be any."""
+    try:
+        with Job(config) as job:
+            return call_for(program, open_compiler(toolchain), job).inputs
+    except Failure:
+        return None
+
+
+def pinned(program: Program, toolchain: Toolchain, config: Config) -> Program:
+    """With its signature and values written in, so that they outlast a change of its source."""
+    with Job(config) as job:
+        call = call_for(program, open_compiler(toolchain), job)
+    fixed = replace(program, inputs=call.inputs, reference=None, _signature=call.signature)
+    if not (reference := expectation_for(program, call, config).reference):
+        return fixed
+    slack = reference.slack or second_look(program, call, config, reference).slack
+    return replace(fixed, expected=reference.outputs, _slack=slack, _origin=RECORDED)
+
+
 def second_look(program: Program, call: Call, config: Config, first: Reference) -> Reference:
     """Before calling a result wrong: what rounding explains, and whether the reference is sure."""
-    if program.format != "onnx" or program.reference:
+    if program.format != "onnx" or program.reference or program._origin == RECORDED:
         return first
     try:
         other = remembered(program, "second look", lambda: _from_onnx(program, call, config, True))

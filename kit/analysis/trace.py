@@ -31,15 +31,21 @@ def trace(
     return record_trace(program, toolchain, configure(toolchain, backend, options), cache)
 
 
-def record_trace(program: Program, toolchain: Toolchain, config: Config, cache: bool) -> Trace:
+def record_trace(
+    program: Program, toolchain: Toolchain, config: Config, cache: bool, complete: bool = False
+) -> Trace:
     try:
         with progress(f"Tracing {toolchain}"), Job(config) as job:
             compiler = open_for(program, toolchain, config)
             source = Program(program.format, program.source)
-            key = cache_key("trace", source, toolchain, compiler, config) if cache else None
+            key = (
+                cache_key(f"trace {complete}", source, toolchain, compiler, config)
+                if cache
+                else None
+            )
             if key and (entry := store.load(key)):
                 return _restored(entry)
-            result = compiler.trace(program, job)
+            result = compiler.trace(program, job, complete)
     except Failure as failure:
         return Trace(
             str(toolchain), config.backend, (), verdict=failure.verdict, message=str(failure)

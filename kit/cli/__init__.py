@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kit.cli import cases, checks, ir, lab, toolchains
+from kit.cli import cases, checks, ir, lab, searches, toolchains
 from kit.cli.output import printable
 from kit.errors import KitError
 
@@ -19,7 +19,18 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings={"ignore_unknown_options": True})(lab.lab)
-for _command in (checks.check, checks.sweep, ir.trace, ir.diff, cases.cases, cases.verify):
+for _command in (
+    checks.check,
+    checks.sweep,
+    ir.trace,
+    ir.diff,
+    searches.bisect,
+    searches.blame,
+    searches.reduce,
+    searches.triage,
+    cases.cases,
+    cases.verify,
+):
     app.command()(_command)
 app.add_typer(toolchains.app, name="toolchains")
 

@@ -21,10 +21,16 @@ Names = list[str] | None
 @dataclass(frozen=True)
 class Request:
     program: "Program"
-    on: list[str]
+    named_toolchains: list[str]
     backends: list[str]
     options: dict[str, Any]
     as_json: bool
+
+    @property
+    def on(self) -> list[str]:
+        from kit.compilers.registry import DEFAULT_TOOLCHAIN
+
+        return self.named_toolchains or [DEFAULT_TOOLCHAIN]
 
     def single(self) -> dict[str, Any]:
         """The keyword arguments for a verb that takes one toolchain and one backend."""
@@ -64,7 +70,7 @@ def _request(
     no_cache: Annotated[bool, Option("--no-cache", help="Measure afresh.")] = False,
     as_json: AsJson = False,
 ) -> Request:
-    from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN
+    from kit.compilers.registry import DEFAULT_BACKEND
     from kit.programs.program import Program
 
     options = {
@@ -86,7 +92,7 @@ def _request(
         program, inputs=inputs, expected=expect, reference=reference, function=function, seed=seed
     )
     given = {name: value for name, value in options.items() if value is not None}
-    return Request(loaded, on or [DEFAULT_TOOLCHAIN], backend or [DEFAULT_BACKEND], given, as_json)
+    return Request(loaded, on or [], backend or [DEFAULT_BACKEND], given, as_json)
 
 
 def on_a_program(command: Callable[..., None]) -> Callable[..., None]:

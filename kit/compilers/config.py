@@ -84,6 +84,11 @@ class Config:
         config = cls(backend, **given)
         return replace(config, timeout=float(config.timeout))  # 5 and 5.0 share a cache key
 
+    def as_options(self) -> dict[str, Any]:
+        """The backend, and the keyword arguments that differ from the defaults."""
+        changed = {k: v for k, v in vars(self).items() if k == "backend" or v != getattr(Config, k)}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in changed.items()}
+
     def for_finisher(self) -> "Config":
         """Raw flags are spelled for the release that ran the passes, so they stay with it."""
         return replace(self, flags=())

@@ -7,11 +7,21 @@ from typing import Protocol
 from kit.compilers.config import Config
 from kit.compilers.job import Job
 from kit.errors import Unrecognised
-from kit.ir.trace import Trace
+from kit.ir.trace import Snapshot, Trace
 from kit.programs.arrays import Arrays, DType
+from kit.programs.graph import Graph
 from kit.programs.program import Program
 from kit.programs.signature import Signature
 from kit.toolchains.names import Toolchain
+
+
+@dataclass(frozen=True)
+class Handover:
+    """IR from the middle of a compilation, and the raw flags with which to finish it."""
+
+    format: str
+    ir: str
+    flags: tuple[str, ...] = ()
 
 
 class Runnable(Protocol):
@@ -41,7 +51,20 @@ class Compiler(Protocol):
     def round_trip(self, program: Program, job: Job) -> tuple[str, str] | None:
         """Print and parse; the IR before and after if its structure changed."""
 
-    def trace(self, program: Program, job: Job) -> Trace: ...
+    def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
+        """Weights are left out, unless `complete`: then the snapshots can be handed over."""
+
+    def handovers(self, ir: str, retarget: bool) -> dict[str, Handover]:
+        """Ways to finish a snapshot. With `retarget`, only those open to another backend."""
+
+    def replay(self, snapshot: Snapshot, job: Job) -> str | None:
+        """The module after this build has run that snapshot's pass on the IR before it."""
+
+    def graph(self, program: Program, job: Job) -> Graph | None:
+        """A program in the compiler's own language as a graph, if it can be edited."""
+
+    def as_dispatches(self, program: Program, job: Job) -> Program | None:
+        """The same program with one node for each kernel, if it has such a form."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +75,9 @@ class Family:
     releases: Sequence[str]  # oldest first
     backends: Sequence[str]
     formats: Sequence[str]
+    package: str  # the distribution that a `local` build was installed from
+    # The project's bug template: which part of a report goes under which heading.
+    report_headings: Sequence[tuple[str, str]]
     requirements: Callable[[Toolchain], Sequence[str]]
     open: Callable[[Toolchain], Compiler]
     backend_in: Callable[[Sequence[str]], str | None] = lambda flags: None

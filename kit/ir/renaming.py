@@ -36,7 +36,12 @@ class _Side:
             values: list[Value] = [(number, position) for position in range(len(definitions))]
             visible.update(zip(definitions, values, strict=True))
             self.defined.append(values)
-            self.used.append([visible.get(name) or (scope, name) for name in NAME.findall(line)])
+            self.used.append(
+                [
+                    visible.get(name) or (scope * (name[0] == "^"), name)
+                    for name in NAME.findall(line)
+                ]
+            )
 
 
 def changed_operands(
@@ -67,10 +72,11 @@ def changed_operands(
             news = _unpaired(new.defined[j1:j2], backward)
             for a, b in zip(olds, news, strict=True) if len(olds) == len(news) else ():
                 pair(a, b)
-    # A name that is defined on neither side, as in a fragment, keeps its meaning if it is kept.
+    # In a fragment, a value defined outside it is known by its name, unless numbers have shifted.
     free = [{v for used in side.used for v in used if _is_free(v)} for side in (old, new)]
-    for value in free[0] & free[1] if free[0] == free[1] else ():
-        pair(value, value)
+    for value in free[0] | free[1]:
+        if free[0] == free[1] or not str(value[1])[1:].isdecimal():
+            pair(value, value)
     # Values that are still unpaired are paired at their first aligned use.
     return {
         i

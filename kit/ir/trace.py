@@ -96,6 +96,7 @@ class Trace(Displayable, Sequence[Snapshot]):
     verdict: Verdict = Verdict.COMPILED
     message: str = ""
     stopped_in: str | None = None  # the pass in which a failure, crash or hang was detected
+    _trailer: str = ""  # weights that the snapshots refer to; kept only for resuming them
 
     def __len__(self) -> int:
         return len(self._edits)

@@ -45,9 +45,11 @@ def serialise(model: onnx.ModelProto, folder: Path = Path()) -> bytes:
             "Keep the whole data file in the model's own folder."
         ) from error
     # Exporters record stack traces here, with the author's paths.
-    for node in all_nodes(model):
-        node.ClearField("metadata_props")
-        node.ClearField("doc_string")
+    graph = model.graph
+    values = (*graph.input, *graph.output, *graph.value_info, *graph.initializer)
+    for part in (model, graph, *values, *all_nodes(model)):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
     data: bytes = model.SerializeToString()
     return data
 
@@ -63,6 +65,14 @@ def outline(source: bytes) -> str:
             )
     model.graph.ClearField("value_info")
     return onnx.printer.to_text(model)
+
+
+def as_text(source: bytes) -> str:
+    return onnx.printer.to_text(onnx.load_model_from_string(source))
+
+
+def count_nodes(source: bytes) -> int:
+    return len(onnx.load_model_from_string(source).graph.node)
 
 
 def all_nodes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
@@ -85,8 +95,8 @@ def signature_of(source: bytes) -> Signature:
     graph = onnx.load_model_from_string(source).graph
     return Signature(
         graph.name,
-        tuple(map(_parameter, graph_inputs(graph))),
-        tuple(map(_parameter, graph.output)),
+        tuple(map(parameter_of, graph_inputs(graph))),
+        tuple(map(parameter_of, graph.output)),
     )
 
 
@@ -105,7 +115,7 @@ def _dtype(code: int) -> DType | None:
     return dtype if dtype is not None and dtype in ELEMENT_TYPES.values() else None
 
 
-def _parameter(value: onnx.ValueInfoProto) -> Parameter:
+def parameter_of(value: onnx.ValueInfoProto) -> Parameter:
     tensor = value.type.tensor_type
     shape = tuple(
         size.dim_value

@@ -14,11 +14,13 @@ from kit.errors import KitError
 from kit.programs import files
 from kit.programs.arrays import ELEMENT_TYPES, Arrays, DType, as_array, read_npy, write_npy
 from kit.programs.compare import narrowest
+from kit.programs.signature import Signature
 
 if TYPE_CHECKING:
     import onnx
 
 _SUFFIXES = {"onnx": ".onnx", "mlir": ".mlir", "relax": ".py"}
+RECORDED = "the values recorded for it"  # the origin of a reference that needs no second look
 _MLIR_NARROW_FLOAT = re.compile(rb"(?:[\s<,(]|[\d?]x)(bf16|f16|f32)\b")
 
 
@@ -43,6 +45,7 @@ class Program(Displayable):
     seed: int = 0
     _origin: str = "the given arrays"
     _slack: Arrays | None = None
+    _signature: Signature | None = None  # set for IR from which it can no longer be read
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
@@ -141,7 +144,7 @@ class Program(Displayable):
     def _digest(self) -> str:
         digest = hashlib.sha256(self.source)
         digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
-        digest.update(self._origin.encode())
+        digest.update(repr((self._origin, self._signature)).encode())
         for values in (self.inputs, self.expected, self._slack):
             digest.update(b"none" if values is None else b"%d values" % len(values))
             for value in values or ():

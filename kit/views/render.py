@@ -4,9 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 import kit
-from kit.views import cases, diffs, outcomes, programs, traces
+from kit.views import cases, diffs, outcomes, programs, searches, traces
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
+    kit.Bisection: searches.bisection_view,
+    kit.Blame: searches.blame_view,
+    kit.Reduction: searches.reduction_view,
+    kit.Triage: searches.triage_view,
     kit.Case: cases.case_view,
     kit.Diff: diffs.side_by_side,
     kit.Executable: programs.executable_view,

@@ -4,17 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from kit.compilers.config import Config
-from kit.compilers.iree import emulated, frontend, tracing
+from kit.compilers.iree import emulated, frontend, resuming, tracing
 from kit.compilers.iree.build import locate
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.iree.flags import compile_flags
+from kit.compilers.iree.graph import MlirGraph
 from kit.compilers.iree.passes import pipeline_flag
 from kit.compilers.iree.releases import BACKENDS, requirements
 from kit.compilers.iree.runtime import IreeModule
 from kit.compilers.iree.signatures import public_functions
 from kit.compilers.job import Job
+from kit.compilers.protocol import Handover
 from kit.errors import CannotRun, Failure, Verdict
-from kit.ir.trace import Trace
+from kit.ir.trace import Snapshot, Trace
 from kit.programs.program import Program
 from kit.programs.signature import Signature, choose_function
 from kit.toolchains.names import Toolchain
@@ -69,7 +71,7 @@ class IreeCompiler:
         before, after = (frontend.reprint(self.build, f, job, generic) for f in (mlir, printed))
         return None if before == after else (before, after)
 
-    def trace(self, program: Program, job: Job) -> Trace:
+    def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
         if job.config.mode == "passes":
             tool, flags = "iree-opt", [pipeline_flag(self.build, job), *job.config.flags]
         else:
@@ -85,7 +87,27 @@ class IreeCompiler:
             "-o",
             job.folder / "traced",
         ]
-        return tracing.trace(self.build, mlir, command, job)
+        return tracing.trace(self.build, mlir, command, job, complete)
+
+    def handovers(self, ir: str, retarget: bool) -> dict[str, Handover]:
+        return resuming.handovers(ir, retarget)
+
+    def replay(self, snapshot: Snapshot, job: Job) -> str | None:
+        return resuming.replay(self.build, snapshot, job)
+
+    def graph(self, program: Program, job: Job) -> MlirGraph:
+        return MlirGraph(self.build, program.source, self.signature(program, job).function)
+
+    def as_dispatches(self, program: Program, job: Job) -> Program | None:
+        flags = compile_flags(job.config, self.build.known_flags, job.note)
+        flags += [
+            "--compile-to=flow",
+            "--iree-native-bindings-support=false",
+            "--mlir-print-local-scope",
+        ]
+        mlir, result = self._stage(program, job), job.folder / "flow.mlir"
+        self._run("iree-compile", program, [mlir, *flags, "-o", result], job)
+        return replace(program, source=resuming.without_targets(result.read_text()).encode())
 
     def _stage(self, program: Program, job: Job, name: str = "model.mlir") -> Path:
         if self.build.toolchain.version:

@@ -24,7 +24,7 @@ _HANDLER_FRAME = re.compile(
     r"|^(?:g?signal|raise|abort|__restore_rt|__assert\w*|_sigtramp)$"
 )
 _STATUS = re.compile(r"\b([A-Z]+(?:_[A-Z]+)*); *([^;\n]*)")
-SIGNATURE_FRAMES = 3
+SIGNATURE_FRAMES = 2  # deeper ones come and go with inlining from release to release
 
 
 def require_success(finished: Finished) -> None:

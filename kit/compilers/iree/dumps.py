@@ -94,6 +94,9 @@ class _Reader:
             for path in sorted(op.own.get(counter, ()), key=lambda path: path.stat().st_mtime_ns):
                 banner, _, text = path.read_text(errors="replace").partition("\n")
                 header, text = parse_header(banner), text.partition("\n{-#")[0].strip("\n")
+                # Printed alone a module drops its dialect's name, which it needs inside other ops.
+                if text.startswith("module") and lines[0].startswith("builtin."):
+                    text = f"builtin.{text}"
                 new_lines = text.split("\n")
                 if (
                     self.edits[-1].failed
@@ -140,7 +143,10 @@ class _Reader:
             result += lines[done:start]
             inner = [line[2:] for line in lines[start:end]]
             # Variants and inner modules have the same names in every executable.
-            generic = scope and (label == "module" or label.startswith("hal.executable.variant"))
+            generic = scope and (
+                (label.endswith("module") and "@" not in label)
+                or label.startswith("hal.executable.variant")
+            )
             inner, missing = self.replay(
                 children[name],
                 inner,

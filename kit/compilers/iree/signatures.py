@@ -41,10 +41,10 @@ def _split(text: str, separator: str) -> Iterator[str]:
 
 def _parameters(side: str, types: str) -> tuple[Parameter, ...]:
     listed = _split(types[1:-1] if types.startswith("(") else types, ",")
-    return tuple(_parameter(f"{side} {i}", text) for i, text in enumerate(listed) if text)
+    return tuple(parameter_of(f"{side} {i}", text) for i, text in enumerate(listed) if text)
 
 
-def _parameter(name: str, text: str) -> Parameter:
+def parameter_of(name: str, text: str) -> Parameter:
     tensor = _TENSOR.match(text) or _TORCH_TENSOR.match(text)
     sizes = re.findall(r"\d+|\?", tensor[1]) if tensor else []
     element = tensor[2] if tensor else _SCALARS.get(text, text)

@@ -22,11 +22,17 @@ _ONE_THREAD = "--mlir-disable-threading"
 _PRINTING = ("--mlir-print-local-scope", *ELIDE_WEIGHTS)
 
 
-def trace(build: Build, mlir: Path, command: Sequence[str | Path], job: Job) -> Trace:
+def trace(
+    build: Build, mlir: Path, command: Sequence[str | Path], job: Job, complete: bool
+) -> Trace:
     """The trace of `command`, an iree-compile or iree-opt that reads `mlir`."""
-    start = reprint(build, mlir, job, _PRINTING).partition("\n{-#")[0].strip("\n")
+    printing = _PRINTING[:1] if complete else _PRINTING
+    _, mark, resources = (
+        reprint(build, mlir, job, ()).partition("\n{-#") if complete else ("", "", "")
+    )
+    start = reprint(build, mlir, job, printing).partition("\n{-#")[0].strip("\n")
     folder = job.folder / "dumps"
-    dumping = ["--mlir-print-ir-after-all", "--mlir-print-ir-after-change", *_PRINTING]
+    dumping = ["--mlir-print-ir-after-all", "--mlir-print-ir-after-change", *printing]
     dumping += [_ONE_THREAD, f"--mlir-print-ir-tree-dir={folder}"]
     verdict, message = Verdict.COMPILED, ""
     try:
@@ -42,7 +48,14 @@ def trace(build: Build, mlir: Path, command: Sequence[str | Path], job: Job) -> 
     if verdict.failed and not stopped_in:
         stopped_in = _pass_running_at_the_end(command, job)
     return Trace(
-        str(build.toolchain), job.config.backend, edits, "mlir", verdict, message, stopped_in
+        str(build.toolchain),
+        job.config.backend,
+        edits,
+        "mlir",
+        verdict,
+        message,
+        stopped_in,
+        mark + resources,
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from kit.compilers.config import Config
 from kit.compilers.job import Job
+from kit.compilers.protocol import Handover
 from kit.compilers.tvm import scripts
 from kit.compilers.tvm.build import locate
 from kit.compilers.tvm.flags import settings_for
@@ -15,7 +16,7 @@ from kit.compilers.tvm.runtime import TvmModule
 from kit.compilers.tvm.tracing import read_trace
 from kit.compilers.tvm.workers import ask
 from kit.errors import CannotRun, Failure, Untested
-from kit.ir.trace import Trace
+from kit.ir.trace import Snapshot, Trace
 from kit.programs.arrays import ELEMENT_TYPES
 from kit.programs.program import Program
 from kit.programs.signature import Parameter, Signature, choose_function
@@ -76,16 +77,39 @@ class TvmCompiler:
         changed = ask(self.build, job, "round_trip", source=source)
         return (changed[0], changed[1]) if changed else None
 
-    def trace(self, program: Program, job: Job) -> Trace:
+    def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
         log, failure = job.folder / "passes.jsonl", None
         request = {"source": self._stage(program, job), "settings": settings_for(job)}
         try:
-            ask(self.build, job, "trace", **request, passes=job.config.passes, log=log)
+            ask(
+                self.build,
+                job,
+                "trace",
+                **request,
+                passes=job.config.passes,
+                log=log,
+                complete=complete,
+            )
         except Failure as stopped:
             if isinstance(stopped, Untested) or not log.exists():
                 raise
             failure = stopped
         return read_trace(log, str(self.build.toolchain), job, failure)
+
+    def handovers(self, ir: str, retarget: bool) -> dict[str, Handover]:
+        # Once the Relax functions are set aside, what is left cannot be built on its own.
+        return {"from the start": Handover("relax", ir)} if "@R.function" in ir else {}
+
+    def replay(self, snapshot: Snapshot, job: Job) -> str | None:
+        before = Program("relax", snapshot._trace[snapshot.index - 1].text.encode())
+        with Job(replace(job.config, mode="passes", passes=(snapshot.name,))) as alone:
+            return self.run_passes(before, alone).text
+
+    def graph(self, program: Program, job: Job) -> None:
+        """A Relax program is arbitrary Python, so it is not edited."""
+
+    def as_dispatches(self, program: Program, job: Job) -> None:
+        """TVM has no stage at which kernels can be cut out and built alone."""
 
     def _stage(self, program: Program, job: Job, stem: str = "model") -> dict[str, Any]:
         """Write the program into the job's folder, and describe it for the worker."""

@@ -53,7 +53,9 @@ def running(function: str, inputs: int) -> list[str]:
     return [
         "import numpy",
         "tensor = getattr(tvm.runtime, 'tensor', None) or tvm.nd.array",
-        f"print(vm[{function!r}]({arguments}))",
+        f"result = vm[{function!r}]({arguments})",
+        "for value in [result] if hasattr(result, 'numpy') else result:",
+        "    print(value.numpy() if hasattr(value, 'numpy') else value)",
     ]
 
 

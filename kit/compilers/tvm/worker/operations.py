@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -22,8 +23,9 @@ Settings = dict[str, Any]
 
 
 def start(address: str, owner: int) -> None:
-    with contextlib.suppress(ImportError, AttributeError):  # reported if ONNX is ever needed
+    with contextlib.suppress(Exception):  # reported if ONNX is ever needed
         import tvm.relax.frontend.onnx  # noqa: F401
+    inspect.stack()  # fills a cache that would cost every use of TVMScript a quarter of a second
     os.environ[_OWNER] = str(owner)
     serve(Path(address), _operations, owner, IDLE_SECONDS)
 
@@ -77,10 +79,10 @@ def round_trip(source: Source) -> tuple[str, str] | None:
 
 
 @operation
-def trace(source: Source, settings: Settings, passes: list[str], log: str) -> None:
+def trace(source: Source, settings: Settings, passes: list[str], log: str, complete: bool) -> None:
     module = modules.load(source)
     with open(log, "w") as file:
-        instruments = [Recorder(file, module).instrument()]
+        instruments = [Recorder(file, module, complete).instrument()]
         if passes:
             compiling.transform(module, settings, find_passes(passes), instruments)
         else:

@@ -10,9 +10,9 @@ BETWEEN_PASSES = "(between passes)"
 
 
 class Recorder:
-    def __init__(self, log: IO[str], module: Any) -> None:
-        self._log = log
-        self._module, self._text = module, module.script()
+    def __init__(self, log: IO[str], module: Any, with_weights: bool) -> None:
+        self._log, self._with_weights = log, with_weights
+        self._module, self._text = module, module.script(show_meta=self._with_weights)
         self._logged = self._text
         # For each running pass, the text of its module; None if that is a scratch module.
         self._running: list[str | None] = []
@@ -46,7 +46,7 @@ class Recorder:
 
     def _print(self, module: Any) -> str:
         if not module.same_as(self._module):
-            self._module, self._text = module, module.script()
+            self._module, self._text = module, module.script(show_meta=self._with_weights)
         return str(self._text)
 
     def _write(self, kind: str, name: str, text: str = "") -> None:

@@ -1,0 +1,219 @@
+"""Shrink a failing program and its flags, for as long as the same failure holds."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+from kit.analysis.narrowing import first_that, narrow
+from kit.analysis.outcome import Outcome
+from kit.analysis.saving import require_free, save_reproducer
+from kit.analysis.slicing import Slicer
+from kit.analysis.witness import Setup, find_witness, named_witness
+from kit.compilers.config import Config, Options
+from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, configure, select_one
+from kit.display import Displayable
+from kit.errors import KitError
+from kit.programs.program import Program
+from kit.progress import Listener, progress
+
+
+@dataclass(frozen=True, repr=False)
+class Reduction(Displayable):
+    program: Program
+    outcome: Outcome  # of the reduced program
+    options: dict[str, Any]  # the backend and the other keyword arguments that it still needs
+    nodes_before: int | None  # None if the program could not be taken apart
+    nodes: int | None
+    probes: int
+    good: str | None  # where the reduced program is right
+    interrupted: bool = False
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the program, and beside it `input_N.npy` and `expected_N.npy`."""
+        save_reproducer(self.program, self.outcome, path)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **{k: v for k, v in vars(self).items() if k not in ("program", "outcome")},
+            **{
+                k: getattr(self.outcome, k)
+                for k in ("toolchain", "backend", "verdict", "signature", "emulated")
+            },
+            "flags": self.options.get("flags", []),
+            "summary": repr(self),
+        }
+
+    def __repr__(self) -> str:
+        size = f"{self.nodes_before} nodes to {self.nodes}" if self.nodes else "only the options"
+        start = "Interrupted, having reduced" if self.interrupted else "Reduced"
+        right = f", and right on {self.good}" if self.good else ""
+        outcome = self.outcome
+        still = f"{outcome.verdict}{' (emulated)' * outcome.emulated} on {outcome.toolchain}"
+        return f"{start} {size} in {self.probes} probes. Still {still}{right}."
+
+
+def reduce(
+    program: Program,
+    on: str = DEFAULT_TOOLCHAIN,
+    backend: str = DEFAULT_BACKEND,
+    *,
+    good: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    cache: bool = True,
+    **options: Unpack[Options],
+) -> Reduction:
+    """An interrupt returns the best so far. With `output`, each improvement is saved there."""
+    toolchain = select_one(on)
+    bad = Setup(toolchain, configure(toolchain, backend, options), cache)
+    if output is not None:
+        require_free(program, output)
+    with progress("Reducing") as report:
+        report(f"checking {toolchain}")
+        failure = bad.check(program)
+        if not failure.verdict.failed:
+            raise KitError(
+                f"There is no failure to keep: {failure!r}. Name a failing toolchain with --on."
+            )
+        witness = named_witness(program, bad, failure, good) if good else None
+        return Reducer(program, bad, failure, witness, report, output).run()
+
+
+class Reducer:
+    def __init__(
+        self,
+        program: Program,
+        bad: Setup,
+        failure: Outcome,
+        witness: Setup | None,
+        report: Listener,
+        output: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.bad, self.witness = bad, witness
+        self._failure, self._report, self._output = failure, report, output
+        self._best = (program, failure)
+        self._outcomes: dict[str, Outcome | None] = {}
+        self._sizes: list[int] = []
+
+    def run(self) -> Reduction:
+        interrupted = False
+        try:
+            self._keep(self._best[0])
+            self._reduce_program()
+            self._reduce_options()
+        except KeyboardInterrupt:
+            interrupted = True
+        program, outcome = self._best
+        nodes = self._sizes[-1] if self._sizes else None
+        if program.format == "onnx":
+            from kit.programs.onnx_source import count_nodes
+
+            nodes = count_nodes(program.source)
+        result = Reduction(
+            program,
+            outcome,
+            self.bad.config.as_options(),
+            self._sizes[0] if self._sizes else nodes,
+            nodes,
+            len(self._outcomes),
+            str(self.witness) if self.witness else None,
+            interrupted,
+        )
+        if self._output is not None:
+            result.save(self._output)
+        return result
+
+    def _reduce_program(self) -> None:
+        original = self._best[0]
+        if self.witness is None and self._failure._at_run_time:
+            # Finding a good toolchain is much quicker on a small program, so ONNX, which needs
+            # none for its reference, is cut down first.
+            if original.format == "onnx":
+                self._cut(self._slicer())
+            self.witness = find_witness(self._best[0], self.bad, self._failure, nearest=False)
+            if self.witness is None and self._best[0] is not original:
+                self.witness = find_witness(original, self.bad, self._failure, nearest=False)
+                if self.witness:  # the cutting had strayed to another bug
+                    self._outcomes = dict.fromkeys(self._outcomes)
+                    self._best = (original, self._failure)
+        while slicer := self._slicer():
+            if not (
+                self._cut(slicer) or self._try(slicer.bypassed()) or self._try(slicer.varied())
+            ):
+                break
+
+    def _slicer(self) -> Slicer | None:
+        slicer = Slicer.of(self._best[0], self.bad, self._failure, self.witness)
+        if slicer:
+            self._sizes.append(len(slicer.graph.nodes))
+        return slicer
+
+    def _cut(self, slicer: Slicer | None) -> bool:
+        if not slicer:
+            return False
+        before = self._best[0]
+        for steps, program in narrow(slicer, self._holds):
+            self._keep(program, f"{len(steps)} steps left")
+        if self._best[0] is before and slicer.has_unused_parts:
+            self._try([slicer.part(slicer.steps, slicer.graph.outputs)])
+        return self._best[0] is not before
+
+    def _try(self, candidates: Iterable[Program | None]) -> bool:
+        current = self._best[0]._digest
+        found = first_that(self._holds, (c for c in candidates if c and c._digest != current))
+        if found:
+            self._keep(found, "shrinking")
+        return found is not None
+
+    def _holds(self, candidate: Program) -> bool:
+        if candidate._digest not in self._outcomes:
+            try:
+                outcome = self.bad.check(candidate)
+                holds = self._failure._recurs_in(outcome) and not (
+                    self.witness
+                    and self._failure._recurs_in(self.witness.check(candidate)) is not False
+                )
+                self._outcomes[candidate._digest] = outcome if holds else None
+            except KitError:
+                self._outcomes[candidate._digest] = None
+        return self._outcomes[candidate._digest] is not None
+
+    def _keep(self, program: Program, state: str = "") -> None:
+        self._best = (program, self._outcomes.get(program._digest) or self._best[1])
+        if state:
+            self._report(f"{state} after {len(self._outcomes)} probes")
+        if self._output is not None:
+            save_reproducer(*self._best, self._output)
+
+    def _reduce_options(self) -> None:
+        self._report("dropping options")
+        program = self._best[0]
+
+        def outcome_with(config: Config) -> Outcome | None:
+            outcome = replace(self.bad, config=config).check(program)
+            self._outcomes[repr(config)] = outcome
+            if self.witness and not self.witness.difference and self._failure._recurs_in(outcome):
+                still_good = replace(self.witness, config=config).check(program)
+                return outcome if self._failure._recurs_in(still_good) is False else None
+            return outcome if self._failure._recurs_in(outcome) else None
+
+        while config := first_that(
+            lambda c: bool(outcome_with(c)), _with_fewer_options(self.bad.config)
+        ):
+            self.bad = replace(self.bad, config=config)
+            self._best = (program, self._outcomes[repr(config)] or self._best[1])
+            if self.witness and not self.witness.difference:
+                self.witness = replace(self.witness, config=config)
+
+
+def _with_fewer_options(config: Config) -> Iterator[Config]:
+    """Flags that name a target stay: without them the result would depend on the machine."""
+    droppable = [flag for flag in config.flags if "target" not in flag.partition("=")[0]]
+    for dropped in [droppable] * (len(droppable) > 1) + [[flag] for flag in droppable]:
+        yield replace(config, flags=tuple(flag for flag in config.flags if flag not in dropped))
+    if config.opt_level:
+        yield replace(config, opt_level=None)
+    if config.data_tiling != "default":
+        yield replace(config, data_tiling="default")
+    for index in range(len(config.passes)) if len(config.passes) > 1 else ():
+        yield replace(config, passes=config.passes[:index] + config.passes[index + 1 :])

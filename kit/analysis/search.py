@@ -1,0 +1,47 @@
+"""Binary search in which a probe may have no answer."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+Answer = bool | None
+
+
+def find_edge(
+    low: int,
+    high: int,
+    probe: Callable[[Sequence[int]], Sequence[Answer]],
+    *,
+    width: int = 1,
+    budget: int | None = None,
+) -> tuple[int, int]:
+    """Narrow down where answers turn from False (at `low`) to True (at `high`).
+
+    `probe` answers up to `width` positions at once. The result is the last position known to be
+    False and the first after it known to be True. Those between gave no answer, or were beyond
+    the budget of probes.
+    """
+    answers: dict[int, Answer] = {}
+    while budget is None or len(answers) < budget:
+        asked = sorted({low, high, *(position for position in answers if low < position < high)})
+        chosen: list[int] = []
+        for _ in range(width):
+            start, end = max(pairwise(sorted([*asked, *chosen])), key=lambda gap: gap[1] - gap[0])
+            if end - start > 1:
+                chosen.append((start + end) // 2)
+        if not chosen:
+            break
+        answers.update(zip(chosen, probe(chosen), strict=True))
+        low = max([low, *(position for position in chosen if answers[position] is False)])
+        high = min([high, *(p for p in answers if answers[p] and p > low)])
+    return low, high
+
+
+def coarse_to_fine(count: int) -> list[int]:
+    """All positions: the last, then the middles of ever smaller gaps, later ones first."""
+    order, gaps = [count - 1], [(-1, count - 1)]
+    for start, end in gaps:
+        if end - start > 1:
+            middle = (start + end) // 2
+            order.append(middle)
+            gaps += [(middle, end), (start, middle)]
+    return order

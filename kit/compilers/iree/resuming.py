@@ -1,0 +1,90 @@
+"""Hand IR from the middle of the pipeline to iree-compile, or run one pass on it."""
+
+import re
+
+from kit.compilers.iree.build import Build
+from kit.compilers.iree.diagnostics import require_success
+from kit.compilers.job import Job
+from kit.compilers.protocol import Handover
+from kit.ir.trace import Snapshot
+
+_TARGETS = re.compile(r"^  util\.global private @__device_\d+ = #hal\.device\..*\n", re.M)
+_MODULE_TARGETS = re.compile(
+    r"\A(module(?: @\S+)?) attributes \{.*(?:stream\.affinity|hal\.device).*\} \{$", re.M
+)
+_TARGET_IS_FIXED = re.compile(
+    r"\b(?:stream\.(?!affinity)\w+|hal\.executable[ .](?!target<)|vm\.module)"
+)
+_PIPELINE = re.compile(r"(translation_info<(?:pipeline = )?)(#[\w.]+<\w+>|(?!pipeline)[A-Z]\w+)")
+_OP_NAME = re.compile(r" *([a-z_][\w.]*)")
+
+
+def handovers(ir: str, retarget: bool) -> dict[str, Handover]:
+    """The ways to resume, by a description of each, the most faithful first."""
+
+    def resumed(phase: str, text: str = ir) -> Handover:
+        return Handover("mlir", text, (f"--compile-from={phase}",))
+
+    if not _TARGET_IS_FIXED.search(ir):
+        return {"from the start": Handover("mlir", without_targets(ir))}
+    if retarget:
+        return {}
+    if re.search(r"^  vm\.module ", ir, re.M):
+        return {"from the VM": resumed("hal"), "as a finished VM module": resumed("vm")}
+    if "stream.cmd." not in ir and not re.search(r"^  hal\.executable ", ir, re.M):
+        if "stream." in ir.partition("\n")[2]:
+            return {"from the stream phase": resumed("flow")}
+        return {"from the VM": resumed("hal")}
+    if not re.search(r"^  hal\.executable ", ir, re.M):
+        return {"from the HAL phase": resumed("stream")}
+    if "stream.cmd." not in ir:
+        return {
+            "after code generation": resumed("executable-targets"),
+            "from the VM": resumed("hal"),
+        }
+    ways = {"from code generation": resumed("executable-sources")}
+    # Run again on IR that is already tiled, a kernel's pipeline often fails; it can be skipped.
+    skipped = _PIPELINE.sub(
+        lambda m: m[1] + ("#iree_codegen.no_pipeline" if "#" in m[2] else "None"), ir
+    )
+    if skipped != ir:
+        ways["without the kernel's pipeline"] = resumed("executable-configurations", skipped)
+    if re.search(r"\b(?:llvm\.func|vm\.func|spirv\.module)\b", ir):
+        ways["after code generation"] = resumed("executable-targets")
+    return ways
+
+
+def without_targets(ir: str) -> str:
+    """Target attributes differ between releases, and the finisher assigns its own."""
+    return _MODULE_TARGETS.sub(r"\1 {", _TARGETS.sub("", ir))
+
+
+def replay(build: Build, snapshot: Snapshot, job: Job) -> str | None:
+    """The module after this build has run the snapshot's pass, on the IR and op that it had."""
+    trace, edit = snapshot._trace, snapshot._edit
+    lines = trace._lines(snapshot.index - 1)
+    start, end = edit.span or (0, len(lines))
+    pipeline = snapshot.name
+    for indent in range(edit.indent, -1, -2):
+        opening = (line for line in reversed(lines[: start + 1]) if _indent(line) == indent)
+        op = next(found[1] for line in opening if (found := _OP_NAME.match(line)))
+        pipeline = f"{'builtin.module' if op == 'module' else op}({pipeline})"
+    source, result = job.folder / "before.mlir", job.folder / "after.mlir"
+    source.write_text("\n".join(lines) + trace._trailer)
+    flags = [f"--pass-pipeline={pipeline}", "--mlir-print-local-scope", *job.config.flags]
+    require_success(job.execute("iree-opt", [build.tool("iree-opt"), source, *flags, "-o", result]))
+    after = result.read_text().partition("\n{-#")[0].strip("\n").split("\n")
+    if not edit.span:
+        return "\n".join(after)
+    # The pipeline also ran on the op's siblings, which were at other stages; only it is taken.
+    head = re.split(r"[({]| attributes", lines[start])[0]
+    twins = [[n for n, line in enumerate(side) if line.startswith(head)] for side in (lines, after)]
+    if len(twins[0]) != len(twins[1]):
+        return None
+    first = twins[1][twins[0].index(start)]
+    last = next(n for n in range(first, len(after)) if after[n].startswith(" " * edit.indent + "}"))
+    return "\n".join([*lines[:start], *after[first : last + 1], *lines[end:]])
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))

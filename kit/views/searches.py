@@ -1,0 +1,66 @@
+"""The results of bisect, blame, reduce and triage, with their evidence."""
+
+from kit.analysis.bisect import Bisection
+from kit.analysis.blame import Blame
+from kit.analysis.reduce import Reduction
+from kit.reports.triage import Triage
+from kit.views.diffs import side_by_side
+from kit.views.markup import code, folded, line, muted, panel, table, text
+from kit.views.outcomes import grid, headline
+from kit.views.programs import program_view
+
+_ANSWERS = {"right": "✓ right", "wrong": "✗ wrong", "no answer": "? no answer"}
+
+
+def _finding(summary: object) -> str:
+    return line(f"<b>{text(summary)}</b>")
+
+
+def bisection_view(bisection: Bisection) -> str:
+    return panel(_finding(bisection), grid(bisection.probes))
+
+
+def blame_view(blame: Blame) -> str:
+    parts = [headline(blame.outcome), _finding(blame.summary)]
+    if blame.location:
+        parts.append(line(text(blame.location)))
+        parts.append(folded("That part of the model", program_view(blame.location.program)))
+    if blame.candidates and not blame.pass_name:
+        parts.append(folded("The candidates", line(", ".join(map(code, blame.candidates)))))
+    if blame.probes:
+        rows = (
+            [
+                text(p.snapshot),
+                code(p.name),
+                text(_ANSWERS.get(p.answer, p.answer)),
+                muted(p.detail),
+            ]
+            for p in blame.probes
+        )
+        parts.append(folded("The probes", table(["snapshot", "after", "result", ""], rows)))
+    if diff := blame.diff:
+        parts.append(folded("What changed in the IR", side_by_side(diff)))
+    return panel(*parts)
+
+
+def reduction_view(reduction: Reduction) -> str:
+    options = ", ".join(f"{name}={value!r}" for name, value in reduction.options.items())
+    return panel(
+        _finding(reduction),
+        program_view(reduction.program),
+        headline(reduction.outcome),
+        line(muted("It still needs"), code(options)),
+    )
+
+
+def triage_view(triage: Triage) -> str:
+    whole = triage.original_on_fixed
+    return panel(
+        reduction_view(triage.reduction),
+        bisection_view(triage.bisection),
+        line("The whole program, where the reduced one is fixed:") + headline(whole)
+        if whole
+        else "",
+        blame_view(triage.blame),
+        line("Written to", code(triage.folder.name)),
+    )
