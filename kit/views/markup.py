@@ -45,7 +45,9 @@ def muted(value: object) -> str:
 
 
 def code(value: object) -> str:
-    return f'<code style="overflow-wrap:anywhere">{text(value)}</code>'
+    # A long remark beside it in a table would otherwise break a release's name in two.
+    style = "white-space:nowrap" if len(str(value)) < 24 else "overflow-wrap:anywhere"
+    return f'<code style="{style}">{text(value)}</code>'
 
 
 def link(label: str, url: str) -> str:
