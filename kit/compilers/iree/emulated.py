@@ -15,6 +15,7 @@ from kit.toolchains.process import Finished
 
 _EMULATED = ("hip", "cuda")
 _DUMP_FLAG = "iree-hal-dump-executable-intermediates-to"
+_DRIVER_REFUSED = re.compile(r"([^;\n ][^;\n]*); creating (?:driver for )?device ")
 
 
 def compile_flags(job: Job) -> list[str]:
@@ -39,7 +40,7 @@ class Emulator:
             self._device = prepare(modules, _architecture(job), dumps, cache_folder() / "emulator")
         except NotEmulatedError as error:
             raise self._cannot_run(str(error)) from error
-        job.note("the kernels ran on an emulated GPU; the commands need a real one")
+        job.note("the GPU was emulated; the commands without the kit need a real one")
 
     def execute(self, command: Sequence[str | Path], shown: Sequence[str] | None) -> Finished:
         """Run iree-run-module against the emulated device."""
@@ -56,6 +57,8 @@ class Emulator:
             raise self._cannot_run(f"{failure.message}; raise --timeout") from failure
         if fault := fault_in(finished):
             raise self._cannot_run(fault)
+        if refused := _DRIVER_REFUSED.search(finished.stderr):
+            raise self._cannot_run(f"the runtime did not accept its driver ({refused[1]})")
         return finished
 
     def _cannot_run(self, reason: str) -> CannotRun:
