@@ -133,7 +133,7 @@ class HandOver:
 
     def _handovers(self, ir: str, trace: Trace) -> dict[str, Handover]:
         compiler = open_compiler(self.good.toolchain)
-        return compiler.handovers(ir + trace._trailer, retarget=bool(self.good.difference))
+        return compiler.handovers(ir, trace, retarget=bool(self.good.difference))
 
     def _finish(self, handover: Handover, finisher: Setup) -> Answer:
         """True if the failure shows, False if the result is right."""

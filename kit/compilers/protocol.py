@@ -54,7 +54,7 @@ class Compiler(Protocol):
     def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
         """Weights are left out, unless `complete`: then the snapshots can be handed over."""
 
-    def handovers(self, ir: str, retarget: bool) -> dict[str, Handover]:
+    def handovers(self, ir: str, trace: Trace, retarget: bool) -> dict[str, Handover]:
         """Ways to finish a snapshot. With `retarget`, only those open to another backend."""
 
     def replay(self, snapshot: Snapshot, job: Job) -> str | None:

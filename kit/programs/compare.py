@@ -96,24 +96,27 @@ def _wrong(got: Array, want: Array, slack: Array, tolerance: Tolerance) -> Array
             allowed = (tolerance.atol or 0) + (tolerance.rtol or 0) * size
             exact = not inexact and not np.any(allowed)  # f64 cannot hold every i64
             return np.asarray(~(right | (np.isfinite(want) & (error <= allowed) & (not exact))))
-        if ml_dtypes.finfo(precision).bits == 64 and inexact:
-            slack = slack * F32_SHAKE_TO_F64
         if inexact:
-            right |= np.isfinite(want) & (error <= _default_allowance(size, precision) + slack)
+            right |= np.isfinite(want) & (error <= _default_allowance(size, slack, precision))
     # Among many values a few fall on an edge (a tie, a threshold), and rounding may tip them.
     few = right.size * TIPPED_SHARE + (precision.itemsize <= 2 and right.size >= 16)
-    if np.count_nonzero(~right) <= few:
+    if np.count_nonzero(~right) <= few and (not inexact or precision.itemsize < 8):
         right |= (slack > 0) & (error <= 4 * slack)
     return np.asarray(~right)
 
 
-def _default_allowance(size: Array, precision: DType) -> Array:
+def _default_allowance(size: Array, slack: Array, precision: DType) -> Array:
     name = np.dtype(ml_dtypes.finfo(precision).dtype).name
-    rtol, floor = TOLERANCES.get(name, EIGHT_BIT_TOLERANCE)
+    rtol, full_floor = TOLERANCES.get(name, EIGHT_BIT_TOLERANCE)
     sizes = size[np.isfinite(size) & (size > 0) & (size < ml_dtypes.finfo(precision).max / 2)]
     # The median, so that a few huge values do not excuse errors in all the rest.
     typical = float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
-    if sizes.size:
-        floor = min(floor, sizes.max() / 16)  # outputs that are all tiny are still checked
+    # Outputs that are all tiny are still checked.
+    floor = min(full_floor, sizes.max() / 16) if sizes.size else full_floor
     denormal = float(ml_dtypes.finfo(precision).tiny)
-    return np.asarray(rtol * (size + typical) + max(floor, denormal))
+    # What cancels to zero whatever the inputs is all noise, and others' noise may be louder.
+    noise = np.clip(64 * slack, 50 * full_floor, min(500 * full_floor, 0.1)) * (
+        (slack > 0) & (size <= 8 * slack)
+    )
+    slack = slack * F32_SHAKE_TO_F64 if name == "float64" else slack
+    return np.asarray(rtol * (size + typical) + max(floor, denormal) + slack + noise)

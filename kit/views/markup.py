@@ -11,7 +11,7 @@ from kit.errors import Verdict
 
 RED, GREEN, AMBER, BLUE, GREY = "220,50,47", "40,160,70", "230,150,0", "50,120,220", "128,128,128"
 MONO = "font-family:var(--jp-code-font-family,monospace);font-size:12px;line-height:1.45"
-WRAP = "white-space:pre-wrap;overflow-wrap:anywhere"
+WRAP = "white-space:pre-wrap;overflow-wrap:anywhere;word-break:normal"
 _LOOKS = {
     Verdict.OK: ("✓", GREEN),
     Verdict.COMPILED: ("○", BLUE),

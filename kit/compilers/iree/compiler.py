@@ -89,8 +89,8 @@ class IreeCompiler:
         ]
         return tracing.trace(self.build, mlir, command, job, complete)
 
-    def handovers(self, ir: str, retarget: bool) -> dict[str, Handover]:
-        return resuming.handovers(ir, retarget)
+    def handovers(self, ir: str, trace: Trace, retarget: bool) -> dict[str, Handover]:
+        return resuming.handovers(ir, trace, retarget)
 
     def replay(self, snapshot: Snapshot, job: Job) -> str | None:
         return resuming.replay(self.build, snapshot, job)

@@ -37,6 +37,7 @@ def require_success(finished: Finished) -> None:
     if finished.status < 0 or "Stack dump" in finished.stderr:
         raise _crash(finished)
     message = first_error(finished.stderr) or f"exit status {finished.status}"
+    message = re.sub(r": (?:%|\"\w+\.).*", "", message)  # newer releases print the op after it
     # The same message stands for every ONNX operator that cannot be lowered.
     if "'torch.operator'" in message and (op := re.search(r'"(onnx\.\w+)"', finished.stderr)):
         message += f" ({op[1]})"
@@ -50,7 +51,6 @@ def first_error(stderr: str) -> str:
 
 def without_names(message: str) -> str:
     """A diagnostic without the places, names and shapes that differ between reproducers."""
-    message = re.sub(r": (?:%|\"\w+\.).*", "", message)  # an op printed after the message
     message = re.sub(r"(tensor|memref|vector|#[\w.]+)<.*>", r"\1<>", message)
     message = re.sub(r"\S+:\d+(:\d+)?:?|0x[0-9a-f]+", "", message)
     message = re.sub(r"([%@])[\w$.-]+", r"\1", message)

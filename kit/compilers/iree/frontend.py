@@ -15,7 +15,6 @@ ELIDE_WEIGHTS = (
     "--mlir-elide-elementsattrs-if-larger=16",
     "--mlir-elide-resource-strings-if-larger=64",
 )
-_NO_VERIFIER = "--mlir-very-unsafe-disable-verifier-on-parsing"
 
 
 def stage(build: Build, program: Program, job: Job, name: str = "model.mlir") -> Path:
@@ -64,9 +63,9 @@ def require_known_syntax(build: Build, mlir: Path, job: Job) -> None:
     """A release that cannot parse a program says nothing about it; its verifier's refusal does."""
     if tool := build.find("iree-opt"):
         quiet = ["--mlir-print-op-generic", "--mlir-print-skip-regions"]
-        finished = job.execute("iree-opt", [tool, mlir, _NO_VERIFIER, *quiet])
+        finished = job.execute("iree-opt", [tool, mlir, *quiet])
         error = first_error(finished.stderr)
-        # An op's verifier prefixes its name; iree-opt verifies once more after parsing.
+        # A verifier's complaint starts with the op's name; the parser's does not.
         if (
             finished.status == 1
             and "error: " in finished.stderr

@@ -1,12 +1,13 @@
 """Hand IR from the middle of the pipeline to iree-compile, or run one pass on it."""
 
+import functools
 import re
 
 from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.job import Job
 from kit.compilers.protocol import Handover
-from kit.ir.trace import Snapshot
+from kit.ir.trace import Snapshot, Trace
 
 _TARGETS = re.compile(r"^  util\.global private @__device_\d+ = #hal\.device\..*\n", re.M)
 _MODULE_TARGETS = re.compile(
@@ -16,17 +17,19 @@ _TARGET_IS_FIXED = re.compile(
     r"\b(?:stream\.(?!affinity)\w+|hal\.executable[ .](?!target<)|vm\.module)"
 )
 _PIPELINE = re.compile(r"(translation_info<(?:pipeline = )?)(#[\w.]+<\w+>|(?!pipeline)[A-Z]\w+)")
+_EXPORT = re.compile(r"^( *)hal\.executable\.export \w+ (@\S+).*\{\n(?:.*\n)*?\1\}.*", re.M)
+_COUNT_UNKNOWN = "workgroup_count_from_slice"
 _OP_NAME = re.compile(r" *([a-z_][\w.]*)")
 
 
-def handovers(ir: str, retarget: bool) -> dict[str, Handover]:
+def handovers(ir: str, trace: Trace, retarget: bool) -> dict[str, Handover]:
     """The ways to resume, by a description of each, the most faithful first."""
 
     def resumed(phase: str, text: str = ir) -> Handover:
-        return Handover("mlir", text, (f"--compile-from={phase}",))
+        return Handover("mlir", text + trace._trailer, (f"--compile-from={phase}",))
 
     if not _TARGET_IS_FIXED.search(ir):
-        return {"from the start": Handover("mlir", without_targets(ir))}
+        return {"from the start": Handover("mlir", without_targets(ir) + trace._trailer)}
     if retarget:
         return {}
     if re.search(r"^  vm\.module ", ir, re.M):
@@ -42,7 +45,10 @@ def handovers(ir: str, retarget: bool) -> dict[str, Handover]:
             "after code generation": resumed("executable-targets"),
             "from the VM": resumed("hal"),
         }
-    ways = {"from code generation": resumed("executable-sources")}
+    # The pass that distributes a kernel also edits its export op, which its dump does not show.
+    if _COUNT_UNKNOWN in ir and not re.search(r"dispatch\.tensor\.(?:load|store)|scf\.forall", ir):
+        ir = _EXPORT.sub(lambda found: _final_exports(trace).get(found[2], found[0]), ir)
+    ways = {"from code generation": resumed("executable-sources", ir)}
     # Run again on IR that is already tiled, a kernel's pipeline often fails; it can be skipped.
     skipped = _PIPELINE.sub(
         lambda m: m[1] + ("#iree_codegen.no_pipeline" if "#" in m[2] else "None"), ir
@@ -50,8 +56,18 @@ def handovers(ir: str, retarget: bool) -> dict[str, Handover]:
     if skipped != ir:
         ways["without the kernel's pipeline"] = resumed("executable-configurations", skipped)
     if re.search(r"\b(?:llvm\.func|vm\.func|spirv\.module)\b", ir):
-        ways["after code generation"] = resumed("executable-targets")
+        ways["after code generation"] = resumed("executable-targets", ir)
     return ways
+
+
+@functools.lru_cache(maxsize=2)
+def _final_exports(trace: Trace) -> dict[str, str]:
+    exports: dict[str, str] = {}
+    for snapshot in trace:
+        for found in _EXPORT.finditer(snapshot.scope_text):
+            if _COUNT_UNKNOWN not in found[0]:
+                exports.setdefault(found[2], found[0])
+    return exports
 
 
 def without_targets(ir: str) -> str:

@@ -96,7 +96,7 @@ class TvmCompiler:
             failure = stopped
         return read_trace(log, str(self.build.toolchain), job, failure)
 
-    def handovers(self, ir: str, retarget: bool) -> dict[str, Handover]:
+    def handovers(self, ir: str, trace: Trace, retarget: bool) -> dict[str, Handover]:
         # Once the Relax functions are set aside, what is left cannot be built on its own.
         return {"from the start": Handover("relax", ir)} if "@R.function" in ir else {}
 

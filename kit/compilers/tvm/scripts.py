@@ -54,8 +54,10 @@ def running(function: str, inputs: int) -> list[str]:
         "import numpy",
         "tensor = getattr(tvm.runtime, 'tensor', None) or tvm.nd.array",
         f"result = vm[{function!r}]({arguments})",
-        "for value in [result] if hasattr(result, 'numpy') else result:",
-        "    print(value.numpy() if hasattr(value, 'numpy') else value)",
+        "for index, value in enumerate([result] if hasattr(result, 'numpy') else result):",
+        "    value = value.numpy() if hasattr(value, 'numpy') else value",
+        "    numpy.save(f'output_{index}.npy', value)",
+        "    print(value)",
     ]
 
 
