@@ -22,7 +22,7 @@ _MODELS = {
     r"amdgcn\.(readlane|readfirstlane|ballot)(\.\w+)?": r"\1",
     r"amdgcn\.ds\.bpermute": "bpermute",
     r"amdgcn\.update\.dpp\.\w+": "dpp",
-    r"amdgcn\.mfma\.f32\.(16x16x4|32x32x2)f32": "mfma_f32",
+    r"amdgcn\.mfma\.f32\.16x16x4f32": "mfma_f32",
     r"amdgcn\.mfma\.f32\.(16x16x16|32x32x8)f16": "mfma_f16",
     r"amdgcn\.mfma\.f32\.(16x16x16|32x32x8)bf16\.1k": "mfma_bf16",
     r"amdgcn\.mfma\.i32\.(16x16x32|32x32x16)\.i8": "mfma_i8",

@@ -1,19 +1,12 @@
 """What `check` says when it emulates, and when it cannot."""
 
 import pytest
-from emulation.trust_programs import SAMPLES
+from emulation.trust_programs import SAMPLES, matmul
 from support import add, cli_json, own_build
 
 import kit
 
 RELEASE = "iree@3.5.0"
-LARGE_MATMUL = """
-!matrix = tensor<4096x4096xf32>
-func.func @main(%x: !matrix) -> !matrix {
-  %y = linalg.matmul ins(%x, %x : !matrix, !matrix) outs(%x : !matrix) -> !matrix
-  return %y : !matrix
-}
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +59,7 @@ def test_a_call_that_the_driver_lacks_is_not_a_runtime_error(tmp_path):
 
 
 def test_slow_emulation_is_not_a_hang():
-    program = kit.Program.from_mlir(LARGE_MATMUL)
+    program = matmul(*["2048,2048"] * 3).program()
     outcome = kit.check(program, RELEASE, "hip", timeout=8)
     assert outcome.verdict == "compiled" and "emulator was still running" in outcome.message
 

@@ -23,6 +23,14 @@ def compile_flags(job: Job) -> list[str]:
     return [f"--{_DUMP_FLAG}={_dumps(job)}"] if job.config.backend in _EMULATED else []
 
 
+def share_dumps(job: Job) -> None:
+    """The emulator's dump flag overrides the user's own, so give them a copy."""
+    given = flag_values(job.config.flags)
+    wanted = given.get(_DUMP_FLAG) or given.get("iree-hal-dump-executable-files-to")
+    if wanted and _dumps(job).is_dir():
+        shutil.copytree(_dumps(job), wanted, dirs_exist_ok=True)
+
+
 class Emulator:
     """Stands in for the device of one compiled module. Its failures are all `CannotRun`."""
 
@@ -32,7 +40,6 @@ class Emulator:
             raise CannotRun(f"this machine has no {job.config.backend} device")
         dumps = _dumps(job)
         dumps.mkdir(exist_ok=True)
-        _share(dumps, job)
         # Constants are folded by compiling for the CPU, which leaves its own files here.
         kernels = sorted(dumps.glob("*_fb.optimized.ll"))
         modules = [path.read_text() for path in kernels]
@@ -40,7 +47,6 @@ class Emulator:
             self._device = prepare(modules, _architecture(job), dumps, cache_folder() / "emulator")
         except NotEmulatedError as error:
             raise self._cannot_run(str(error)) from error
-        job.note("the GPU was emulated; the commands without the kit need a real one")
 
     def execute(self, command: Sequence[str | Path], shown: Sequence[str] | None) -> Finished:
         """Run iree-run-module against the emulated device."""
@@ -68,13 +74,6 @@ class Emulator:
 
 def _dumps(job: Job) -> Path:
     return job.folder / "kernels"
-
-
-def _share(dumps: Path, job: Job) -> None:
-    """The emulator's dump flag overrode the user's own, so they get a copy."""
-    given = flag_values(job.config.flags)
-    if wanted := given.get(_DUMP_FLAG) or given.get("iree-hal-dump-executable-files-to"):
-        shutil.copytree(dumps, wanted, dirs_exist_ok=True)
 
 
 def _architecture(job: Job) -> str:

@@ -30,6 +30,7 @@ class IreeModule:
         self._driver = BACKENDS[job.config.backend].driver
         self._emulator: emulated.Emulator | None = None
         self.precision: DType | None = None
+        emulated.share_dumps(job)
 
     @property
     def emulated(self) -> bool:
