@@ -19,6 +19,8 @@ from kit.ir.trace import Snapshot
 from kit.programs.program import Program
 from kit.progress import Listener, progress
 
+LARGE_BYTES, LARGE_NODES = 1024**2, 20
+
 
 @dataclass(frozen=True, repr=False)
 class Blame(Displayable):
@@ -108,6 +110,17 @@ def assign_blame(
         )
     if not failure._at_run_time:
         return _detected(program, bad, failure)
+    location, scope = None, ""
+    if where and _is_large(program):
+        # Each probe compiles the whole program, with its weights, so a small part is worth having.
+        location, where = locate(program, bad, failure, witness, report), False
+        part = location and bad.check(location.program)
+        if (
+            location
+            and part
+            and not (witness and part._recurs_in(witness.check(location.program)) is not False)
+        ):
+            program, failure, scope = location.program, part, " That is for this part of the model:"
     witness = witness or find_witness(program, bad, failure)
     if bad.config.mode == "passes":
         passes = bad.config.passes
@@ -122,8 +135,21 @@ def assign_blame(
             "No release, backend or opt level gets this program right, so no pass can be named. "
             "The fault is in what they share, most likely the front end, or in the reference.",
         )
-    location = locate(program, bad, failure, witness, report) if where else None
-    return replace(result, good=str(witness) if witness else None, location=location)
+    location = locate(program, bad, failure, witness, report) if where else location
+    return replace(
+        result,
+        summary=result.summary + scope,
+        good=str(witness) if witness else None,
+        location=location,
+    )
+
+
+def _is_large(program: Program) -> bool:
+    if program.format != "onnx":
+        return False
+    from kit.programs.onnx_source import count_nodes
+
+    return len(program.source) > LARGE_BYTES or count_nodes(program.source) > LARGE_NODES
 
 
 def _detected(program: Program, bad: Setup, failure: Outcome) -> Blame:

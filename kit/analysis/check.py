@@ -65,7 +65,8 @@ def measure(program: Program, toolchain: Toolchain, config: Config, cache: bool 
         except OSError as error:
             attempt.update(verdict=Verdict.UNTESTED, message=f"scratch files failed: {error}")
             lasting = False
-        attempt.update(notes=tuple(job.notes), commands=tuple(job.commands), log=job.log)
+        notes = (*program._notes, *job.notes, *_suggestions(program, attempt.outcome))
+        attempt.update(notes=notes, commands=tuple(job.commands), log=job.log)
     outcome = replace(attempt.outcome, seconds=round(time.monotonic() - started, 3))
     if cache and key and lasting:
         record = {name: v for name, v in vars(outcome).items() if name not in ARRAY_FIELDS}
@@ -85,6 +86,14 @@ def cache_key(
     values = (flag.partition("=")[2].partition("@")[0] for flag in config.flags)
     files = [(os.path.abspath(v), os.stat(v).st_mtime_ns) for v in values if os.path.isfile(v)]
     return store.key_for(kind, program._digest, str(toolchain), identities, config, files)
+
+
+def _suggestions(program: Program, outcome: Outcome) -> list[str]:
+    if program.format != "onnx" or outcome.verdict != Verdict.COMPILE_ERROR:
+        return []
+    from kit.programs.onnx_adapt import suggestions
+
+    return suggestions(program.source)
 
 
 def _fields(failure: Failure) -> dict[str, Any]:
@@ -138,6 +147,8 @@ class _Attempt:
         reference = expectation.reference
         if reference:
             self.update(reference=reference.origin, expected=reference.outputs)
+            for note in reference.notes:
+                self.job.note(note)
         for run in range(1, config.repeat + 1):
             self.update(runs=run)
             outputs = module.run(call.signature, call.inputs)

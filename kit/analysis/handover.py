@@ -20,7 +20,7 @@ from kit.analysis.witness import Setup
 from kit.compilers.job import Job
 from kit.compilers.protocol import Handover
 from kit.compilers.registry import open_compiler
-from kit.errors import Failure
+from kit.errors import Failure, KitError
 from kit.ir.diff import Diff
 from kit.ir.trace import Snapshot, Trace
 from kit.programs.program import Program
@@ -142,7 +142,11 @@ class HandOver:
         timeout = min(config.timeout, 30 * (1 + round(self.failure.seconds / 6)))
         config = replace(config, flags=(*config.flags, *handover.flags), timeout=timeout)
         program = replace(self.program, format=handover.format, source=handover.ir.encode())
-        return self.failure._recurs_in(measure(program, finisher.toolchain, config, finisher.cache))
+        try:
+            outcome = measure(program, finisher.toolchain, config, finisher.cache)
+        except KitError:  # such as a weight that the dump did not keep
+            return None
+        return self.failure._recurs_in(outcome)
 
     def _replayed(self, side: Setup, snapshot: Snapshot) -> str | None:
         with Job(side.config) as job:

@@ -10,7 +10,7 @@ from kit.compilers.protocol import Compiler
 from kit.compilers.registry import open_compiler, select_one
 from kit.errors import Failure, KitError, Untested
 from kit.programs.arrays import Arrays, DType, pack, unpack
-from kit.programs.compare import Reference
+from kit.programs.compare import Reference, Tolerance, compare
 from kit.programs.generate import generate_inputs
 from kit.programs.program import RECORDED, Program
 from kit.programs.rounding import measure_slack
@@ -18,6 +18,7 @@ from kit.programs.signature import Signature
 from kit.toolchains.names import Toolchain
 
 REFERENCE_SECONDS = 120
+SMALL_MODEL_BYTES = 1024**2
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def expectation_for(program: Program, call: Call, config: Config) -> Expectation
     if program.reference:
         return remembered(program, "reference", lambda: _from_toolchain(program, call, config))
     if program.format == "onnx":
-        return remembered(program, "reference", lambda: _from_onnx(program, call, config))
+        # onnx.reference is slow, so for a large model it is asked only about a mismatch.
+        return _onnx_expectation(program, call, config, len(program.source) < SMALL_MODEL_BYTES)
     return Expectation(
         None, "there is nothing to compare with; give expected values or a reference"
     )
@@ -88,14 +90,20 @@ def second_look(program: Program, call: Call, config: Config, first: Reference) 
     if program.format != "onnx" or program.reference or program._origin == RECORDED:
         return first
     try:
-        other = remembered(program, "second look", lambda: _from_onnx(program, call, config, True))
+        other = _onnx_expectation(program, call, config, True)
     except (KitError, Failure):
         return first
     if not other.reference:
         return first
     shapes = ([array.shape for array in side.outputs] for side in (first, other.reference))
     slack = first.slack or (other.reference.slack if next(shapes) == next(shapes) else None)
-    return replace(first, slack=slack, notes=other.reference.notes)
+    notes = other.reference.notes
+    if program.expected is not None:
+        tolerance = Tolerance(config.rtol, config.atol, program._inner_precision)
+        if doubt := compare(first.outputs, other.reference, tolerance):
+            who = f"{first.origin} and {other.reference.origin}"
+            notes += (f"the reference is doubtful: {who} disagree ({doubt.message})",)
+    return replace(first, slack=slack, notes=notes)
 
 
 def _patient(config: Config) -> Config:
@@ -117,7 +125,16 @@ def _from_toolchain(program: Program, call: Call, config: Config) -> Expectation
         return Expectation(Reference(outputs, name, slack), precision=module.precision)
 
 
-def _from_onnx(program: Program, call: Call, config: Config, second: bool = False) -> Expectation:
+def _onnx_expectation(
+    program: Program, call: Call, config: Config, second_opinion: bool
+) -> Expectation:
+    key = ("onnx", second_opinion)
+    return remembered(program, key, lambda: evaluate_onnx(program, call, config, second_opinion))
+
+
+def evaluate_onnx(
+    program: Program, call: Call, config: Config, second_opinion: bool
+) -> Expectation:
     with Job(_patient(config)) as job:
         (job.folder / "model.onnx").write_bytes(program.source)
         (job.folder / "inputs.npz").write_bytes(pack({"inputs": call.inputs}))
@@ -125,7 +142,7 @@ def _from_onnx(program: Program, call: Call, config: Config, second: bool = Fals
         try:
             finished = job.execute(
                 "the reference",
-                [*command, *["--second-opinion"][:second]],
+                [*command, *["--second-opinion"][:second_opinion]],
                 environment={"OPENBLAS_NUM_THREADS": "1"},
             )
         except Failure as failure:

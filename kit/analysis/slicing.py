@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kit.analysis.compile import Executable
 from kit.analysis.outcome import Outcome
-from kit.analysis.reference import Call, expectation_for, inputs_of
+from kit.analysis.reference import Call, evaluate_onnx, inputs_of
 from kit.analysis.witness import Setup
 from kit.compilers.job import Job
 from kit.compilers.registry import open_compiler
@@ -153,7 +153,13 @@ class Slicer:
         return self._program(source, tuple(self._values[name] for name in names) if known else None)
 
     def _program(self, source: bytes, inputs: Arrays | None) -> Program:
-        return Program(self.program.format, source, inputs, function=self.program.function)
+        return Program(
+            self.program.format,
+            source,
+            inputs,
+            function=self.program.function,
+            _notes=self.program._notes,
+        )
 
     def _evaluate(self, program: Program) -> Reference | None:
         if program.inputs is None:
@@ -161,7 +167,9 @@ class Slicer:
         try:
             if program.format == "onnx":
                 call = Call(signature_of(program.source), program.inputs)
-                return expectation_for(program, call, self._bad.config).reference
+                return evaluate_onnx(
+                    program, call, self._bad.config, second_opinion=False
+                ).reference
             if not self._oracle:
                 return None
             module = Executable(program, self._oracle.toolchain, self._oracle.config)

@@ -9,6 +9,7 @@ from kit.compilers.registry import select, select_one
 from kit.display import Displayable
 from kit.errors import KitError
 from kit.locations import CASES
+from kit.programs.literals import is_literal
 from kit.programs.program import Program
 
 CASE_FILE = "case.toml"
@@ -70,7 +71,9 @@ class Case(Displayable):
         return next((getattr(v, key) for v in chosen if getattr(v, key) is not None), None)
 
     def _values(self, values: list[Any] | None) -> list[Any] | None:
-        return values and [self._inside(v) if isinstance(v, str) else v for v in values]
+        return values and [
+            self._inside(v) if isinstance(v, str) and not _is_inline(v) else v for v in values
+        ]
 
     def _inside(self, name: str) -> Path:
         path = (self.folder / name).resolve()
@@ -82,6 +85,10 @@ class Case(Displayable):
 def list_cases() -> list[Case]:
     """The cases that come with the kit."""
     return [Case(path.parent) for path in sorted(CASES.glob(f"*/{CASE_FILE}"))]
+
+
+def _is_inline(value: str) -> bool:
+    return is_literal(value) and "@" not in value
 
 
 def _find(name: str | os.PathLike[str]) -> Path:

@@ -51,6 +51,9 @@ def _request(
     ] = None,
     backend: Annotated[Names, Option(help="llvm-cpu (default), vmvx, vulkan, hip or cuda.")] = None,
     flag: Annotated[Names, Option(help="A raw compiler flag: --flag=--name=value.")] = None,
+    command: Annotated[
+        str | None, Option(help="A pasted iree-compile or iree-opt command, or @FILE.")
+    ] = None,
     mode: Annotated[str | None, Option(help="compile (default), passes or round-trip.")] = None,
     passes: Annotated[Names, Option("--pass", help="A pass to run in mode passes.")] = None,
     finisher: Annotated[str | None, Option(help="The toolchain that finishes mode passes.")] = None,
@@ -58,7 +61,11 @@ def _request(
     opt_level: Annotated[str | None, Option(help="O0 to O3.")] = None,
     data_tiling: Annotated[str | None, Option(help="default, off, early or late.")] = None,
     function: Annotated[str | None, Option(help="The function to run.")] = None,
-    inputs: Annotated[Names, Option("--input", help="An input; repeat in order.")] = None,
+    opset: Annotated[int | None, Option(min=1, help="Convert an ONNX model to this opset.")] = None,
+    dim: Annotated[Names, Option(help="Fix a symbolic ONNX dimension: NAME=SIZE.")] = None,
+    inputs: Annotated[
+        Names, Option("--input", help="A .npy, .npz or .bin file, a test_data_set, or 2xf32=1 2.")
+    ] = None,
     expect: Annotated[Names, Option(help="An expected output; repeat in order.")] = None,
     reference: Annotated[str | None, Option(help="A toolchain to compare with.")] = None,
     seed: Annotated[int, Option(min=0, help="The seed of generated inputs.")] = 0,
@@ -75,6 +82,7 @@ def _request(
 
     options = {
         "flags": flag,
+        "command": _command_text(command),
         "mode": mode,
         "passes": passes,
         "finisher": finisher,
@@ -89,10 +97,35 @@ def _request(
         "cache": not no_cache,
     }
     loaded = Program.load(
-        program, inputs=inputs, expected=expect, reference=reference, function=function, seed=seed
+        program,
+        inputs=inputs,
+        expected=expect,
+        reference=reference,
+        function=function,
+        seed=seed,
+        opset=opset,
+        dims=_sizes(dim or []),
     )
     given = {name: value for name, value in options.items() if value is not None}
     return Request(loaded, on or [], backend or [DEFAULT_BACKEND], given, as_json)
+
+
+def _command_text(command: str | None) -> str | None:
+    if not command or not command.startswith("@"):
+        return command
+    try:
+        return Path(command[1:]).read_text(encoding="utf-8-sig")
+    except (OSError, ValueError) as error:
+        raise KitError(
+            f"Cannot read the command in {command[1:]} as UTF-8 text: {error}"
+        ) from error
+
+
+def _sizes(assignments: list[str]) -> dict[str, int]:
+    parts = [assignment.rpartition("=") for assignment in assignments]
+    if not all(name and size.isdecimal() for name, _, size in parts):
+        raise KitError("Write --dim as NAME=SIZE, such as --dim batch_size=1.")
+    return {name: int(size) for name, _, size in parts}
 
 
 def on_a_program(command: Callable[..., None]) -> Callable[..., None]:

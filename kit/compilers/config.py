@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     repeat: int
     timeout: float
     memory: float | None
+    command: str | None  # a pasted iree-compile or iree-opt command, to take options from
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Config:
         if unknown := options.keys() - Options.__annotations__:
             known = ", ".join(Options.__annotations__)
             raise KitError(f"There is no option {min(unknown)!r}. Use one of: {known}.")
-        given: dict[str, Any] = dict(options)
+        given: dict[str, Any] = {k: v for k, v in options.items() if k != "command"}
         for name in ("flags", "passes"):
             values = given.get(name) or ()
             given[name] = (values,) if isinstance(values, str) else tuple(values)

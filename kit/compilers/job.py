@@ -16,9 +16,10 @@ import psutil
 
 from kit.compilers.config import Config
 from kit.errors import Failure, Untested, Verdict
+from kit.ir.weights import without_weights
+from kit.limits import GIB
 from kit.toolchains.process import Finished, Limit, run_process
 
-GIB = 1024**3
 FULL_DISK_BYTES = 1024**2
 _INSTALL_FOLDER = re.compile(r"/[^\s\"'(]*/site-packages/")
 
@@ -96,7 +97,7 @@ class Job:
         return finished
 
     def _scrub(self, text: str) -> str:
-        return _INSTALL_FOLDER.sub("", text.replace(f"{self.folder}/", ""))
+        return without_weights(_INSTALL_FOLDER.sub("", text.replace(f"{self.folder}/", "")))
 
 
 def own_module(name: str) -> list[str | Path]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from kit.compilers.config import Config, Options
 from kit.compilers.iree import IREE
+from kit.compilers.iree.build import locate
+from kit.compilers.iree.commands import parse_command
 from kit.compilers.protocol import Compiler, Family
 from kit.compilers.tvm import TVM
 from kit.errors import KitError
@@ -35,6 +38,7 @@ def select_one(name: str) -> Toolchain:
 
 def configure(toolchain: Toolchain, backend: str, options: Options) -> Config:
     """The config for a request. Raw flags that choose a backend replace the default one."""
+    backend, options = with_command(backend, options)
     config = Config.of(backend, options)
     chosen = FAMILIES[toolchain.compiler].backend_in(config.flags) or backend
     if backend not in (chosen, DEFAULT_BACKEND):
@@ -42,6 +46,22 @@ def configure(toolchain: Toolchain, backend: str, options: Options) -> Config:
             f"The flags choose {chosen}, but the backend is {backend}. Drop one of them."
         )
     return replace(config, backend=chosen)
+
+
+def with_command(backend: str, options: Options) -> tuple[str, Options]:
+    """Fill in what a pasted command says. Options that were given by name take priority."""
+    if not (command := options.get("command")):
+        return backend, options
+    pasted = parse_command(command, locate(select_one(DEFAULT_TOOLCHAIN)).known_flags)
+    named = pasted.pop("backend", backend)
+    if backend not in (named, DEFAULT_BACKEND):
+        pasted.pop("target", None)
+    merged: Any = {**pasted, **{k: v for k, v in options.items() if k != "command"}}
+    merged["flags"] = [
+        *pasted["flags"],
+        *Config.of(backend, {"flags": options.get("flags", ())}).flags,
+    ]
+    return named if backend == DEFAULT_BACKEND else backend, merged
 
 
 def open_compiler(toolchain: Toolchain) -> Compiler:

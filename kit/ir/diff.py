@@ -7,6 +7,7 @@ from rapidfuzz.distance import Indel
 
 from kit.display import Displayable
 from kit.ir.renaming import Opcode, changed_operands, mask
+from kit.ir.weights import without_weights
 
 CONTEXT = 3
 
@@ -71,7 +72,7 @@ class Diff(Displayable):
 
 
 def _lines(text: str) -> list[str]:
-    text = text.replace("\r\n", "\n").removesuffix("\n")
+    text = without_weights(text).replace("\r\n", "\n").removesuffix("\n")
     return text.split("\n") if text else []
 
 

@@ -9,7 +9,8 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from kit.errors import KitError
+from kit.errors import KitError, Untested
+from kit.limits import GIB, TENSOR_BYTES
 
 Array = NDArray[Any]
 Arrays = tuple[Array, ...]
@@ -64,15 +65,13 @@ def as_array(value: Any) -> Array:
 
 
 def read_npy(path: Path) -> Array:
+    """An array that a tool wrote. Users' files go through `kit.programs.values`."""
+    if path.stat().st_size > TENSOR_BYTES:
+        raise Untested(f"an output is larger than the limit of {TENSOR_BYTES / GIB:g} GiB")
     try:
-        with path.open("rb") as file:
-            return as_array(np.lib.format.read_array(file, allow_pickle=False))
-    except OSError as error:
-        raise KitError(f"Cannot read {path}: {error.strerror}.") from error
+        return as_array(np.load(path, allow_pickle=False))
     except (ValueError, EOFError) as error:
-        raise KitError(
-            f"{path} is not a plain .npy array ({error}). Save it again with numpy.save."
-        ) from error
+        raise Untested(f"an output was not written whole; is the disk full? ({error})") from error
 
 
 def write_npy(path: Path, array: Array) -> None:

@@ -1,11 +1,15 @@
 """Turn a file or a text into a source of a known format."""
 
 import ast
+import codecs
 import re
 import textwrap
 from pathlib import Path
 
 from kit.errors import KitError
+from kit.limits import require_program_fits
+from kit.programs.pasted import unwrap
+from kit.programs.reading import read_file
 
 MLIR_BYTECODE = b"ML\xefR"
 _ONNX_TEXT = re.compile(r"\A(?:\s*#[^\n]*\n)*\s*<\s*\w+\s*:")
@@ -13,15 +17,14 @@ _ONNX_TEXT = re.compile(r"\A(?:\s*#[^\n]*\n)*\s*<\s*\w+\s*:")
 
 def read_source(path: Path) -> tuple[str, bytes]:
     """The format and the content of a program file."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise KitError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if not data.strip():
-        raise KitError(f"{path} is empty. Export or download it again.")
+    data = read_file(path, require_program_fits)
+    if path.suffix.lower() in (".pt", ".pth", ".pt2", ".pkl", ".ckpt"):
+        raise KitError(
+            f"{path} is a pickle, and is never loaded. Use kit.Program.from_torch, or ONNX."
+        )
     if data.startswith(MLIR_BYTECODE):
         return "mlir", data
-    if path.suffix.lower() == ".onnx" and not data.lstrip().startswith(b"<"):
+    if path.suffix.lower() == ".onnx" and not data.lstrip().startswith((b"<", codecs.BOM_UTF8)):
         from kit.programs import onnx_source
 
         return "onnx", onnx_source.read_binary(data, path)
@@ -38,16 +41,17 @@ def read_source(path: Path) -> tuple[str, bytes]:
 
 
 def read_text(text: str, folder: Path = Path()) -> tuple[str, bytes]:
+    text = unwrap(text)
     if _ONNX_TEXT.match(text):
         from kit.programs import onnx_source
 
         return "onnx", onnx_source.read_text(text, folder)
-    return "mlir", mlir_source(text)
+    return "mlir", text.encode()
 
 
 def relax_source(text: str) -> bytes:
     """Only its syntax is checked here: Relax is Python, and runs in TVM's process alone."""
-    source = textwrap.dedent(mlir_source(text).decode())
+    source = textwrap.dedent(unwrap(text))
     try:
         ast.parse(source)
     except (SyntaxError, ValueError) as error:
@@ -56,6 +60,4 @@ def relax_source(text: str) -> bytes:
 
 
 def mlir_source(text: str) -> bytes:
-    if not text.strip():
-        raise KitError("The program is empty. Give the text of a function or a module.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").encode()
+    return unwrap(text).encode()

@@ -1,8 +1,11 @@
 """Seeded inputs for a signature."""
 
+import math
+
 import numpy as np
 
 from kit.errors import CannotRun
+from kit.limits import require_tensor_fits
 from kit.programs.arrays import Array, Arrays, is_inexact
 from kit.programs.signature import Parameter, Signature
 
@@ -22,6 +25,7 @@ def _generate(parameter: Parameter, random: np.random.Generator) -> Array:
     if dtype is None or parameter.shape is None:
         raise CannotRun(f"no input can be generated for {parameter.name} ({parameter})")
     shape = [DYNAMIC_SIZE if isinstance(size, str) else size for size in parameter.shape]
+    require_tensor_fits(f"{parameter.name} ({parameter})", math.prod(shape) * dtype.itemsize)
     values: Array
     if parameter.valid_range or not is_inexact(dtype):
         low, high = parameter.valid_range or ((0, 2) if dtype.kind == "b" else SMALL_INTEGERS)

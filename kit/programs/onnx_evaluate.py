@@ -1,6 +1,7 @@
 """Child process: evaluate `model.onnx` on `inputs.npz` in a folder, and write `reference.npz`."""
 
 import json
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,11 +10,12 @@ from typing import Any
 import onnx
 
 from kit.programs.arrays import Arrays, as_array, pack, unpack
-from kit.programs.compare import Reference, Tolerance, compare
-from kit.programs.onnx_source import all_nodes, graph_inputs
+from kit.programs.compare import Reference, Tolerance, compare, narrowest
+from kit.programs.onnx_source import all_nodes, cast_targets, graph_inputs
 from kit.programs.rounding import measure_slack
 
 RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
+SECOND_OPINION_SECONDS = 5
 Evaluate = Callable[[Arrays], Arrays]
 
 
@@ -43,16 +45,22 @@ def _evaluator(model: onnx.ModelProto, session: Any) -> Evaluate:
     )
 
 
+def _give_up(number: int, frame: object) -> None:
+    raise TimeoutError("it took too long")
+
+
 def main(folder: Path, second_opinion: bool) -> dict[str, Any]:
     model = onnx.load(folder / "model.onnx")
     inputs = unpack((folder / "inputs.npz").read_bytes()).get("inputs", ())
     if random := [n.op_type for n in all_nodes(model) if n.op_type.startswith(RANDOM_OPS)]:
         return {"problem": f"{random[0]} gives random values"}
+    signal.signal(signal.SIGALRM, _give_up)
     first: Reference | None = None
     problems = []
     refused_inputs = False
     for origin, start in (("onnxruntime", _onnxruntime), ("onnx.reference", _onnx_reference)):
         evaluate = None
+        signal.alarm(SECOND_OPINION_SECONDS if first else 0)
         try:
             evaluate = _evaluator(model, start(model))
             outputs = evaluate(inputs)
@@ -60,8 +68,11 @@ def main(folder: Path, second_opinion: bool) -> dict[str, Any]:
             problems.append(f"{origin}: {str(error).strip()[:300]}")
             refused_inputs |= evaluate is not None and "[ONNXRuntimeError]" in str(error)
             continue
+        finally:
+            signal.alarm(0)
         if first:
-            doubt = compare(outputs, first, Tolerance())
+            types = (*cast_targets(model.SerializeToString()), *(array.dtype for array in inputs))
+            doubt = compare(outputs, first, Tolerance(precision=narrowest(*types)))
             return {"origin": first.origin, "doubt": doubt and doubt.message}
         first = Reference(outputs, origin, measure_slack(evaluate, inputs, outputs))
         (folder / "reference.npz").write_bytes(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import onnx
@@ -9,10 +10,14 @@ import onnx.parser
 from google.protobuf.message import DecodeError
 
 from kit.errors import KitError
-from kit.programs.arrays import ELEMENT_TYPES, DType
+from kit.limits import require_program_fits
+from kit.programs.arrays import ELEMENT_TYPES, Array, DType, as_array
+from kit.programs.onnx_indices import valid_ranges
+from kit.programs.reading import read_file
 from kit.programs.signature import Parameter, Signature
 
 SHOWN_ELEMENTS = 16
+POINTER_BYTES = 1024  # a file this small may only stand for the real one
 
 
 def read_binary(data: bytes, path: Path) -> bytes:
@@ -38,6 +43,7 @@ def serialise(model: onnx.ModelProto, folder: Path = Path()) -> bytes:
     if not model.graph.output or not model.opset_import:
         raise KitError("The ONNX model has no outputs or no opset. Export or download it again.")
     try:
+        _require_sound_data(model, folder)
         onnx.load_external_data_for_model(model, str(folder))
     except (onnx.checker.ValidationError, OSError, ValueError) as error:
         raise KitError(
@@ -93,11 +99,38 @@ def graph_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
 
 def signature_of(source: bytes) -> Signature:
     graph = onnx.load_model_from_string(source).graph
+    inputs = [parameter_of(value) for value in graph_inputs(graph)]
+    ranges = valid_ranges(graph, {p.name: p.dtype for p in inputs if p.dtype is not None})
     return Signature(
         graph.name,
-        tuple(map(parameter_of, graph_inputs(graph))),
+        tuple(replace(p, valid_range=ranges.get(p.name)) for p in inputs),
         tuple(map(parameter_of, graph.output)),
     )
+
+
+def read_tensor(data: bytes, path: Path) -> Array:
+    try:
+        return as_array(
+            onnx.numpy_helper.to_array(onnx.load_tensor_from_string(data), str(path.parent))
+        )
+    except (DecodeError, ValueError, TypeError, KeyError, onnx.checker.ValidationError) as error:
+        raise KitError(f"{path} is not a whole ONNX tensor ({error}). Save it again.") from error
+
+
+def _require_sound_data(model: onnx.ModelProto, folder: Path) -> None:
+    """Before any of it is read: onnx itself keeps the locations inside the folder."""
+    constants = (attribute.t for node in all_nodes(model) for attribute in node.attribute)
+    entries = (e for tensor in (*model.graph.initializer, *constants) for e in tensor.external_data)
+    files = {(folder / entry.value).resolve() for entry in entries if entry.key == "location"}
+    for file in files:
+        if not file.is_relative_to(folder.resolve()):
+            raise KitError(
+                f"The model's external data is at {file}, outside its folder. Move it in."
+            )
+        if file.is_file() and file.stat().st_size < POINTER_BYTES:
+            read_file(file, require_program_fits)
+    size = sum(file.stat().st_size for file in files if file.is_file())
+    require_program_fits("The model's external data", size)
 
 
 def cast_targets(source: bytes) -> list[DType | None]:

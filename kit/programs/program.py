@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 from kit.display import Displayable
 from kit.errors import KitError
 from kit.programs import files
-from kit.programs.arrays import ELEMENT_TYPES, Arrays, DType, as_array, read_npy, write_npy
+from kit.programs.arrays import ELEMENT_TYPES, Arrays, DType, as_array, write_npy
 from kit.programs.compare import narrowest
+from kit.programs.pasted import unwrap
 from kit.programs.signature import Signature
+from kit.programs.values import outputs_beside, read_values
 
 if TYPE_CHECKING:
     import onnx
@@ -25,11 +27,13 @@ _MLIR_NARROW_FLOAT = re.compile(rb"(?:[\s<,(]|[\d?]x)(bf16|f16|f32)\b")
 
 
 class ProgramOptions(TypedDict, total=False):
-    inputs: Sequence[Any] | None  # arrays, tensors, lists, numbers or paths; None generates them
-    expected: Sequence[Any] | None
+    inputs: Any  # arrays, tensors, lists, numbers, paths or literals; None generates them
+    expected: Any
     reference: str | None  # a toolchain to take the expected values from
     function: str | None
     seed: int
+    opset: int | None  # ONNX only: convert the model to this opset
+    dims: Mapping[str, int] | None  # ONNX only: give these symbolic dimensions a size
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +49,7 @@ class Program(Displayable):
     seed: int = 0
     _origin: str = "the given arrays"
     _slack: Arrays | None = None
+    _notes: tuple[str, ...] = ()  # what was done to the source, for every outcome to say
     _signature: Signature | None = None  # set for IR from which it can no longer be read
 
     @classmethod
@@ -69,7 +74,7 @@ class Program(Displayable):
         from kit.programs import onnx_source
 
         if isinstance(model, str):
-            return cls("onnx", onnx_source.read_text(model)).replace(**options)
+            return cls("onnx", onnx_source.read_text(unwrap(model))).replace(**options)
         return cls("onnx", onnx_source.serialise(copy.deepcopy(model))).replace(**options)
 
     @classmethod
@@ -97,11 +102,17 @@ class Program(Displayable):
             known = ", ".join(ProgramOptions.__annotations__)
             raise KitError(f"A program has no option {min(unknown)!r}. Use one of: {known}.")
         changes: dict[str, Any] = dict(options)
+        opset, dims = changes.pop("opset", None), changes.pop("dims", None)
+        if opset is not None or dims:
+            changes.update(self._adapted(opset, dims or {}))
         if options.keys() & {"inputs", "expected"} or options.get("reference"):
             changes = {"expected": None, "_origin": Program._origin, "_slack": None, **changes}
-        for side in ("inputs", "expected"):
-            if changes.get(side) is not None:
-                changes[side] = tuple(map(_value, _listed(changes[side])))
+        if changes.get("expected") is not None:
+            changes["expected"] = read_values(changes["expected"], "output")
+        if changes.get("inputs") is not None:
+            if changes["expected"] is None and not changes.get("reference", self.reference):
+                changes["expected"] = outputs_beside(changes["inputs"])
+            changes["inputs"] = read_values(changes["inputs"], "input")
         changed = replace(self, **changes)
         if changed.expected is not None and changed.reference:
             raise KitError("Give expected values or a reference toolchain, not both.")
@@ -131,6 +142,16 @@ class Program(Displayable):
     def __repr__(self) -> str:
         return f"<Program: {self.format}, {len(self.source)} bytes>"
 
+    def _adapted(self, opset: int | None, dims: Mapping[str, int]) -> dict[str, Any]:
+        if self.format != "onnx":
+            raise KitError(
+                f"Only ONNX has an opset and named dimensions. Edit the {self.format} text."
+            )
+        from kit.programs.onnx_adapt import adapt
+
+        source, notes = adapt(self.source, opset, dims)
+        return {"source": source, "_notes": (*self._notes, *notes)}
+
     @property
     def _filename(self) -> str:
         return "model" + _SUFFIXES[self.format]
@@ -144,12 +165,16 @@ class Program(Displayable):
     def _digest(self) -> str:
         digest = hashlib.sha256(self.source)
         digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
-        digest.update(repr((self._origin, self._signature)).encode())
+        digest.update(repr((self._origin, self._notes, self._signature)).encode())
         for values in (self.inputs, self.expected, self._slack):
             digest.update(b"none" if values is None else b"%d values" % len(values))
             for value in values or ():
                 array = as_array(value)
-                digest.update(repr((hasattr(value, "dtype"), array.dtype, array.shape)).encode())
+                digest.update(
+                    repr(
+                        (type(value), getattr(value, "name", ""), array.dtype, array.shape)
+                    ).encode()
+                )
                 digest.update(array.tobytes())
         return digest.hexdigest()
 
@@ -171,11 +196,3 @@ class Program(Displayable):
 
 def _listed(values: Any) -> Sequence[Any]:
     return values if isinstance(values, list | tuple) else (values,)
-
-
-def _value(value: Any) -> Any:
-    """Lists and numbers stay as they are until a signature says what type they have."""
-    if isinstance(value, str | os.PathLike):
-        return read_npy(Path(value).expanduser())
-    array = as_array(value)
-    return array if hasattr(value, "dtype") else array.tolist()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from kit.analysis.bisect import Bisection
 from kit.analysis.blame import Blame
 from kit.analysis.reduce import Reduction
+from kit.ir.weights import without_weights
 
 MAX_LINES, MAX_LINE_LENGTH = 60, 400
 
@@ -55,7 +56,10 @@ def report(
         "actual": what,
         "steps": [
             f"Save this as {inline(program._filename)}, or take the attached file:",
-            fenced(program.text, program._language if program.format != "onnx" else "text"),
+            fenced(
+                without_weights(program.text),
+                program._language if program.format != "onnx" else "text",
+            ),
             "Then run `bash repro.sh`, whose commands are:",
             fenced("\n".join(outcome.commands), "sh"),
         ],

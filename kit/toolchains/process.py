@@ -18,9 +18,10 @@ from typing import IO, Literal
 
 import psutil
 
+from kit.limits import LOG_BYTES
+
 POLL_SECONDS = 0.1
 KEPT_OUTPUT = 2 * 1024**2
-MAX_OUTPUT = 2 * 1024**3
 
 # Only the main thread gets Ctrl-C; worker threads learn of it through these events.
 cancellation: ContextVar[tuple[threading.Event, ...]] = ContextVar("cancellation", default=())
@@ -76,7 +77,7 @@ def run_process(
                     exceeded = "time"
                 elif memory and _resident_bytes(process.pid) > memory:
                     exceeded = "memory"
-                elif _size(stdout) + _size(stderr) > MAX_OUTPUT:
+                elif _size(stdout) + _size(stderr) > LOG_BYTES:
                     exceeded = "output"
                 elif watch:
                     exceeded = watch(_last_line(stderr))

@@ -13,7 +13,7 @@ from kit.analysis.outcome import Outcome
 from kit.analysis.trace import trace
 from kit.cases.case import Case
 from kit.compilers.config import Config, Options
-from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, select_one
+from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, select_one, with_command
 from kit.errors import KitError
 from kit.ir.trace import Trace
 from kit.programs.program import Program
@@ -134,7 +134,8 @@ def explore(
     if isinstance(subject, Case):
         on = on or subject.affected
         settings = subject.options(on)
-    settings = {**settings, **options, "backend": backend or settings["backend"]}
+    backend, options = with_command(backend or settings["backend"], options)
+    settings = {**settings, **options, "backend": backend}
     return Explorer(subject, str(select_one(on or DEFAULT_TOOLCHAIN)), settings, vary or {})
 
 

@@ -1,19 +1,17 @@
 """Programs, without their weights."""
 
-import re
-
 from kit.analysis.compile import Executable
+from kit.ir.weights import without_weights
 from kit.programs.arrays import as_array, describe
 from kit.programs.program import Program
 from kit.views.highlight import highlight
 from kit.views.markup import block, line, muted, panel, shortened, text
 
 SOURCE_LINES = 60
-_WEIGHTS = re.compile(r'"0x[0-9A-Fa-f]{64,}"|dense<\[[^<>]{200,}\]>')
 
 
 def program_view(program: Program) -> str:
-    source = _WEIGHTS.sub(lambda found: '"…"' if found[0][0] == '"' else "dense<…>", program.text)
+    source = without_weights(program.text)
     inputs = ", ".join(describe(as_array(value)) for value in program.inputs or ())
     reference = program.reference or ("onnxruntime" if program.format == "onnx" else "none")
     reference = reference if program.expected is None else program._origin

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from kit.ir.trace import Snapshot, Trace
+from kit.ir.weights import without_weights
 from kit.views.highlight import highlight
 from kit.views.markup import badge, block, code, folded, line, muted, panel, shortened, table, text
 
@@ -42,5 +43,5 @@ def snapshot_headline(snapshot: Snapshot) -> str:
 
 
 def snapshot_view(snapshot: Snapshot) -> str:
-    source = highlight(shortened(snapshot.scope_text), snapshot._trace._language)
+    source = highlight(shortened(without_weights(snapshot.scope_text)), snapshot._trace._language)
     return panel(snapshot_headline(snapshot), block(source))

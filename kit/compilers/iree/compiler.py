@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kit.compilers.config import Config
-from kit.compilers.iree import emulated, frontend, resuming, tracing
+from kit.compilers.iree import emulated, excerpts, frontend, resuming, tracing
 from kit.compilers.iree.build import locate
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.iree.flags import compile_flags
@@ -46,7 +46,9 @@ class IreeCompiler:
         return choose_function(functions, program.function)
 
     def compile(self, program: Program, job: Job) -> IreeModule:
-        flags = compile_flags(job.config, self.build.known_flags, job.note)
+        if program.format == "mlir":
+            excerpts.require_whole(program.source)
+        flags = self._flags(program, job)
         # In mode `passes` the job's folder already holds the program as it was before them.
         name = "after-passes.mlir" if job.config.mode == "passes" else "model.mlir"
         mlir, module = self._stage(program, job, name), job.folder / "model.vmfb"
@@ -75,10 +77,7 @@ class IreeCompiler:
         if job.config.mode == "passes":
             tool, flags = "iree-opt", [pipeline_flag(self.build, job), *job.config.flags]
         else:
-            tool, flags = (
-                "iree-compile",
-                compile_flags(job.config, self.build.known_flags, job.note),
-            )
+            tool, flags = ("iree-compile", self._flags(program, job))
         mlir = self._stage(program, job)
         command: list[str | Path] = [
             self.build.tool(tool),
@@ -108,6 +107,13 @@ class IreeCompiler:
         mlir, result = self._stage(program, job), job.folder / "flow.mlir"
         self._run("iree-compile", program, [mlir, *flags, "-o", result], job)
         return replace(program, source=resuming.without_targets(result.read_text()).encode())
+
+    def _flags(self, program: Program, job: Job) -> list[str]:
+        flags = compile_flags(job.config, self.build.known_flags, job.note)
+        if program.format == "mlir" and excerpts.is_lone_executable(program.source):
+            job.note("a lone hal.executable is compiled for the target that it names, and not run")
+            flags.append("--compile-mode=hal-executable")
+        return flags
 
     def _stage(self, program: Program, job: Job, name: str = "model.mlir") -> Path:
         if self.build.toolchain.version:

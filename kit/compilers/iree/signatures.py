@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kit.programs.arrays import ELEMENT_TYPES
+from kit.programs.generate import DYNAMIC_SIZE
 from kit.programs.signature import Parameter, Signature
 
 _FUNCTION = re.compile(r'^  "(?:func|util)\.func"\(\) (<\{.*)', re.M)
 _TENSOR = re.compile(r"tensor<((?:(?:\d+|\?)x)*)(complex<\w+>|\w+)")
 _TORCH_TENSOR = re.compile(r"!torch\.v?tensor<\[(.*?)\], ?(complex<\w+>|\w+)>")
+_INDEXING = re.compile(r'"[\w.]*(?:gather|scatter|embedding|index_(?:select|put)|\.extract")', re.I)
+_DIVISION = re.compile(r'"[\w.]*\.(?:floor_?|ceil)?(?:div|rem|mod)', re.I)
 _SCALARS = {"index": "i32", "!torch.int": "si64", "!torch.float": "f64", "!torch.bool": "i1"}
 
 
@@ -22,7 +26,23 @@ def public_functions(generic: str) -> dict[str, Signature]:
             found[name[1]] = Signature(
                 name[1], _parameters("input", inputs), _parameters("output", outputs[0])
             )
-    return found
+    if not _INDEXING.search(generic):
+        return found
+    # Any integer input may be an index into any table, so it stays below the shortest side.
+    shapes = " ".join(re.findall(r"tensor<\[?([\d?x, ]*)", generic))
+    bound = min(
+        [DYNAMIC_SIZE, *(size for size in map(int, re.findall(r"\d+", shapes)) if size > 1)]
+    )
+    limits = (1 if _DIVISION.search(generic) else 0, bound)
+    return {name: _with_integers_in(signature, limits) for name, signature in found.items()}
+
+
+def _with_integers_in(signature: Signature, limits: tuple[int, int]) -> Signature:
+    inputs = (
+        replace(p, valid_range=limits) if p.dtype is not None and p.dtype.kind in "iu" else p
+        for p in signature.inputs
+    )
+    return replace(signature, inputs=tuple(inputs))
 
 
 def _split(text: str, separator: str) -> Iterator[str]:

@@ -10,12 +10,12 @@ from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.iree.dumps import read_dumps, unfinished_pass
 from kit.compilers.iree.frontend import ELIDE_WEIGHTS, reprint
-from kit.compilers.job import GIB, Job
+from kit.compilers.job import Job
 from kit.errors import Failure, Untested, Verdict
 from kit.ir.trace import Trace
+from kit.limits import DUMP_BYTES
 from kit.toolchains.process import Limit
 
-MAX_DUMP_BYTES = 4 * GIB
 # With threads, the counters in the file names race. Local scope prints an op the same way
 # alone as inside its module.
 _ONE_THREAD = "--mlir-disable-threading"
@@ -84,6 +84,6 @@ def _size_guard(folder: Path) -> Callable[[str], Limit | None]:
         size = sum(
             os.path.getsize(Path(top, f)) for top, _, files in os.walk(folder) for f in files
         )
-        return "output" if size > MAX_DUMP_BYTES else None
+        return "output" if size > DUMP_BYTES else None
 
     return guard

@@ -1,0 +1,118 @@
+"""Inputs and expected outputs, in the forms in which people have them."""
+
+import contextlib
+import io
+import math
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kit.errors import KitError
+from kit.limits import require_tensor_fits
+from kit.programs.arrays import Array, as_array
+from kit.programs.literals import is_literal, parse_literal
+from kit.programs.reading import read_file
+from kit.programs.signature import Named, RawBytes
+
+_ZIP = b"PK"
+_NPY = b"\x93NUMPY"
+
+
+def read_values(given: Any, role: str) -> tuple[Any, ...]:
+    """`role` is `input` or `output`. Lists and numbers wait for a signature to give them a type."""
+    if isinstance(given, Mapping):
+        return tuple(Named(name, read_values([value], role)[0]) for name, value in given.items())
+    listed = given if isinstance(given, list | tuple) else [given]
+    return tuple(value for item in listed for value in _read(item, role))
+
+
+def outputs_beside(inputs: Any) -> tuple[Any, ...] | None:
+    """The expected values, if the inputs are an ONNX test data set that has them."""
+    [first, *rest] = inputs if isinstance(inputs, list | tuple) and inputs else [inputs]
+    is_set = not rest and isinstance(first, str | os.PathLike) and os.path.isdir(first)
+    return read_values(first, "output") if is_set and _data_set(Path(first), "output") else None
+
+
+def _read(item: Any, role: str) -> Iterator[Any]:
+    if not isinstance(item, str | os.PathLike):
+        array = as_array(item)
+        require_tensor_fits("A given tensor", array.nbytes)
+        yield array if hasattr(item, "dtype") else array.tolist()
+    elif os.path.exists(item) or not isinstance(item, str):
+        yield from _from_path(Path(item).expanduser(), role)
+    elif is_literal(item):
+        yield parse_literal(item)
+    elif (number := _number(item)) is not None:
+        yield number
+    elif re.match(r"[\d?]+x[\w?]+=", item):
+        yield parse_literal(item)  # for its complaint
+    else:
+        yield from _from_path(Path(item.removeprefix("@")).expanduser(), role)
+
+
+def _number(text: str) -> int | float | None:
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(text)
+    return None
+
+
+def _from_path(path: Path, role: str) -> Iterator[Any]:
+    if os.path.isdir(path):
+        if not (files := _data_set(path, role)):
+            raise KitError(f"{path} has no {role}_0.pb. Name a test_data_set_N folder, or a file.")
+        yield from (value for file in files for value in _from_path(file, role))
+        return
+    data = read_file(path, require_tensor_fits)
+    if path.suffix in (".bin", ".raw"):
+        yield RawBytes(path.name, data)
+    elif path.suffix == ".pb":
+        from kit.programs.onnx_source import read_tensor
+
+        yield read_tensor(data, path)
+    elif data.startswith(_ZIP) and path.suffix == ".npz":
+        yield from _from_npz(data, path)
+    elif data.startswith(_NPY) or path.suffix == ".npy":
+        yield _from_npy(data, str(path))
+    else:
+        raise KitError(
+            f"{path} is not a .npy, .npz, .bin or .pb file. Pickles, such as .pt files, are never "
+            "loaded; save the tensor with numpy.save."
+        )
+
+
+def _data_set(folder: Path, role: str) -> list[Path]:
+    files = (file for file in folder.iterdir() if re.fullmatch(rf"{role}_\d+\.pb", file.name))
+    return sorted(files, key=lambda file: int(file.stem.partition("_")[2]))
+
+
+def _from_npz(data: bytes, path: Path) -> Iterator[Named]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            require_tensor_fits(f"{path}, unpacked,", sum(m.file_size for m in archive.infolist()))
+            for name in archive.namelist():
+                yield Named(
+                    name.removesuffix(".npy"), _from_npy(archive.read(name), f"{name} in {path}")
+                )
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise KitError(f"{path} is damaged or truncated ({error}). Save it again.") from error
+
+
+def _from_npy(data: bytes, name: str) -> Array:
+    file, npy = io.BytesIO(data), np.lib.format
+    try:
+        # The header is checked first, since numpy would allocate whatever it claims.
+        old = npy.read_magic(file) == (1, 0)
+        shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+        require_tensor_fits(name, math.prod(shape) * dtype.itemsize)
+        return as_array(npy.read_array(io.BytesIO(data), allow_pickle=False))
+    except (ValueError, EOFError) as error:
+        raise KitError(
+            f"{name} is truncated, or not a plain array ({error}). Save it again with numpy.save."
+        ) from error
