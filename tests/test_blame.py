@@ -1,0 +1,71 @@
+import pytest
+from support import add, onnx_text, sub_fold
+
+import kit
+
+
+def blame(name, **more):
+    case = kit.Case(name)
+    return case, kit.blame(case.program(), case.affected, **case.options(), **more)
+
+
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        ("iree-22687-transpose-slice-permutation", "hand-over"),
+        ("iree-19749-gather-from-strided-slice", "replay"),
+    ],
+)
+def test_a_wrong_result(name, method):
+    case, result = blame(name, where=False)
+    assert (result.pass_name, result.method, result.good) == (case.guilty_pass, method, case.fixed)
+    assert result.first_wrong.index == result.last_right.index + 1 and result.diff
+    assert result.summary.startswith("First wrong after")
+
+
+def test_inside_code_generation_and_down_to_the_dispatch():
+    result = kit.blame(sub_fold(), "iree@3.4.0", "vmvx", good="iree@3.5.0")
+    assert result.to_json()["pass"] == "iree-vm-drop-unused-calls"
+    assert any("vm.sub.f32" in line for line in result.diff.removed)
+    [dispatch] = result.location.nodes
+    assert "main_dispatch_0" in dispatch and not result.location.hidden_by_watching
+    assert kit.check(result.location.program, "iree@3.4.0", "vmvx").verdict == "wrong"
+    assert "The probes" in result._repr_html_()
+
+
+def test_a_hang_is_only_detected():
+    case = kit.Case("iree-24585-pad-wrap")
+    result = kit.blame(case.program(), case.affected, timeout=8)
+    assert (result.pass_name, result.method) == (case.guilty_pass, "detected")
+    assert "detected in" in result.summary
+
+
+def test_an_error_is_only_detected():
+    _, result = blame("im2col-pad")
+    assert (result.pass_name, result.method) == ("iree-linalg-ext-decompose-im2col", "detected")
+
+
+def test_tvms_front_end_and_the_node():
+    text = onnx_text(
+        """m (float[1,1,4] x) => (float[1,1,2] y) {
+        a = Neg(x)
+        b = LpPool<p = 1, kernel_shape = [2], strides = [2]>(a)
+        y = Add(b, b)
+    }""",
+        opset=18,
+    )
+    result = kit.blame(kit.Program.from_onnx(text), "tvm@0.25.0")
+    assert (result.pass_name, result.method) == (None, "front-end")
+    assert result.location.nodes == ("LpPool → b",)
+
+
+def test_a_wrong_reference_blames_no_pass():
+    result = kit.blame(add((0, 0, 0, 0)), backend="vmvx")
+    assert (result.pass_name, result.candidates, result.location) == (None, (), None)
+    assert "or in the reference" in result.summary
+
+
+def test_nothing_to_blame_and_a_good_that_is_not():
+    assert kit.blame(add(), backend="vmvx").method == "none"
+    with pytest.raises(kit.KitError, match="--good"):
+        kit.blame(sub_fold(), "iree@3.4.0", "vmvx", good="iree@3.3.0")

@@ -1,0 +1,69 @@
+import pytest
+from support import ADD, add, sub_fold
+
+import kit
+
+
+@pytest.fixture
+def explorer():
+    return kit.explore(sub_fold(), on="iree@3.4.0", backend="vmvx")
+
+
+def test_controls_change_the_verdict(explorer):
+    assert 'data-verdict="wrong"' in explorer.verdict.value
+    assert "✗ differs" in explorer.values.value and "image/png" in explorer.error_map.value
+    explorer.controls.release.value = "iree@3.5.0"
+    assert 'data-verdict="ok"' in explorer.verdict.value and "differs" not in explorer.values.value
+    explorer.controls.opt_level.value = "O2"
+    explorer.controls.flags.value = "--iree-opt-const-eval=false"
+    assert "--iree-opt-level=O2 --iree-opt-const-eval=false" in explorer.diagnostics.value
+
+
+def test_progress_and_failures_show_inside(explorer):
+    shown = []
+    explorer.activity.observe(lambda change: shown.append(change.new), "value")
+    explorer.controls.flags.value = "'<b>"
+    assert 'role="alert"' in explorer.activity.value and "quotes" in explorer.activity.value
+    assert explorer.outcome is None and explorer.verdict.value == ""
+    explorer.controls.flags.value = "--<script>"
+    assert explorer.outcome.verdict == "untested" and explorer.activity.value == ""
+    assert (
+        "&lt;script&gt;" in explorer.verdict.value and "<script>" not in explorer.diagnostics.value
+    )
+    assert any("Checking iree@3.4.0" in text for text in shown)
+
+
+def test_the_timeline_is_searchable_and_follows_the_controls(explorer):
+    timeline = explorer.timeline
+    assert timeline.trace is None
+    explorer.tabs.selected_index = 3
+    timeline.search.value = "vm.sub.f32"
+    assert [label.split()[1] for label, _ in timeline.passes.options] == [
+        *("iree-vm-conversion", "iree-vm-drop-unused-calls")
+    ]
+    timeline.passes.index = 1
+    assert "before iree-vm-drop-unused-calls" in timeline.view.value
+    timeline.search.value = "nonesuch"
+    assert "No pass matches" in timeline.view.value
+    explorer.controls.release.value = "iree@3.5.0"
+    assert timeline.trace.toolchain == "iree@3.5.0"
+
+
+def test_varying_the_program():
+    explorer = kit.explore(lambda last: add((2, 4, 6, last)), backend="vmvx", vary={"last": [8, 9]})
+    assert explorer.outcome.verdict == "ok"
+    explorer.controls.parameters["last"].value = 9
+    assert explorer.outcome.verdict == "wrong"
+
+
+def test_a_cases_flags_follow_the_release():
+    explorer = kit.explore(kit.Case("iree-21866-data-tiling-matmulinteger"), on="iree@3.7.0")
+    explorer.controls.release.value = "iree@3.6.0"
+    assert "experimental" in explorer.controls.flags.value
+    assert explorer.outcome.verdict == "compile-error"
+
+
+def test_a_programs_text_stays_text():
+    assert (
+        "<img" not in kit.Program.from_mlir(ADD + "// <img src=x onerror=alert(1)>")._repr_html_()
+    )

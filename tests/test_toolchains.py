@@ -1,0 +1,95 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ADD, add, cli, cli_json, command, own_build, seeded, sub_fold, wait_until
+
+import kit
+from kit.compilers.iree.releases import RELEASES, requirements
+from kit.compilers.registry import select
+
+
+def names(*given):
+    return [str(toolchain) for toolchain in select(given)]
+
+
+def test_names():
+    assert len(names("iree")) == 16
+    assert names("iree@3.4", "iree@3.4.0") == ["iree@3.4.0"]
+    assert names("iree@3.9..3.11.0") == ["iree@3.9.0", "iree@3.10.0", "iree@3.11.0"]
+    assert names("iree@3.14.0..3.99") == ["iree@3.14.0", "iree@3.99.0"]
+    assert names("iree@../build") == [f"iree@{os.path.realpath('../build')}"]
+
+
+@pytest.mark.parametrize("name", ["", "3.4.0", "gcc@12", "iree@", "iree@new", "iree@3.6..3.3"])
+def test_bad_names_are_refused(name):
+    with pytest.raises(kit.KitError):
+        select(name)
+
+
+@seeded
+@given(st.text("0123456789.@/~ localrc-+!\0", max_size=12))
+def test_any_name_is_refused_or_spells_itself(build):
+    try:
+        toolchains = select(f"iree@{build}")
+    except kit.KitError:
+        return
+    assert [select(str(toolchain)) for toolchain in toolchains] == [[t] for t in toolchains]
+
+
+@seeded
+@given(st.integers(0, 15), st.integers(0, 15))
+def test_a_range_is_a_slice_of_the_releases(a, b):
+    a, b = sorted((a, b))
+    assert [t.build for t in select(f"iree@{RELEASES[a]}..{RELEASES[b]}")] == list(
+        RELEASES[a : b + 1]
+    )
+
+
+def test_a_compiler_patch_release_takes_the_nearest_runtime():
+    assert requirements(select("iree@3.7.1")[0])[1] == "iree-base-runtime>=3.7,<=3.7.1"
+
+
+def test_installs_survive_a_kill_and_a_rival(tmp_path):
+    """On a release that the kit has no entry for."""
+    (tmp_path / "add.mlir").write_text(ADD)
+    place = {"KIT_TOOLCHAIN_DIR": str(tmp_path / "toolchains")}
+    install = command("toolchains", "install", "iree@3.7.1")
+
+    def installed():
+        rows = cli_json("toolchains", "list", **place)
+        return {row["toolchain"]: row["bytes"] for row in rows if row["installed"]}
+
+    victim = subprocess.Popen(install, env={**os.environ, **place})
+    wait_until(lambda: list(tmp_path.glob("toolchains/*/.staging/*/bin/python")))
+    victim.kill()
+    victim.wait()
+    assert installed() == {}
+
+    rivals = [subprocess.Popen(install, env={**os.environ, **place}) for _ in range(2)]
+    assert [rival.wait(600) for rival in rivals] == [0, 0]
+    assert installed()["iree@3.7.1"] > 100e6
+
+    both = ["--on", "iree@3.7.1", "--on", "iree@3.8.0"]
+    offline = cli_json("sweep", tmp_path / "add.mlir", *both, UV_OFFLINE=1, **place)
+    assert [(row["verdict"], row["runs"]) for row in offline] == [("compiled", 1), ("untested", 0)]
+    assert "could not be installed" in offline[1]["message"]
+
+    assert cli("toolchains", "remove", "iree@3.7.1", **place).returncode == 0
+    assert installed() == {}
+    assert not list(tmp_path.rglob("libIREECompiler.so"))
+
+
+def test_a_rebuilt_compiler_is_a_new_one(tmp_path):
+    mine = own_build(tmp_path / "my build", "iree@3.4.0")
+    assert kit.check(sub_fold(), mine, "vmvx").verdict == "wrong"
+    assert kit.check(sub_fold(), mine, "vmvx").cached
+    own_build(tmp_path / "my build", "iree@3.5.0")
+    assert kit.check(sub_fold(), mine, "vmvx").verdict == "ok"
+
+
+def test_a_folder_without_a_compiler_is_a_mistake(tmp_path):
+    with pytest.raises(kit.KitError, match="no iree-compile"):
+        kit.check(add(), f"iree@{tmp_path}")

@@ -1,0 +1,99 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import nbformat
+import pytest
+from support import add, cli, own_build
+
+import kit
+from kit.reports.markdown import fenced, inline
+from kit.reports.privacy import Scrubber
+
+
+@pytest.fixture(scope="module")
+def triaged(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("triage") / "my $(bug)"
+    case = kit.Case("iree-22687-transpose-slice-permutation")
+    return kit.triage(case.program(), folder, **case.options())
+
+
+def leaks(folder, *places):
+    needles = [
+        str(place).encode()
+        for place in (*places, Path.home() / ".cache", Path(kit.__file__).parent)
+    ]
+    return [
+        p.name
+        for p in folder.iterdir()
+        if p.is_file() and any(n in p.read_bytes() for n in needles)
+    ]
+
+
+def test_the_findings(triaged):
+    assert (triaged.bisection.first_bad, triaged.bisection.fixed_in) == (
+        "iree@3.1.0",
+        "iree@3.10.0",
+    )
+    assert triaged.blame.pass_name == "iree-global-opt-propagate-linalg-transpose"
+    assert triaged.reduction.nodes <= 3 and triaged.original_on_fixed.verdict == "ok"
+    report = (triaged.folder / "report.md").read_text()
+    assert "### What happened?" in report and triaged.blame.pass_name in report
+    assert "Written to" in triaged._repr_html_()
+
+
+def test_the_folder_is_a_case_with_an_executed_notebook(triaged):
+    assert kit.verify(triaged.folder, "iree@3.9..3.10").holds
+    cells = nbformat.read(triaged.folder / "triage.ipynb", 4).cells
+    assert all(cell.outputs for cell in cells if cell.cell_type == "code")
+    assert triaged.blame.pass_name in str(cells)
+    assert leaks(triaged.folder, triaged.folder.parent) == []
+
+
+def test_the_script_fails_until_the_fix(triaged, tmp_path):
+    """With pip and the stock tools, in a copy of the folder."""
+    script = shutil.copytree(triaged.folder, tmp_path / "sent") / "repro.sh"
+    bad = subprocess.run([script], capture_output=True, text=True)
+    assert bad.returncode == 1 and "WRONG: output 0" in bad.stderr
+    fixed = [f"iree-base-{part}==3.10.0" for part in ("compiler", "runtime")]
+    assert subprocess.run([script, *fixed]).returncode == 0
+
+
+def test_an_own_builds_path_stays_private_and_nothing_is_overwritten(tmp_path):
+    case, folder = kit.Case("iree-20022-vm-f64-compare"), tmp_path / "out"
+    source = tmp_path / "m.mlir"
+    source.write_text(f"// from {tmp_path}/secret.py: ``` $(touch pwned)\n{case.program().text}")
+    arguments = [
+        "triage",
+        source,
+        "--on",
+        own_build(tmp_path / "my build", "iree@3.2.0"),
+        "--no-execute",
+    ]
+    arguments += ["--backend", "vmvx", "--flag=--iree-input-demote-f64-to-f32=false", "-o"]
+    assert cli(*arguments, folder).returncode == 0
+    assert leaks(folder, tmp_path) == [] and "iree@./build" in (folder / "case.toml").read_text()
+    (folder / "report.md").write_text("mine")
+    refused = cli(*arguments, folder)
+    assert refused.returncode == 2 and "--overwrite" in refused.stderr
+    assert (folder / "report.md").read_text() == "mine"
+    assert "not a triage folder" in cli(*arguments, tmp_path, "--overwrite").stderr
+    (folder / "notes.txt").write_text("mine")
+    assert cli(*arguments, folder, "--overwrite").returncode == 0
+    assert (folder / "notes.txt").exists() and (folder / "report.md").read_text() != "mine"
+
+
+def test_nothing_to_triage(tmp_path):
+    with pytest.raises(kit.KitError, match="nothing to triage"):
+        kit.triage(add(), tmp_path / "out", "iree@local", "vmvx")
+    assert not (tmp_path / "out").exists()
+
+
+def test_text_cannot_leave_its_markdown_block():
+    assert fenced("a\n```\n<script>") == "````text\na\n```\n<script>\n````"
+    assert inline("a`b\n<i>") == "`` a`b <i> ``"
+
+
+def test_paths_are_cut_and_node_names_and_links_are_not():
+    text = "at /home/ann/net.py:3 in /encoder/layer.0/Add, see https://iree.dev/tmp/x"
+    assert Scrubber({})(text) == "at net.py:3 in /encoder/layer.0/Add, see https://iree.dev/tmp/x"
