@@ -1,0 +1,83 @@
+"""What the benchmarks share: timing, an empty cache, and the tools without the kit."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import kit
+from kit.compilers.iree.build import locate
+from kit.compilers.registry import select, select_one
+from kit.locations import toolchain_folder
+from kit.progress import reporting_to
+from kit.toolchains.install import environment_of
+
+T = TypeVar("T")
+RELEASES = [str(toolchain) for toolchain in select("iree")]
+CPU_FLAGS = ["--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=generic"]
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    measured: str
+    ratio: float
+    at_most: float | None = None
+    at_least: float | None = None
+
+    def __str__(self) -> str:
+        target = f"at least {self.at_least}" if self.at_least else f"at most {self.at_most}"
+        met = self.ratio >= self.at_least if self.at_least else self.ratio <= (self.at_most or 0)
+        cells = (self.work, self.measured, f"{self.ratio:.3g}", target, "yes" if met else "no")
+        return f"| {' | '.join(cells)} |"
+
+
+def timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+@contextmanager
+def empty_cache() -> Iterator[Path]:
+    """A scratch folder, with the results cached inside it and the toolchains where they were."""
+    os.environ["KIT_TOOLCHAIN_DIR"] = str(toolchain_folder())
+    with tempfile.TemporaryDirectory() as folder, reporting_to(lambda text: None):
+        os.environ["KIT_CACHE_DIR"] = f"{folder}/cache"
+        yield Path(folder)
+
+
+def call(*command: str | Path, cwd: Path | None = None) -> None:
+    subprocess.run(command, check=True, cwd=cwd, capture_output=True)
+
+
+def native(release: str, tool: str) -> Path:
+    return locate(select_one(release)).tool(tool)
+
+
+def stock(release: str, tool: str) -> Path:
+    """The command that pip puts on PATH."""
+    native(release, "iree-compile")  # installs the release if need be
+    return environment_of(select_one(release)) / "bin" / tool
+
+
+def stock_loop(folder: Path, releases: Sequence[str]) -> None:
+    """Import, compile and run model.onnx on input_0.npy, one release after another."""
+    for release in releases:
+        call(stock(release, "iree-import-onnx"), "model.onnx", "-o", "model.mlir", cwd=folder)
+        call(stock(release, "iree-compile"), "model.mlir", *CPU_FLAGS, "-o", "m.vmfb", cwd=folder)
+        run = ["--module=m.vmfb", "--function=main", "--input=@input_0.npy", "--output=@out.npy"]
+        call(stock(release, "iree-run-module"), *run, cwd=folder)
+
+
+def saved_case(name: str, folder: Path) -> kit.Program:
+    """A case's program, read back from files with its inputs and expected outputs."""
+    case = kit.Case(name)
+    outcome = kit.check(case.program(), case.fixed or "", cache=False, **case.options())
+    path = case.program().replace(inputs=outcome.inputs, expected=outcome.expected).save(folder)
+    return kit.Program.load(path, inputs=outcome.inputs, expected=outcome.expected)

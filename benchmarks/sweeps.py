@@ -1,0 +1,76 @@
+"""Sweeps over all 16 releases, and the cost of starting the kit."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from measuring import (
+    CPU_FLAGS,
+    RELEASES,
+    Row,
+    call,
+    empty_cache,
+    native,
+    saved_case,
+    stock_loop,
+    timed,
+)
+
+import kit
+
+SMALL_CASE = "iree-22687-transpose-slice-permutation"
+SQUARE = """
+func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = arith.mulf %x, %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+"""
+
+
+def mlir() -> Iterator[Row]:
+    with empty_cache() as folder:
+        program = kit.Program.from_mlir(SQUARE, inputs=["4xf32=3"], expected=["4xf32=9"])
+        source = program.save(folder)
+
+        def compile_and_run(release: str) -> None:
+            module: Path = folder / f"{release}.vmfb"
+            call(native(release, "iree-compile"), source, *CPU_FLAGS, "-o", module)
+            run = [f"--module={module}", "--function=main", "--input=4xf32=3"]
+            call(native(release, "iree-run-module"), *run)
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(compile_and_run, RELEASES))  # so that both sides find the files in memory
+            theirs, _ = timed(lambda: list(pool.map(compile_and_run, RELEASES)))
+        ours, grid = timed(lambda: kit.sweep(program, "iree", target="generic"))
+        assert set(grid.verdicts().values()) == {"ok"}
+    measured = f"{ours:.1f} s; native tools two at a time {theirs:.1f} s"
+    yield Row("Sweep of MLIR, time against native", measured, ours / theirs, at_most=1.2)
+
+
+def onnx() -> Iterator[Row]:
+    with empty_cache() as folder:
+        program = saved_case(SMALL_CASE, folder)
+        stock_loop(folder, RELEASES)
+        theirs, _ = timed(lambda: stock_loop(folder, RELEASES))
+        ours, _ = timed(lambda: kit.sweep(program, "iree", target="generic"))
+        again, grid = timed(lambda: kit.sweep(program, "iree", target="generic"))
+        assert all(outcome.cached for outcome in grid)
+    measured = f"{ours:.1f} s; serial stock commands {theirs:.1f} s"
+    yield Row("Sweep of ONNX, speed-up", measured, theirs / ours, at_least=2)
+    yield Row("The same cached, speed-up", f"{again:.3f} s", ours / again, at_least=50)
+
+
+def imports() -> Iterator[Row]:
+    for work, arguments in {
+        "import kit": ["-c", "import kit"],
+        "kit --help": ["-m", "kit", "--help"],
+    }.items():
+        command = [sys.executable, "-X", "importtime", *arguments]
+        log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+        heavy = loaded & {"torch", "pandas", "matplotlib"}
+        yield Row(
+            f"`{work}`, heavy libraries loaded", ", ".join(heavy) or "none", len(heavy), at_most=0
+        )
