@@ -45,7 +45,7 @@ def test_against_brute_force_from_a_named_release(before, left, right, after):
 @seeded
 @given(stretch("..?"), stretch("oo?"), stretch("xx?"), stretch("..?"))
 def test_against_brute_force_for_the_newest_failure(before, older, newer, after):
-    history = before + older + newer + after
+    history = before + older + newer + after or "."
     result = search(history)
     newest = "x" if "x" in history else "o"
     assert result.first_bad == named(history.find(newest))

@@ -28,7 +28,7 @@ class Network(torch.nn.Module):
 
 class Products(torch.nn.Module):
     def forward(self, x, first, second):
-        y = torch.tanh(x @ first / 20) @ second
+        y = torch.relu(x @ first / 20) @ second
         return y, y.sum(), y.argmax(-1), (y - y.mean()).sum()
 
 
@@ -53,7 +53,21 @@ def test_a_correct_model_is_right_in_every_precision(dtype):
     program = kit.Program.from_torch(Products(), arguments, via="mlir")
     outcome = kit.check(program)
     assert outcome.verdict == "ok", outcome
-    assert ("the compiler demoted f64 to f32" in outcome.notes) == (dtype == torch.float64)
+    assert ("compiled again in f64" in str(outcome.notes)) == (dtype == torch.float64)
+
+
+def test_f64_that_runs_in_neither_precision_is_not_blamed():
+    text = onnx_text("m (double[4] x) => (double[4] y) { y = Sin(x) }")
+    outcome = kit.check(kit.Program.from_onnx(text), "iree@3.4.0")
+    assert outcome.verdict == "compiled" and "no usable interface" in outcome.message
+
+
+def test_demotion_is_noted_and_not_wrong():
+    x = np.full(4, 0.1)
+    outcome = kit.check(
+        kit.Program.from_mlir(ADD.replace("f32", "f64"), inputs=[x, x], expected=[2 * x])
+    )
+    assert (outcome.verdict, outcome.notes) == ("ok", ("the compiler demoted f64 to f32",))
 
 
 def test_onnx_binary_external_and_text_are_one_program(tmp_path):

@@ -13,6 +13,8 @@ from kit.errors import KitError
 _TOOL = re.compile(r"(?:.*[/\\])?(iree-(?:compile|opt))(?:\.exe)?")
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
 _SOURCE = re.compile(r"-|.*\.(?:mlir|mlirbc|txt)|.*[$`].*")
+# A line that starts with neither a flag nor the source is the tool's output, or another command.
+_QUOTED_OR_LAST_LINE_END = re.compile(r"""("[^"]*"|'[^']*')|\n(?=\s*[^-\s"'])(?!\s*\S+\.mlir\s)""")
 # What to print and where to stop are the kit's to decide.
 _OWN = re.compile(r"o|compile-to|output-format|split-input-file|mlir-.*|debug.*|.*dump.*|verify-.*")
 _SWITCHES = re.compile(
@@ -39,11 +41,7 @@ def _words(text: str) -> tuple[str, list[str]]:
     text = re.sub(r"^\s*```.*$", "", text.removeprefix("\ufeff").translate(_TYPOGRAPHY), flags=re.M)
     text = re.sub(r"(?:\\|(?<=\s)[\^`])[ \t]*\r?\n", " ", text)  # continuations, in any shell
     text = re.sub(r"(?<=\s)[\u2013\u2014](?=\w)", "--", text)  # an editor's idea of two hyphens
-    text = (
-        re.sub(r"\n(?=\s*[^-\s])(?!\s*\S+\.mlir\s)", " ;\n", text)
-        if not re.search("[\"']", text)
-        else text
-    )
+    text = _QUOTED_OR_LAST_LINE_END.sub(lambda found: found[1] or " ;\n", text)
     lexer = shlex.shlex(re.sub(r"\s[12]>", " >", text), posix=True, punctuation_chars="|&;<>")
     lexer.whitespace_split, lexer.commenters = True, ""
     try:

@@ -7,15 +7,15 @@ from kit.compilers.config import Config
 from kit.compilers.iree import emulated, excerpts, frontend, resuming, tracing
 from kit.compilers.iree.build import locate
 from kit.compilers.iree.diagnostics import require_success
-from kit.compilers.iree.flags import compile_flags
+from kit.compilers.iree.flags import compile_flags, demotion_breaks_interface
 from kit.compilers.iree.graph import MlirGraph
 from kit.compilers.iree.passes import pipeline_flag
-from kit.compilers.iree.releases import BACKENDS, requirements
+from kit.compilers.iree.releases import BACKENDS, DEMOTE_F64, requirements
 from kit.compilers.iree.runtime import IreeModule
 from kit.compilers.iree.signatures import public_functions
 from kit.compilers.job import Job
 from kit.compilers.protocol import Handover
-from kit.errors import CannotRun, Failure, Verdict
+from kit.errors import CannotRun, Failure, Untested, Verdict
 from kit.ir.trace import Snapshot, Trace
 from kit.programs.program import Program
 from kit.programs.signature import Signature, choose_function
@@ -55,6 +55,18 @@ class IreeCompiler:
         on_device = self.build.has_device(BACKENDS[job.config.backend].driver)
         unrecorded = [] if on_device else emulated.compile_flags(job)
         self._run("iree-compile", program, [mlir, *flags, "-o", module], job, unrecorded)
+        if not demotion_breaks_interface(mlir.read_bytes(), flags):
+            return IreeModule(self.build, job, module, flags)
+        # The verdict on compiling is for the flags as given; this second module is for running.
+        problem = "IREE's demotion of f64 leaves a torch or ONNX function with no usable interface"
+        flags = [*flags, f"--{DEMOTE_F64}=false"]
+        try:
+            self._run("iree-compile", program, [mlir, *flags, "-o", module], job, unrecorded)
+        except Untested:
+            raise
+        except Failure as failure:
+            raise CannotRun(f"{problem}, and in f64 it does not compile: {failure}") from failure
+        job.note(f"{problem}, so it was compiled again in f64 to be run")
         return IreeModule(self.build, job, module, flags)
 
     def run_passes(self, program: Program, job: Job) -> Program:

@@ -1,5 +1,6 @@
 """Spell a config as flags for one build."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from kit.compilers.config import Config
 from kit.compilers.iree import releases
 from kit.programs.arrays import DType
+
+_F64_INTERFACE = re.compile(rb"func\.func (?:public )?@[^{]*!torch\.v?tensor<\[[^\]]*\], ?f64>")
 
 
 def flag_values(flags: Sequence[str]) -> dict[str, str]:
@@ -51,6 +54,12 @@ def compile_flags(config: Config, known: Collection[str], note: Callable[[str], 
         spellings = releases.EARLY_DATA_TILING if early else releases.LATE_DATA_TILING
         add(f"{config.data_tiling} data tiling", spellings, "true")
     return [flag for flag in flags if not flag_values([flag]).keys() & given] + list(config.flags)
+
+
+def demotion_breaks_interface(mlir: bytes, flags: Sequence[str]) -> bool:
+    """The torch front end goes on calling a demoted tensor f64, so its bytes are misread."""
+    double = np.dtype("float64")
+    return converted_type(double, flags) != double and bool(_F64_INTERFACE.search(mlir))
 
 
 def converted_type(dtype: DType, flags: Sequence[str]) -> DType:

@@ -61,10 +61,11 @@ LATE_DATA_TILING = (
     "iree-dispatch-creation-experimental-data-tiling",
 )
 
+DEMOTE_F64 = "iree-input-demote-f64-to-f32"
 # Flags that change a program's element types, in the order applied: from, to, on by default.
 TYPE_CONVERSIONS = {
     "iree-input-demote-i64-to-i32": ("int64", "int32", False),
-    "iree-input-demote-f64-to-f32": ("float64", "float32", True),
+    DEMOTE_F64: ("float64", "float32", True),
     "iree-input-demote-f32-to-f16": ("float32", "float16", False),
     "iree-input-promote-f16-to-f32": ("float16", "float32", False),
     "iree-input-promote-bf16-to-f32": ("bfloat16", "float32", False),
