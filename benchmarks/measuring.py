@@ -71,7 +71,13 @@ def stock_loop(folder: Path, releases: Sequence[str]) -> None:
     for release in releases:
         call(stock(release, "iree-import-onnx"), "model.onnx", "-o", "model.mlir", cwd=folder)
         call(stock(release, "iree-compile"), "model.mlir", *CPU_FLAGS, "-o", "m.vmfb", cwd=folder)
-        run = ["--module=m.vmfb", "--function=main", "--input=@input_0.npy", "--output=@out.npy"]
+        run = [
+            "--device=local-task",
+            "--module=m.vmfb",
+            "--function=main",
+            "--input=@input_0.npy",
+            "--output=@out.npy",
+        ]
         call(stock(release, "iree-run-module"), *run, cwd=folder)
 
 

@@ -19,7 +19,13 @@ if __name__ == "__main__":
     for tool, *arguments in (
         ["iree-import-onnx", model, "-o", "probe.mlir"],
         ["iree-compile", "probe.mlir", *flags, "-o", "probe.vmfb"],
-        ["iree-run-module", "--module=probe.vmfb", "--function=main", *values],
+        [
+            "iree-run-module",
+            "--device=local-task",
+            "--module=probe.vmfb",
+            "--function=main",
+            *values,
+        ],
     ):
         if subprocess.run([f"{tools}/{tool}", *arguments]).returncode:
             sys.exit(0)  # another failure than the one sought

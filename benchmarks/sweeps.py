@@ -35,9 +35,14 @@ def mlir() -> Iterator[Row]:
         source = program.save(folder)
 
         def compile_and_run(release: str) -> None:
-            module: Path = folder / f"{release}.vmfb"
+            module: Path = folder / f"{RELEASES.index(release)}.vmfb"
             call(native(release, "iree-compile"), source, *CPU_FLAGS, "-o", module)
-            run = [f"--module={module}", "--function=main", "--input=4xf32=3"]
+            run = [
+                "--device=local-task",
+                f"--module={module}",
+                "--function=main",
+                "--input=4xf32=3",
+            ]
             call(native(release, "iree-run-module"), *run)
 
         with ThreadPoolExecutor(2) as pool:

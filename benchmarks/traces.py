@@ -1,10 +1,9 @@
-"""A trace of all-MiniLM-L6-v2, and a diff of two of its largest snapshots."""
+"""A trace of all-MiniLM-L6-v2, and a diff of its largest snapshot with the next."""
 
 import difflib
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import pairwise
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
@@ -66,8 +65,8 @@ def minilm() -> Iterator[Row]:
 
 def large_diff(trace: kit.Trace) -> Iterator[Row]:
     whole = [snapshot for snapshot in trace if not snapshot.scope]
-    before, after = max(pairwise(whole), key=lambda pair: pair[0].scope_text.count("\n"))
-    texts = before.text, after.text
+    largest = max(whole, key=lambda snapshot: snapshot.scope_text.count("\n"))
+    texts = largest.text, trace[largest.index + 1].text
     lines = [text.split("\n") for text in texts]
     theirs, _ = timed(lambda: difflib.SequenceMatcher(None, *lines).get_opcodes())
     kit.diff("a", "b")._repr_html_()  # loads the views

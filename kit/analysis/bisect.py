@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Unpack
 
 from kit.analysis.check import measure
 from kit.analysis.outcome import Outcome
+from kit.analysis.parallel import gather
 from kit.analysis.search import Answer, coarse_to_fine, find_edge
 from kit.analysis.sweep import Sweep, require_recognised
 from kit.compilers.config import Config, Options
@@ -115,7 +117,9 @@ def search_history(count: int, measure_at: Callable[[int], Outcome], bad: int | 
     def last_where(start: int, holds: Callable[[Outcome], Answer], step: int) -> tuple[int, int]:
         """From `start`, by `step`: the last position that holds and the first that does not."""
         distance = count - start if step > 0 else start + 1
-        ahead = ((abs(p - start), holds(o)) for p, o in seen.items() if (p - start) * step > 0)
+        ahead = (
+            (abs(p - start), holds(o)) for p, o in seen.copy().items() if (p - start) * step > 0
+        )
         known = sorted((d, answer) for d, answer in ahead if answer is not None)
         high = next((d for d, answer in known if not answer), distance)
         low = max([0, *(d for d, _ in known if d < high)])
@@ -137,8 +141,8 @@ def search_history(count: int, measure_at: Callable[[int], Outcome], bad: int | 
             anchor, lambda o: None if o.verdict == "untested" else o.verdict.failed, 1
         )
     failure = seen[anchor]
-    first, before = last_where(anchor, failure._recurs_in, -1)
-    last, after = last_where(anchor, failure._recurs_in, 1)
+    edges = [partial(last_where, anchor, failure._recurs_in, step) for step in (-1, 1)]
+    (first, before), (last, after) = gather(edges)
     names = {position: found.toolchain for position, found in seen.items()}
     skipped = tuple(names[p] for p in (*range(before + 1, first), *range(last + 1, after)))
     return Bisection(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kit.analysis.narrowing import narrow
+from kit.analysis.narrowing import narrow, watch
 from kit.analysis.outcome import Outcome
 from kit.analysis.saving import save_reproducer
 from kit.analysis.slicing import Slicer
@@ -49,27 +49,15 @@ def locate(
     report("recording every value in the model")
     program = _as_dispatches(program, bad, failure, witness) or program
     slicer = Slicer.of(program, bad, failure, witness)
-    watched = slicer and slicer.part(slicer.steps, slicer.watched)
-    if not slicer or not watched:
+    if not slicer or not slicer.steps:
         return None
-    seen = bad.check(watched)
-    wrong = [
-        name for name, mask in zip(slicer.watched, seen.mismatches, strict=False) if mask.any()
-    ]
-    # A wrong value that does not reach an output is another bug, brought out by the watching.
-    shown = bool(
-        failure._recurs_in(seen) and (not seen.mismatches or set(wrong) & set(slicer.graph.outputs))
-    )
+    shown, suspect = watch(slicer, bad, failure)
 
     def location(steps: Sequence[int], part: Program) -> Location:
         return Location(tuple(slicer.graph.nodes[step].label for step in steps), part, not shown)
 
-    if shown and wrong:
-        first = next(step for step in slicer.steps if wrong[0] in slicer.graph.nodes[step].outputs)
-        if (alone := slicer.part([first])) and fails(alone):
-            return location([first], alone)
     report("compiling parts of the model alone")
-    if found := list(narrow(slicer, fails)):
+    if found := list(narrow(slicer, fails, suspect)):
         return location(*found[-1])
     whole = slicer.part(slicer.steps)
     return location(slicer.steps, whole) if whole and fails(whole) else None

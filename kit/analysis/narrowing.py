@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
+from kit.analysis.outcome import Outcome
 from kit.analysis.parallel import cores, in_parallel
 from kit.analysis.slicing import Slicer
+from kit.analysis.witness import Setup
 from kit.programs.program import Program
 
 T = TypeVar("T")
 Test = Callable[[Program], bool]
 FEW_STEPS = 6
+NEIGHBOURHOODS = (1, 2, 4, 8)
 
 
 def first_that(holds: Callable[[T], bool], candidates: Iterable[T]) -> T | None:
@@ -28,17 +31,34 @@ def first_that(holds: Callable[[T], bool], candidates: Iterable[T]) -> T | None:
     return None
 
 
-def narrow(slicer: Slicer, fails: Test) -> Iterator[tuple[Sequence[int], Program]]:
+def watch(slicer: Slicer, bad: Setup, failure: Outcome) -> tuple[bool, int | None]:
+    """With every value made an output: whether the failure shows, and the first wrong step."""
+    if not (watched := slicer.part(slicer.steps, slicer.watched)):
+        return False, None
+    seen = bad.check(watched)
+    wrong = [
+        name for name, mask in zip(slicer.watched, seen.mismatches, strict=False) if mask.any()
+    ]
+    # A wrong value that does not reach an output is another bug, brought out by the watching.
+    if not failure._recurs_in(seen) or (wrong and set(wrong).isdisjoint(slicer.graph.outputs)):
+        return False, None
+    return True, slicer.producer[wrong[0]] if wrong else None
+
+
+def narrow(
+    slicer: Slicer, fails: Test, suspect: int | None = None
+) -> Iterator[tuple[Sequence[int], Program]]:
     """Ever smaller failing parts: each as its steps and its program."""
 
     def part_fails(candidate: tuple[Sequence[int], Program]) -> bool:
         return fails(candidate[1])
 
     steps: Sequence[int] = slicer.steps
+    likely = () if suspect is None else _around(slicer, suspect)
     while found := first_that(
-        part_fails, ((part, p) for part in _parts(steps) if (p := slicer.part(part)))
+        part_fails, ((part, p) for part in chain(likely, _parts(steps)) if (p := slicer.part(part)))
     ):
-        steps = found[0]
+        steps, likely = found[0], ()
         yield found
     outputs = slicer.leaving(steps)
     while len(outputs) > 1:
@@ -49,6 +69,21 @@ def narrow(slicer: Slicer, fails: Test) -> Iterator[tuple[Sequence[int], Program
             break
         outputs = kept[0]
         yield steps, kept[1]
+
+
+def _around(slicer: Slicer, suspect: int) -> Iterator[Sequence[int]]:
+    """The suspect with ever more of the steps that feed it, which a compiler may have fused in."""
+    nearest = [suspect]
+    for step in nearest:
+        feeding = (slicer.producer.get(name) for name in slicer.graph.nodes[step].inputs)
+        nearest += dict.fromkeys(
+            s for s in feeding if s is not None and s in slicer.steps and s not in nearest
+        )
+        if len(nearest) >= NEIGHBOURHOODS[-1]:
+            break
+    for size in dict.fromkeys(min(size, len(nearest)) for size in NEIGHBOURHOODS):
+        if size < len(slicer.steps):
+            yield sorted(nearest[:size])
 
 
 def _parts(steps: Sequence[int]) -> Iterator[Sequence[int]]:
@@ -64,5 +99,7 @@ def _parts(steps: Sequence[int]) -> Iterator[Sequence[int]]:
             )
     chunk = count // 2
     while chunk:
-        yield from ([*steps[:start], *steps[start + chunk :]] for start in range(0, count, chunk))
+        # The ends first: a chunk from the middle parts ops that a bug needs together.
+        starts = sorted(range(0, count, chunk), key=lambda start: 0 < start < count - chunk)
+        yield from ([*steps[:start], *steps[start + chunk :]] for start in starts)
         chunk //= 2

@@ -1,12 +1,14 @@
 """Shrink a failing program and its flags, for as long as the same failure holds."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Unpack
 
-from kit.analysis.narrowing import first_that, narrow
+from kit.analysis.narrowing import first_that, narrow, watch
 from kit.analysis.outcome import Outcome
+from kit.analysis.parallel import gather
 from kit.analysis.saving import require_free, save_reproducer
 from kit.analysis.slicing import Slicer
 from kit.analysis.witness import Setup, find_witness, named_witness
@@ -16,6 +18,8 @@ from kit.display import Displayable
 from kit.errors import KitError
 from kit.programs.program import Program
 from kit.progress import Listener, progress
+
+MANY_STEPS = 16
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,6 +98,7 @@ class Reducer:
         self._best = (program, failure)
         self._outcomes: dict[str, Outcome | None] = {}
         self._sizes: list[int] = []
+        self._simplified: set[str] = set()  # so that no two forms can take turns for ever
 
     def run(self) -> Reduction:
         interrupted = False
@@ -124,23 +129,33 @@ class Reducer:
         return result
 
     def _reduce_program(self) -> None:
-        original = self._best[0]
+        original, slicer, is_cut = self._best[0], None, False
         if self.witness is None and self._failure._at_run_time:
             # Finding a good toolchain is much quicker on a small program, so ONNX, which needs
             # none for its reference, is cut down first.
             if original.format == "onnx":
                 self._cut(self._slicer())
-            self.witness = find_witness(self._best[0], self.bad, self._failure, nearest=False)
+                both: list[Any] = gather([self._find_witness, self._slicer])
+                self.witness, slicer = both
+                is_cut = True
+            else:
+                self.witness = self._find_witness()
             if self.witness is None and self._best[0] is not original:
-                self.witness = find_witness(original, self.bad, self._failure, nearest=False)
+                small, self._best = self._best, (original, self._failure)
+                self.witness = self._find_witness()
                 if self.witness:  # the cutting had strayed to another bug
-                    self._outcomes = dict.fromkeys(self._outcomes)
-                    self._best = (original, self._failure)
-        while slicer := self._slicer():
-            if not (
-                self._cut(slicer) or self._try(slicer.bypassed()) or self._try(slicer.varied())
-            ):
+                    self._outcomes = {f"strayed {key}": None for key in self._outcomes}
+                    slicer, is_cut = None, False
+                else:
+                    self._best = small
+        while slicer := slicer or self._slicer():
+            was_cut = not is_cut and self._cut(slicer)
+            if not (was_cut or self._simplify(slicer)):
                 break
+            slicer, is_cut = None, was_cut
+
+    def _find_witness(self) -> Setup | None:
+        return find_witness(self._best[0], self.bad, self._failure, nearest=False)
 
     def _slicer(self) -> Slicer | None:
         slicer = Slicer.of(self._best[0], self.bad, self._failure, self.witness)
@@ -152,17 +167,31 @@ class Reducer:
         if not slicer:
             return False
         before = self._best[0]
-        for steps, program in narrow(slicer, self._holds):
+        # One compile of the whole can stand for many probes, if there is much to search.
+        worth_watching = self._failure.mismatches and len(slicer.steps) > MANY_STEPS
+        suspect = watch(slicer, self.bad, self._failure)[1] if worth_watching else None
+        for steps, program in narrow(slicer, self._holds, suspect):
             self._keep(program, f"{len(steps)} steps left")
         if self._best[0] is before and slicer.has_unused_parts:
-            self._try([slicer.part(slicer.steps, slicer.graph.outputs)])
+            whole = slicer.part(slicer.steps, slicer.graph.outputs)
+            if whole and whole.source != before.source and self._holds(whole):
+                self._keep(whole)
         return self._best[0] is not before
 
-    def _try(self, candidates: Iterable[Program | None]) -> bool:
-        current = self._best[0]._digest
-        found = first_that(self._holds, (c for c in candidates if c and c._digest != current))
+    def _simplify(self, slicer: Slicer) -> bool:
+        """Leave out a step, or shrink a shape. Each such candidate needs a new reference."""
+        judged: dict[Program, Program] = {}
+
+        def holds(candidate: Program) -> bool:
+            if ready := slicer.with_reference(candidate):
+                judged[candidate] = ready
+            return bool(ready and self._holds(ready))
+
+        candidates = chain(slicer.bypassed(), slicer.varied())
+        found = first_that(holds, (c for c in candidates if c._digest not in self._simplified))
         if found:
-            self._keep(found, "shrinking")
+            self._simplified.add(found._digest)
+            self._keep(judged[found], "simplifying")
         return found is not None
 
     def _holds(self, candidate: Program) -> bool:

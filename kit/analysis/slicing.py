@@ -27,7 +27,7 @@ class Slicer:
         self.program, self.graph = program, graph
         self._bad, self._oracle = bad, oracle
         self._needs_values = failure._at_run_time
-        self._producer = {name: i for i, node in enumerate(graph.nodes) for name in node.outputs}
+        self.producer = {name: i for i, node in enumerate(graph.nodes) for name in node.outputs}
         # Constants and other helpers are not chosen; they follow the nodes that need them.
         self.steps = [
             i
@@ -96,7 +96,7 @@ class Slicer:
             if name in used_outside or not used_inside.intersection(names)
         ]
 
-    def bypassed(self) -> Iterator[Program | None]:
+    def bypassed(self) -> Iterator[Program]:
         """The program with one step left out, where one of its inputs can stand for its result."""
         types = self.graph.tensors
         for step in self.steps:
@@ -104,12 +104,12 @@ class Slicer:
             same = [name for name in node.inputs if types.get(name) == types.get(node.outputs[0])]
             if len(node.outputs) == 1 and same and node.outputs[0] not in self.graph.outputs:
                 others = [i for i in self.steps if i != step]
-                program = self._extract(others, self.graph.outputs, {node.outputs[0]: same[0]})
-                yield program and self.with_reference(program)
+                if program := self._extract(others, self.graph.outputs, {node.outputs[0]: same[0]}):
+                    yield program
 
-    def varied(self) -> Iterator[Program | None]:
+    def varied(self) -> Iterator[Program]:
         for source, inputs in self.graph.variations(self._inputs):
-            yield self.with_reference(self._program(source, inputs))
+            yield self._program(source, inputs)
 
     def with_reference(self, program: Program) -> Program | None:
         """With a fresh reference; None if the program is invalid, or needs one and has none."""
@@ -133,14 +133,14 @@ class Slicer:
         while pending:
             name = pending.pop()
             name = aliases.get(name, name)
-            producer = self._producer.get(name)
+            producer = self.producer.get(name)
             if producer is not None and (producer in chosen or name not in graph.tensors):
                 pending += () if producer in kept else graph.nodes[producer].inputs
                 kept.add(producer)
             elif name in graph.tensors or name in graph.inputs:
                 needed.add(name)
         made = {name for index in kept for name in graph.nodes[index].outputs}
-        ordered = [name for name in (*graph.inputs, *self._producer) if name in needed - made]
+        ordered = [name for name in (*graph.inputs, *self.producer) if name in needed - made]
         if not kept:
             return None
         try:

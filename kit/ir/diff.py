@@ -1,12 +1,12 @@
 """Line diffs of IR that hide renumbering."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, count, groupby
 
 from rapidfuzz.distance import Indel
 
 from kit.display import Displayable
-from kit.ir.renaming import Opcode, changed_operands, mask
+from kit.ir.renaming import Names, Opcode, changed_operands
 from kit.ir.weights import without_weights
 
 CONTEXT = 3
@@ -77,15 +77,13 @@ def _lines(text: str) -> list[str]:
 
 
 def _align(before: list[str], after: list[str], language: str) -> list[Opcode]:
-    numbers: dict[str, int] = {}
-
-    def encode(lines: list[str]) -> list[int]:
-        if language == "mlir" and lines:
-            lines = [line.strip() for line in mask("\n".join(lines)).split("\n")]
-        return [numbers.setdefault(line, len(numbers)) for line in lines]
-
-    opcodes = _merged(list(Indel.opcodes(encode(before), encode(after)).as_list()))
-    changed = changed_operands(before, after, opcodes) if language == "mlir" else set()
+    names = (Names(before), Names(after)) if language == "mlir" else None
+    sides = (names[0].masked, names[1].masked) if names else (before, after)
+    # Small numbers, since the matcher is quickest on those.
+    numbers = dict(zip(dict.fromkeys(chain(*sides)), count()))
+    encoded = (list(map(numbers.__getitem__, side)) for side in sides)
+    opcodes = _merged(list(Indel.opcodes(*encoded).as_list()))
+    changed = changed_operands(*names, opcodes) if names else set()
     refined: list[Opcode] = []
     for tag, i1, i2, j1, j2 in opcodes:
         if tag != "equal":
