@@ -155,7 +155,7 @@ def test_compile_raises_the_verdict():
 def test_the_commands_work_without_the_kit(tmp_path):
     case = kit.Case("vmvx-sub-fold")
     outcome = kit.check(case.program(), case.affected, **case.options())
-    case.program().replace(inputs=outcome.inputs).save(tmp_path)
+    case.program().save(tmp_path)
     tools = environment_of(select_one(case.affected)) / "bin"
     environment = {"PATH": f"{tools}:{os.defpath}"}
     for line in outcome.commands[1:]:

@@ -15,6 +15,7 @@ class Network(torch.nn.Module):
         super().__init__()
         self.layers = torch.nn.Sequential(
             torch.nn.Linear(64, 256),
+            torch.nn.BatchNorm1d(256),
             torch.nn.GELU(),
             torch.nn.Dropout(),
             torch.nn.LayerNorm(256),

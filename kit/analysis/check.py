@@ -132,10 +132,14 @@ class _Attempt:
             call = call_for(self.program, compiler, self.job)
         except Failure as failure:
             call = failure
+        else:
+            given = self.program.expected
+            self.update(
+                inputs=call.inputs, expected=call.signature.fit_expected(given) if given else ()
+            )
         module = build(self.program, toolchain, compiler, self.job)
         if isinstance(call, Failure):
             raise call
-        self.update(inputs=call.inputs)
         try:
             self._run_repeatedly(module, call)
         finally:

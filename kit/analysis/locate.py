@@ -7,7 +7,7 @@ from typing import Any
 
 from kit.analysis.narrowing import narrow, watch
 from kit.analysis.outcome import Outcome
-from kit.analysis.saving import save_reproducer
+from kit.analysis.saving import require_free, save_reproducer
 from kit.analysis.slicing import Slicer
 from kit.analysis.witness import Setup
 from kit.compilers.job import Job
@@ -23,8 +23,9 @@ class Location:
     program: Program  # those nodes alone, with their inputs and expected outputs
     hidden_by_watching: bool  # with every value made an output, the failure went away
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the program, and beside it `input_N.npy` and `expected_N.npy`."""
+        require_free(self.program, path, overwrite)
         save_reproducer(self.program, None, path)
 
     def to_json(self) -> dict[str, Any]:

@@ -33,8 +33,9 @@ class Reduction(Displayable):
     good: str | None  # where the reduced program is right
     interrupted: bool = False
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the program, and beside it `input_N.npy` and `expected_N.npy`."""
+        require_free(self.program, path, overwrite)
         save_reproducer(self.program, self.outcome, path)
 
     def to_json(self) -> dict[str, Any]:
@@ -64,6 +65,7 @@ def reduce(
     *,
     good: str | None = None,
     output: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     cache: bool = True,
     **options: Unpack[Options],
 ) -> Reduction:
@@ -71,7 +73,7 @@ def reduce(
     toolchain = select_one(on)
     bad = Setup(toolchain, configure(toolchain, backend, options), cache)
     if output is not None:
-        require_free(program, output)
+        require_free(program, output, overwrite)
     with progress("Reducing") as report:
         report(f"checking {toolchain}")
         failure = bad.check(program)
@@ -125,7 +127,7 @@ class Reducer:
             interrupted,
         )
         if self._output is not None:
-            result.save(self._output)
+            result.save(self._output, overwrite=True)
         return result
 
     def _reduce_program(self) -> None:

@@ -12,7 +12,7 @@ from kit.programs.program import Program
 _VALUE_FILES = ("input_[0-9]*.npy", "expected_[0-9]*.npy")
 
 
-def require_free(program: Program, path: str | os.PathLike[str]) -> None:
+def require_free(program: Program, path: str | os.PathLike[str], overwrite: bool) -> None:
     """Refuse a place where saving would replace something, such as the original's own inputs."""
     path = Path(path)
     suffixes = {"onnx": (".onnx", ".onnxtxt"), "mlir": (".mlir",), "relax": (".py", ".relax")}
@@ -20,10 +20,12 @@ def require_free(program: Program, path: str | os.PathLike[str]) -> None:
         raise KitError(
             f"The result is {program.format}. End its name in {suffixes[program.format][0]}."
         )
-    if taken := [path] * os.path.lexists(path) + _value_files(path.parent):
+    taken = [path] * os.path.lexists(path) + _value_files(path.parent)
+    if taken and not overwrite:
         raise KitError(
             f"{taken[0]} already exists, and the result and its values would replace it. "
-            f"Choose a new folder, such as {path.parent / 'reduced' / path.name}."
+            f"Choose a new folder, such as {path.parent / 'reduced' / path.name}, "
+            "or pass --overwrite."
         )
 
 
@@ -32,10 +34,8 @@ def save_reproducer(
 ) -> None:
     path = Path(path)
     values = program
-    if outcome and outcome.inputs:
-        values = replace(
-            program, inputs=outcome.inputs, expected=outcome.expected or program.expected
-        )
+    if outcome:  # its values are typed and complete, while the program's may be lists or absent
+        values = replace(program, inputs=outcome.inputs, expected=outcome.expected)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         # Written aside and then moved, so that an interrupt leaves no half of a file.

@@ -11,6 +11,7 @@ from kit.cli.output import outcome_row, say, say_json
 from kit.cli.request import Request, on_a_program
 
 Good = Annotated[str | None, Option(help="A toolchain that works; found by itself if absent.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 DIFF_LINES = 80
 INTERRUPTED_STATUS = 130
 
@@ -40,15 +41,16 @@ def blame(
     output: Annotated[
         Path | None, Option("-o", "--output", help="A file for the part of the model at fault.")
     ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Name the pass at fault, and the place in the model."""
     from kit.analysis.saving import require_free
 
     if output:
-        require_free(request.program, output)
+        require_free(request.program, output, overwrite)
     result = kit.blame(request.program, good=good, where=where, **request.single())
     if output and result.location:
-        result.location.save(output)
+        result.location.save(output, overwrite)
     if request.as_json:
         return say_json(result.to_json())
     for probe in result.probes:
@@ -68,9 +70,12 @@ def reduce(
     request: Request,
     output: Annotated[Path, Option("-o", "--output", help="The file for the result.")],
     good: Good = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Shrink a failing program and its flags. Ctrl-C keeps the best so far."""
-    result = kit.reduce(request.program, good=good, output=output, **request.single())
+    result = kit.reduce(
+        request.program, good=good, output=output, overwrite=overwrite, **request.single()
+    )
     if request.as_json:
         say_json({**result.to_json(), "output": str(output)})
     else:
@@ -83,7 +88,7 @@ def triage(
     request: Request,
     output: Annotated[Path, Option("-o", "--output", help="The folder to write.")],
     good: Good = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier triage.")] = False,
+    overwrite: Overwrite = False,
     execute: Annotated[bool, Option(help="Run the folder's notebook.")] = True,
 ) -> None:
     """Reduce, bisect and blame, and write a folder that is ready to send."""

@@ -131,16 +131,33 @@ class Program(Displayable):
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the source and given values under the names that an outcome's commands use."""
+        inputs, expected = self._typed_values()
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        for stem, values in (("input", self.inputs), ("expected", self.expected)):
-            for index, value in enumerate(values or ()):
-                write_npy(folder / f"{stem}_{index}.npy", as_array(value))
+        for stem, arrays in (("input", inputs), ("expected", expected)):
+            for index, array in enumerate(arrays):
+                write_npy(folder / f"{stem}_{index}.npy", array)
         (folder / self._filename).write_bytes(self.source)
         return folder / self._filename
 
     def __repr__(self) -> str:
         return f"<Program: {self.format}, {len(self.source)} bytes>"
+
+    def _typed_values(self) -> tuple[Arrays, Arrays]:
+        inputs, expected = self.inputs or (), self.expected or ()
+        if all(hasattr(value, "dtype") for value in (*inputs, *expected)):
+            return inputs, expected
+        if self.format != "onnx":
+            raise KitError(
+                "Only a compiler can tell what types these values have. Check the program, and "
+                "save program.replace(inputs=outcome.inputs, expected=outcome.expected)."
+            )
+        from kit.programs.onnx_source import signature_of
+
+        signature = signature_of(self.source)
+        return inputs and signature.fit_inputs(inputs), expected and signature.fit_expected(
+            expected
+        )
 
     def _adapted(self, opset: int | None, dims: Mapping[str, int]) -> dict[str, Any]:
         if self.format != "onnx":

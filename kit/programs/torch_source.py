@@ -4,11 +4,13 @@ import contextlib
 import copy
 import io
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+from torch._decomp import get_decompositions
 from torch.utils._pytree import tree_leaves, tree_map
 
 from kit.errors import KitError
@@ -70,10 +72,18 @@ def _to_mlir(module: Any, example: tuple[Any, ...], dynamic_shapes: Any) -> byte
     from iree.compiler.extras.fx_importer import FxImporter
 
     exported = torch.export.export(module, example, dynamic_shapes=dynamic_shapes)
-    importer = FxImporter()
-    # An empty table only removes in-place ops, and leaves decomposition to the compiler.
-    importer.import_frozen_program(exported.run_decompositions({}))
-    return str(importer.module).encode()
+    # An empty table only removes in-place ops, and leaves decomposition to the compiler. Ops that
+    # the compiler has no name for are then decomposed by PyTorch, until none is left.
+    table: dict[Any, Any] = {}
+    while True:
+        importer = FxImporter()
+        importer.import_frozen_program(exported.run_decompositions(dict(table)))
+        text = str(importer.module)
+        unknown = set(re.findall(r'torch\.operator "torch\.aten\.(\w+)', text))
+        more = get_decompositions([getattr(torch.ops.aten, name) for name in unknown])
+        if more.keys() <= table.keys():
+            return text.encode()
+        table.update(more)
 
 
 @contextlib.contextmanager

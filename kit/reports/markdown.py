@@ -55,12 +55,12 @@ def report(
         ],
         "actual": what,
         "steps": [
-            f"Save this as {inline(program._filename)}, or take the attached file:",
+            f"The program is attached as {inline(program._filename)}:",
             fenced(
                 without_weights(program.text),
                 program._language if program.format != "onnx" else "text",
             ),
-            "Then run `bash repro.sh`, whose commands are:",
+            "Run `bash repro.sh`, whose commands are:",
             fenced("\n".join(outcome.commands), "sh"),
         ],
         "component": ["Runtime or compiler" if outcome.verdict == "runtime-error" else "Compiler"],

@@ -38,8 +38,10 @@ def require_success(finished: Finished) -> None:
         raise _crash(finished)
     message = first_error(finished.stderr) or f"exit status {finished.status}"
     message = re.sub(r": (?:%|\"\w+\.).*", "", message)  # newer releases print the op after it
-    # The same message stands for every ONNX operator that cannot be lowered.
-    if "'torch.operator'" in message and (op := re.search(r'"(onnx\.\w+)"', finished.stderr)):
+    # The same message stands for every operator that cannot be lowered.
+    if "'torch.operator'" in message and (
+        op := re.search(r'"((?:onnx|torch\.aten)\.\w+)', finished.stderr)
+    ):
         message += f" ({op[1]})"
     raise Failure(Verdict.COMPILE_ERROR, message, without_names(message))
 
