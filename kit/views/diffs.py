@@ -28,12 +28,12 @@ UNSCROLLED_ROWS = 70
 _WORD = re.compile(r"[%@\w$.]+|\s+|.")
 
 
-def side_by_side(diff: Diff) -> str:
+def side_by_side(diff: Diff, max_rows: int = MAX_ROWS) -> str:
     if not diff:
         return panel(line(muted("No differences, apart from value names.")))
-    rows = list(islice(_rows(diff), MAX_ROWS + 1))
-    if len(rows) > MAX_ROWS:
-        rows[-1] = _band(f"Only the first {MAX_ROWS} rows are shown; print() gives them all.")
+    rows = list(islice(_rows(diff), max_rows + 1))
+    if len(rows) > max_rows:
+        rows[-1] = _band(f"Only the first {max_rows} rows are shown; print() gives them all.")
     titles = "".join(f'<b style="flex:1;padding:2px 6px;{WRAP}">{text(t)}</b>' for t in diff.titles)
     frame = f"{MONO};{WRAP};border:1px solid rgba({GREY},0.4);margin:4px 0;padding:0"
     frame += ";max-height:60em;overflow:auto" * (len(rows) > UNSCROLLED_ROWS)

@@ -9,6 +9,7 @@ from kit.views.markup import code, folded, line, muted, panel, table, text
 from kit.views.outcomes import grid, headline
 from kit.views.programs import program_view
 
+DIFF_ROWS = 100
 _ANSWERS = {"right": "✓ right", "wrong": "✗ wrong", "no answer": "? no answer"}
 
 
@@ -39,7 +40,7 @@ def blame_view(blame: Blame) -> str:
         )
         parts.append(folded("The probes", table(["snapshot", "after", "result", ""], rows)))
     if diff := blame.diff:
-        parts.append(folded("What changed in the IR", side_by_side(diff)))
+        parts.append(folded("What changed in the IR", side_by_side(diff, DIFF_ROWS)))
     return panel(*parts)
 
 
