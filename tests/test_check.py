@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import numpy as np
+import onnx
 import pytest
 from support import ADD, SUB_FOLD, add, onnx_text, own_build, sub_fold
 
@@ -61,6 +62,47 @@ def test_code_for_another_architecture_is_only_compiled():
 def test_portable_options_are_spelled_for_the_release(release, options, flag):
     known = locate(select_one(f"iree@{release}")).known_flags
     assert flag in compile_flags(Config(**options), known, pytest.fail)
+
+
+@pytest.mark.parametrize(
+    ("flag", "verdict"),
+    [
+        ("--iree-hal-target-backends=vmvx", "ok"),
+        ("--iree-hal-local-target-device-backends=vmvx", "ok"),
+        ("--iree-hal-target-device=local", "ok"),
+        ("--iree-hal-target-backends=metal-spirv", "compiled"),
+        ("--compile-to=flow", "compiled"),
+    ],
+)
+def test_raw_flags_that_choose_what_is_built(flag, verdict):
+    assert kit.check(add(), flags=[flag]).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("outside", "use"),
+    [
+        (
+            "func.func private @other.f(tensor<4xf32>) -> tensor<4xf32>",
+            "call @other.f(%a) : (tensor<4xf32>) ->",
+        ),
+        (
+            'util.global private @w = #stream.parameter.named<"model"::"w"> : tensor<4xf32>',
+            "util.global.load @w :",
+        ),
+    ],
+)
+def test_a_module_that_needs_more_than_inputs_is_not_blamed(outside, use):
+    text = outside + ADD.replace("arith.addf %a, %b :", use)
+    outcome = kit.check(kit.Program.from_mlir(text), backend="vmvx")
+    assert outcome.verdict == "compiled" and "needs more" in outcome.message, outcome
+
+
+@pytest.mark.parametrize("name", ["my model:1/é", "Test-Model_2.0"])
+def test_any_graph_name_runs(name):
+    model = onnx.parser.parse_model(onnx_text("m (float[2] x) => (float[2] y) { y = Neg(x) }"))
+    model.graph.name = name
+    grid = kit.sweep(kit.Program.from_onnx(model), ["iree@2.9.0", "iree@local"], "vmvx")
+    assert list(grid.frame.verdict) == ["ok", "ok"], grid
 
 
 def test_an_option_that_a_release_lacks_is_dropped_with_a_note():

@@ -36,6 +36,7 @@ class Bisection(Displayable):
             **{name: getattr(self, name) for name in edges},
             "verdict": self.failure and self.failure.verdict,
             "signature": self.failure and self.failure.signature,
+            "emulated": any(probe.emulated for probe in self.probes),
             "summary": repr(self),
             "probes": self.probes.to_json(),
         }
@@ -49,7 +50,7 @@ class Bisection(Displayable):
         text = f"First bad: {self.first_bad}{older}; {fixed}."
         if self.skipped:
             text += f" The true edge may be in {', '.join(self.skipped)}, which said nothing of it."
-        return text
+        return text + " The GPU was emulated." * self.failure.emulated
 
 
 def bisect(

@@ -65,7 +65,8 @@ class Blame(Displayable):
         }
 
     def __repr__(self) -> str:
-        return f"{self.summary} {self.location!r}" if self.location else self.summary
+        location = f" {self.location!r}" if self.location else ""
+        return self.summary + location + " The GPU was emulated." * self.outcome.emulated
 
 
 def blame(

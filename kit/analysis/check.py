@@ -89,6 +89,8 @@ def cache_key(
 
 
 def _suggestions(program: Program, outcome: Outcome) -> list[str]:
+    if outcome.verdict == Verdict.RUNTIME_ERROR and program.inputs is None and not outcome.expected:
+        return ["the inputs were generated, and may not suit the program; --input gives others"]
     if program.format != "onnx" or outcome.verdict != Verdict.COMPILE_ERROR:
         return []
     from kit.programs.onnx_adapt import suggestions

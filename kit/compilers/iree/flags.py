@@ -1,7 +1,7 @@
 """Spell a config as flags for one build."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -20,16 +20,33 @@ def flag_values(flags: Sequence[str]) -> dict[str, str]:
 
 def backend_in(flags: Sequence[str]) -> str | None:
     given = flag_values(flags)
-    chosen = {given.get(selector) for selector in releases.BACKEND_SELECTORS}
+    # A device may be numbered, as in hip[0].
+    chosen = {given.get(name, "").partition("[")[0] for name in releases.BACKEND_SELECTORS}
     named = (n for n, backend in releases.BACKENDS.items() if chosen & {n, *backend.other_names})
     return next(named, None)
+
+
+def why_not_runnable(flags: Sequence[str]) -> str | None:
+    """Raw flags can ask for something other than a module that iree-run-module loads."""
+    given = flag_values(flags)
+    for name, usual in releases.RUNNABLE_WITH.items():
+        if given.get(name, usual) != usual:
+            return f"--{name}={given[name]} makes no module to run"
+    if _names_a_device(given) and not backend_in(flags):
+        return "the flags choose a device that the kit cannot run"
+    return None
+
+
+def _names_a_device(given: Mapping[str, str]) -> bool:
+    device, backends, _ = releases.BACKEND_SELECTORS
+    return backends in given or given.get(device, "local") != "local"
 
 
 def compile_flags(config: Config, known: Collection[str], note: Callable[[str], None]) -> list[str]:
     """The portable options as this build spells them, then the raw flags, which take priority."""
     given = flag_values(config.flags)
     backend = releases.BACKENDS[config.backend]
-    flags = [] if backend_in(config.flags) else list(backend.selectors)
+    flags = [] if _names_a_device(given) else list(backend.selectors)
 
     def add(option: str, spellings: Sequence[str], value: str) -> None:
         name = next((name for name in spellings if name in known), None)

@@ -52,6 +52,8 @@ BACKEND_SELECTORS = (
     "iree-hal-local-target-device-backends",
 )
 
+RUNNABLE_WITH = {"compile-to": "end", "compile-mode": "std", "output-format": "vm-bytecode"}
+
 OPT_LEVEL = "iree-opt-level"
 # Up to 3.8 this flag is the early path, on by default up to 3.7. From 3.9 it is the late path.
 ANY_DATA_TILING = "iree-opt-data-tiling"

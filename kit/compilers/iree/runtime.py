@@ -9,7 +9,7 @@ import numpy as np
 from kit.compilers.iree import emulated, values
 from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import runtime_failure
-from kit.compilers.iree.flags import converted_type, flag_values
+from kit.compilers.iree.flags import converted_type, flag_values, why_not_runnable
 from kit.compilers.iree.releases import BACKENDS
 from kit.compilers.job import Job
 from kit.errors import CannotRun
@@ -18,6 +18,7 @@ from kit.programs.compare import narrowest
 from kit.programs.signature import Parameter, Signature
 from kit.toolchains.process import Finished
 
+_NEEDS_MORE = re.compile(r"required module '.*?' not \w+|no provider registered[^;\n]*")
 _WRONG_DEVICE = re.compile(
     r"NoBinaryForGpu|NO_BINARY_FOR_GPU|UNSUPPORTED_PTX_VERSION|not found or unavailable"
     r"|none of the executable binaries in the module are supported"
@@ -37,6 +38,8 @@ class IreeModule:
         return self._emulator is not None
 
     def run(self, signature: Signature, inputs: Arrays) -> Arrays:
+        if reason := why_not_runnable(self._flags):
+            raise CannotRun(reason)
         if not self._emulator and not self._build.has_device(self._driver):
             self._emulator = emulated.Emulator(self._job)
         folder = self._job.folder
@@ -84,6 +87,8 @@ class IreeModule:
             finished = self._job.execute("the runtime", command, shown=shown)
         if finished.ok:
             return finished
+        if found := _NEEDS_MORE.search(finished.stderr):
+            raise CannotRun(f"the module needs more than its inputs: {found[0]}")
         if self._job.config.backend == "llvm-cpu":
             self._require_runnable_cpu(finished)
         elif found := _WRONG_DEVICE.search(finished.stderr):
