@@ -67,6 +67,8 @@ def test_mistakes(text, complaint):
 def test_nothing_reaches_a_shell(tmp_path):
     with pytest.raises(kit.KitError, match="needs a shell"):
         kit.check(sub_fold(), command=f'iree-compile "--x=$(touch {tmp_path}/ran)"')
+    with pytest.raises(kit.KitError, match="no iree-compile"):
+        kit.check(sub_fold(), command="")
     text = f"iree-compile --iree-hal-target-backends=vmvx m.mlir; touch {tmp_path}/ran"
     assert kit.check(sub_fold(), command=text).verdict == "ok"
     assert not (tmp_path / "ran").exists()

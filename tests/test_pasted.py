@@ -34,6 +34,7 @@ def tool(name, *arguments):
         f"```mlir\n{ADD}```",
         f"It fails:\r\n\r\n```sh\r\niree-compile x.mlir\r\n```\r\n~~~\n{ADD}~~~\nThanks!",
         BANNER + ADD,
+        ADD.replace("arith.addf", "\x1b[1;34marith.addf\x1b[0m"),
         f"some log line\n{BANNER}{ADD}",
         ADD.replace("  ", "\u00a0\u00a0"),
     ],

@@ -50,7 +50,7 @@ def configure(toolchain: Toolchain, backend: str, options: Options) -> Config:
 
 def with_command(backend: str, options: Options) -> tuple[str, Options]:
     """Fill in what a pasted command says. Options that were given by name take priority."""
-    if not (command := options.get("command")):
+    if (command := options.get("command")) is None:
         return backend, options
     pasted = parse_command(command, locate(select_one(DEFAULT_TOOLCHAIN)).known_flags)
     named = pasted.pop("backend", backend)

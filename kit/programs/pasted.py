@@ -14,6 +14,7 @@ _LOOKS_LIKE_IR = re.compile(
 def unwrap(text: str) -> str:
     """The program in `text`: without a Markdown fence, a dump's banner, or Windows line ends."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\u00a0", " ")
+    text = re.sub(r"\x1b\[[\d;]*m", "", text)  # a terminal's colours
     if blocks := [found[3] for found in _FENCE.finditer(text)]:
         programs = [block for block in blocks if _LOOKS_LIKE_IR.search(block)] or blocks
         if len(programs) > 1:
