@@ -80,6 +80,8 @@ def _to_mlir(module: Any, example: tuple[Any, ...], dynamic_shapes: Any) -> byte
         importer.import_frozen_program(exported.run_decompositions(dict(table)))
         text = str(importer.module)
         unknown = set(re.findall(r'torch\.operator "torch\.aten\.(\w+)', text))
+        # Batch norm decomposes by way of an in-place op, which must go in the same step.
+        unknown |= {"_native_batch_norm_legit"} if "batch_norm" in str(unknown) else set()
         more = get_decompositions([getattr(torch.ops.aten, name) for name in unknown])
         if more.keys() <= table.keys():
             return text.encode()
