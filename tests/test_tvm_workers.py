@@ -90,7 +90,7 @@ def test_a_server_that_has_gone_is_started_again(tmp_path):
 
 
 def test_nothing_outlives_a_killed_kit(tmp_path):
-    path = program(server_report(tmp_path / "pid")).save(tmp_path)
+    path = program(server_report(tmp_path / "pid")).replace(inputs=None).save(tmp_path)
     script = f"import kit, os; held = kit.compile(kit.Program.load({str(path)!r}), on={NEWEST!r})"
     script += "; print(os.getpid(), flush=True); os.kill(os.getpid(), 9)"
     environment = {**os.environ, "TMPDIR": str(tmp_path)}
