@@ -43,6 +43,12 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
+def best_of_three(*contenders: Callable[[], object]) -> list[float]:
+    """Each one's best time, taking turns, for ratios that are close to the machine's noise."""
+    rounds = [[timed(work)[0] for work in contenders] for _ in range(3)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 @contextmanager
 def empty_cache() -> Iterator[Path]:
     """A scratch folder, with the results cached inside it and the toolchains where they were."""

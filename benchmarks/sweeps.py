@@ -1,5 +1,6 @@
 """Sweeps over all 16 releases, and the cost of starting the kit."""
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from measuring import (
     CPU_FLAGS,
     RELEASES,
     Row,
+    best_of_three,
     call,
     empty_cache,
     native,
@@ -19,6 +21,7 @@ from measuring import (
 )
 
 import kit
+from kit.locations import cache_folder
 
 SMALL_CASE = "iree-22687-transpose-slice-permutation"
 SQUARE = """
@@ -27,6 +30,13 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   return %y : tensor<4xf32>
 }
 """
+
+
+def cold_sweep(program: kit.Program) -> None:
+    """With an empty cache, and a new Program, so that nothing is remembered."""
+    shutil.rmtree(cache_folder(), ignore_errors=True)
+    grid = kit.sweep(program.replace(), "iree", target="generic")
+    assert all(outcome.runs and not outcome.cached for outcome in grid)
 
 
 def mlir() -> Iterator[Row]:
@@ -46,10 +56,9 @@ def mlir() -> Iterator[Row]:
             call(native(release, "iree-run-module"), *run)
 
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(compile_and_run, RELEASES))  # so that both sides find the files in memory
-            theirs, _ = timed(lambda: list(pool.map(compile_and_run, RELEASES)))
-        ours, grid = timed(lambda: kit.sweep(program, "iree", target="generic"))
-        assert set(grid.verdicts().values()) == {"ok"}
+            theirs, ours = best_of_three(
+                lambda: list(pool.map(compile_and_run, RELEASES)), lambda: cold_sweep(program)
+            )
     measured = f"{ours:.1f} s; native tools two at a time {theirs:.1f} s"
     yield Row("Sweep of MLIR, time against native", measured, ours / theirs, at_most=1.2)
 
@@ -57,9 +66,9 @@ def mlir() -> Iterator[Row]:
 def onnx() -> Iterator[Row]:
     with empty_cache() as folder:
         program = saved_case(SMALL_CASE, folder)
-        stock_loop(folder, RELEASES)
-        theirs, _ = timed(lambda: stock_loop(folder, RELEASES))
-        ours, _ = timed(lambda: kit.sweep(program, "iree", target="generic"))
+        theirs, ours = best_of_three(
+            lambda: stock_loop(folder, RELEASES), lambda: cold_sweep(program)
+        )
         again, grid = timed(lambda: kit.sweep(program, "iree", target="generic"))
         assert all(outcome.cached for outcome in grid)
     measured = f"{ours:.1f} s; serial stock commands {theirs:.1f} s"

@@ -60,7 +60,7 @@ def test_code_for_another_architecture_is_only_compiled():
     ],
 )
 def test_portable_options_are_spelled_for_the_release(release, options, flag):
-    known = locate(select_one(f"iree@{release}")).known_flags
+    known = locate(select_one(f"iree@{release}")).knows
     assert flag in compile_flags(Config(**options), known, pytest.fail)
 
 

@@ -90,6 +90,13 @@ def test_a_rebuilt_compiler_is_a_new_one(tmp_path):
     assert kit.check(sub_fold(), mine, "vmvx").verdict == "ok"
 
 
+def test_a_build_that_does_not_start_is_untested(tmp_path):
+    mine = own_build(tmp_path)
+    (tmp_path / "tools" / "iree-compile").write_text("#!/bin/sh\necho 'no libIREE' >&2; exit 127\n")
+    outcome = kit.check(add(), mine)
+    assert outcome.verdict == "untested" and "does not start" in outcome.message
+
+
 def test_a_folder_without_a_compiler_is_a_mistake(tmp_path):
     with pytest.raises(kit.KitError, match="no iree-compile"):
         kit.check(add(), f"iree@{tmp_path}")

@@ -57,6 +57,9 @@ class Build:
             raise Untested(f"iree-compile of {self.toolchain} does not start: {listing[-300:]}")
         return names
 
+    def knows(self, flag: str) -> bool:
+        return flag in self.known_flags
+
     def has_device(self, driver: str) -> bool:
         if driver.startswith("local"):
             return True

@@ -110,7 +110,7 @@ class IreeCompiler:
         return MlirGraph(self.build, program.source, self.signature(program, job).function)
 
     def as_dispatches(self, program: Program, job: Job) -> Program | None:
-        flags = compile_flags(job.config, self.build.known_flags, job.note)
+        flags = compile_flags(job.config, self.build.knows, job.note)
         flags += [
             "--compile-to=flow",
             "--iree-native-bindings-support=false",
@@ -121,7 +121,7 @@ class IreeCompiler:
         return replace(program, source=resuming.without_targets(result.read_text()).encode())
 
     def _flags(self, program: Program, job: Job) -> list[str]:
-        flags = compile_flags(job.config, self.build.known_flags, job.note)
+        flags = compile_flags(job.config, self.build.knows, job.note)
         if program.format == "mlir" and excerpts.is_lone_executable(program.source):
             job.note("a lone hal.executable is compiled for the target that it names, and not run")
             flags.append("--compile-mode=hal-executable")
@@ -147,6 +147,7 @@ class IreeCompiler:
         try:
             require_success(finished)
         except Failure as failure:
+            self.build.knows("o")  # raises if the build does not start at all
             # What a release's own importer wrote, that release ought to parse.
             if failure.verdict == Verdict.COMPILE_ERROR and program.format == "mlir":
                 frontend.require_known_syntax(self.build, Path(arguments[0]), job)

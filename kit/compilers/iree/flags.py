@@ -1,7 +1,7 @@
 """Spell a config as flags for one build."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -42,14 +42,16 @@ def _names_a_device(given: Mapping[str, str]) -> bool:
     return backends in given or given.get(device, "local") != "local"
 
 
-def compile_flags(config: Config, known: Collection[str], note: Callable[[str], None]) -> list[str]:
+def compile_flags(
+    config: Config, knows: Callable[[str], bool], note: Callable[[str], None]
+) -> list[str]:
     """The portable options as this build spells them, then the raw flags, which take priority."""
     given = flag_values(config.flags)
     backend = releases.BACKENDS[config.backend]
     flags = [] if _names_a_device(given) else list(backend.selectors)
 
-    def add(option: str, spellings: Sequence[str], value: str) -> None:
-        name = next((name for name in spellings if name in known), None)
+    def add(option: str, spellings: Sequence[str], value: str, sure: bool = False) -> None:
+        name = next((name for name in spellings if sure or knows(name)), None)
         if given.keys() & set(spellings):
             return
         if name:
@@ -61,7 +63,8 @@ def compile_flags(config: Config, known: Collection[str], note: Callable[[str], 
     own_cpu = given.keys() & {"iree-llvmcpu-target-triple", "iree-llvmcpu-target-cpu-features"}
     default = None if own_cpu and config.backend == "llvm-cpu" else backend.default_target
     if target := config.target or default:
-        add(f"target {target}", backend.target_flags, target)
+        # Asking a build for its flags costs a process, which the usual request can do without.
+        add(f"target {target}", backend.target_flags, target, sure=len(backend.target_flags) == 1)
     if config.opt_level:
         add(f"opt level {config.opt_level}", [releases.OPT_LEVEL], config.opt_level)
     if config.data_tiling in ("off", "late"):
