@@ -135,10 +135,7 @@ class _Attempt:
         except Failure as failure:
             call = failure
         else:
-            given = self.program.expected
-            self.update(
-                inputs=call.inputs, expected=call.signature.fit_expected(given) if given else ()
-            )
+            self.update(inputs=call.inputs, expected=call.expected or ())
         module = build(self.program, toolchain, compiler, self.job)
         if isinstance(call, Failure):
             raise call

@@ -14,7 +14,7 @@ from kit.programs.compare import Reference, Tolerance, compare
 from kit.programs.generate import generate_inputs
 from kit.programs.program import RECORDED, Program
 from kit.programs.rounding import measure_slack
-from kit.programs.signature import Signature
+from kit.programs.signature import Signature, choose_function
 from kit.toolchains.names import Toolchain
 
 REFERENCE_SECONDS = 120
@@ -25,6 +25,7 @@ SMALL_MODEL_BYTES = 1024**2
 class Call:
     signature: Signature
     inputs: Arrays
+    expected: Arrays | None = None  # only if they were given
 
 
 @dataclass(frozen=True)
@@ -35,26 +36,30 @@ class Expectation:
 
 
 def signature_for(program: Program, compiler: Compiler, job: Job) -> Signature:
-    return program._signature or remembered(
-        program, "signature", lambda: compiler.signature(program, job)
-    )
+    def read() -> Signature:
+        if program.format != "onnx":
+            return compiler.signature(program, job)
+        from kit.programs.onnx_source import signature_of
+
+        declared = signature_of(program.source)
+        return choose_function({declared.function: declared}, program.function)
+
+    return program._signature or remembered(program, "signature", read)
 
 
 def call_for(program: Program, compiler: Compiler, job: Job) -> Call:
     signature = signature_for(program, compiler, job)
-    if program.expected is not None:
-        signature.fit_expected(program.expected)
+    expected = None if program.expected is None else signature.fit_expected(program.expected)
     if program.inputs is not None:
-        return Call(signature, signature.fit_inputs(program.inputs))
-    if program.expected is not None and signature.inputs:
+        return Call(signature, signature.fit_inputs(program.inputs), expected)
+    if expected is not None and signature.inputs:
         raise KitError("Expected values were given without their inputs. Give the inputs too.")
-    return Call(signature, generate_inputs(signature, program.seed))
+    return Call(signature, generate_inputs(signature, program.seed), expected)
 
 
 def expectation_for(program: Program, call: Call, config: Config) -> Expectation:
-    if program.expected is not None:
-        outputs = call.signature.fit_expected(program.expected)
-        return Expectation(Reference(outputs, program._origin, program._slack))
+    if call.expected is not None:
+        return Expectation(Reference(call.expected, program._origin, program._slack))
     if program.reference:
         return remembered(program, "reference", lambda: _from_toolchain(program, call, config))
     if program.format == "onnx":

@@ -41,7 +41,8 @@ class Compiler(Protocol):
     def identity(self, config: Config) -> str:
         """Changes whenever the same request could give another result."""
 
-    def signature(self, program: Program, job: Job) -> Signature: ...
+    def signature(self, program: Program, job: Job) -> Signature:
+        """Of a program in the compiler's own language. ONNX declares its own."""
 
     def compile(self, program: Program, job: Job) -> Runnable: ...
 

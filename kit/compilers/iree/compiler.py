@@ -32,11 +32,6 @@ class IreeCompiler:
         return f"{self.build.stamp} {self.build.has_device(BACKENDS[config.backend].driver)}"
 
     def signature(self, program: Program, job: Job) -> Signature:
-        if program.format == "onnx":
-            from kit.programs.onnx_source import signature_of
-
-            declared = signature_of(program.source)
-            return choose_function({declared.function: declared}, program.function)
         # A build without iree-opt can still compile and run.
         reader = self.build if self.build.find("iree-opt") else locate(Toolchain("iree", "local"))
         mlir = frontend.stage(reader, program, job)

@@ -33,11 +33,6 @@ class TvmCompiler:
         return self.build.stamp
 
     def signature(self, program: Program, job: Job) -> Signature:
-        if program.format == "onnx":
-            from kit.programs.onnx_source import signature_of
-
-            declared = signature_of(program.source)
-            return choose_function({declared.function: declared}, program.function)
         described = ask(self.build, job, "signatures", source=self._stage(program, job))
         functions = {
             name: Signature(name, *(tuple(_parameter(*p) for p in side) for side in sides))
