@@ -25,6 +25,10 @@ class Case(Displayable):
         self._programs: dict[str, Program] = {}
         self.title, self.cause, self.layer = file.title, file.cause.strip(), file.layer
         self.links, self.guilty_pass, self.notebook = file.links, file.guilty_pass, file.notebook
+        self.symptom, self.upstream_search = file.symptom.strip(), file.upstream_search
+        self.status = file.status or ("fixed" if file.fixed else "open")
+        if self.status == "open" and file.fixed:
+            raise KitError(f"{self.folder / CASE_FILE} is open and also fixed. Remove one of them.")
         try:
             recorded = {select_one(name): verdict for name, verdict in file.verdicts.items()}
             self.affected = file.affected and str(select_one(file.affected))
@@ -58,8 +62,9 @@ class Case(Displayable):
         return options if flags is None else {**options, "flags": flags}
 
     def to_json(self) -> dict[str, Any]:
-        shown = ("name", "title", "layer", "affected", "fixed", "links", "guilty_pass", "verdicts")
-        return {name: getattr(self, name) for name in shown}
+        shown = ("name", "title", "symptom", "cause", "layer", "status", "affected", "fixed")
+        more = ("links", "upstream_search", "guilty_pass", "verdicts")
+        return {name: getattr(self, name) for name in (*shown, *more)}
 
     def __repr__(self) -> str:
         return f"<Case {self.name}: {self.title}>"

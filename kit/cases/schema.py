@@ -51,8 +51,11 @@ class Variant(_Table):
 class CaseFile(_Table):
     format: Literal[1]
     title: str
+    symptom: str = ""
     cause: str = ""
     layer: str | None = None
+    status: Literal["open", "fixed"] | None = None  # by default, whether `fixed` is given
+    upstream_search: str | None = None  # for a bug found here: what a search for a report found
     links: dict[str, str] = {}
     affected: str | None = None
     fixed: str | None = None
