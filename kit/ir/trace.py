@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
+    from kit.views.steps import Steps
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -157,6 +159,18 @@ class Trace(Displayable, Sequence[Snapshot]):
         from kit.views.plots import op_counts
 
         return op_counts(self, ops or self._largest_dialects())
+
+    def steps(
+        self, *names: str, fixed: "Trace | None" = None, scope: str = "", focus: str | None = None
+    ) -> "Steps":
+        """These passes, to step through without a kernel, and to flip to on a `fixed` release.
+
+        Each is its first run on an op whose name has `scope`. `focus` is a regular expression
+        for the lines to show.
+        """
+        from kit.views.steps import Steps
+
+        return Steps([self] if fixed is None else [self, fixed], names, scope, focus)
 
     @property
     def frame(self) -> "pandas.DataFrame":

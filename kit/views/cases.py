@@ -14,6 +14,7 @@ def case_view(case: Case) -> str:
         rows.append([" to ".join(map(code, dict.fromkeys((names[0], names[-1])))), badge(verdict)])
     return panel(
         line(f"<b>{text(case.name)}</b>: {text(case.title)}"),
+        line(text(case.symptom)),
         line(text(case.cause)),
         line(" · ".join(link(label, url) for label, url in case.links.items())),
         table(["releases", "recorded verdict"], rows),
@@ -30,10 +31,11 @@ def verification_view(verification: Verification) -> str:
                 badge(recorded) if recorded else "",
                 badge(outcome.verdict, outcome.emulated),
                 text(verification.status(outcome)),
+                text(verification.bug(outcome)),
                 muted("; ".join(filter(None, (outcome.message[:160], *outcome.notes)))),
             ]
         )
     return panel(
         line(f"<b>{text(verification)}</b>"),
-        table(["toolchain", "recorded", "measured now", "record", ""], rows),
+        table(["toolchain", "recorded", "measured now", "record", "the bug is", ""], rows),
     )

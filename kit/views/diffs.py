@@ -1,7 +1,7 @@
 """A diff, side by side."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 
 from rapidfuzz.distance import Indel
@@ -25,13 +25,15 @@ from kit.views.markup import (
 
 MAX_ROWS = 300
 UNSCROLLED_ROWS = 70
+NEIGHBOURS = 1
 _WORD = re.compile(r"[%@\w$.]+|\s+|.")
 
 
-def side_by_side(diff: Diff, max_rows: int = MAX_ROWS) -> str:
+def side_by_side(diff: Diff, max_rows: int = MAX_ROWS, focus: re.Pattern[str] | None = None) -> str:
+    """With `focus`, only the lines that match it and their neighbours, if any does."""
     if not diff:
         return panel(line(muted("No differences, apart from value names.")))
-    rows = list(islice(_rows(diff), max_rows + 1))
+    rows = list(islice((focus and _focused_rows(diff, focus)) or _rows(diff), max_rows + 1))
     if len(rows) > max_rows:
         rows[-1] = _band(f"Only the first {max_rows} rows are shown; print() gives them all.")
     titles = "".join(f'<b style="flex:1;padding:2px 6px;{WRAP}">{text(t)}</b>' for t in diff.titles)
@@ -52,12 +54,51 @@ def _rows(diff: Diff) -> Iterator[str]:
             yield _band(f"⋯ {i2 - i1} unchanged lines ⋯")
             continue
         for i, j in zip_longest(range(i1, i2), range(j1, j2)):
-            old = None if i is None else shortened_line(diff.before[i])
-            new = None if j is None else shortened_line(diff.after[j])
-            changed = tag != "equal"
-            left = _cell(i, old, new, "-" if changed else " ", diff._language)
-            right = _cell(j, new, old, "+" if changed else " ", diff._language)
-            yield f'<div style="display:flex">{left}{right}</div>'
+            yield _row(diff, i, j, tag != "equal")
+
+
+def _focused_rows(diff: Diff, focus: re.Pattern[str]) -> list[str]:
+    """Each side is cut down by itself, so that the two halves of a long change meet."""
+    wanted = [
+        {
+            near
+            for number, content in enumerate(side)
+            if focus.search(content)
+            for near in range(number - NEIGHBOURS, number + NEIGHBOURS + 1)
+        }
+        for side in (diff.before, diff.after)
+    ]
+    if not any(wanted):
+        return []
+    rows, last = [], [-1, -1]
+    for tag, i1, i2, j1, j2 in diff.edits:
+        old, new = range(i1, i2), range(j1, j2)
+        pairs: Iterable[tuple[int | None, int | None]]
+        if tag == "equal":
+            pairs = (
+                (i, j) for i, j in zip(old, new, strict=True) if i in wanted[0] or j in wanted[1]
+            )
+        else:
+            pairs = zip_longest(
+                sorted(wanted[0].intersection(old)), sorted(wanted[1].intersection(new))
+            )
+        for pair in pairs:
+            shown = {side: number for side, number in enumerate(pair) if number is not None}
+            if any(number > last[side] + 1 for side, number in shown.items()):
+                rows.append(_band("⋯"))
+                last = [len(diff.before), len(diff.after)]  # one band stands for both sides' gaps
+            for side, number in shown.items():
+                last[side] = number
+            rows.append(_row(diff, *pair, tag != "equal"))
+    return [*rows, _band(f"Only the lines near {focus.pattern} are shown.")]
+
+
+def _row(diff: Diff, i: int | None, j: int | None, changed: bool) -> str:
+    old = None if i is None else shortened_line(diff.before[i])
+    new = None if j is None else shortened_line(diff.after[j])
+    left = _cell(i, old, new, "-" if changed else " ", diff._language)
+    right = _cell(j, new, old, "+" if changed else " ", diff._language)
+    return f'<div style="display:flex">{left}{right}</div>'
 
 
 def _band(message: str) -> str:

@@ -21,13 +21,14 @@ from kit.views import outcomes, plots
 from kit.views.activity import Activity
 from kit.views.controls import Controls
 from kit.views.markup import line, muted, panel
+from kit.views.still import WithStill
 from kit.views.timeline import Timeline
 
 Subject = Program | Case | Callable[..., Program]
 TABS = ("Values", "Error map", "Diagnostics", "Passes")
 
 
-class Explorer(ipywidgets.VBox):  # type: ignore[misc]
+class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
     """`outcome` is the result now on show, or None after a failure."""
 
     def __init__(
@@ -103,15 +104,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             with self.activity.working():
                 self.timeline.show(self._ask(trace))
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """With a still for readers who have no kernel."""
+    def _still(self) -> str:
         hint = line(muted("Run this cell in JupyterLab to choose the release, backend and flags."))
-        still = panel(hint) + self.activity.value + self.verdict.value + self.values.value
-        return {
-            **super()._repr_mimebundle_(**options),
-            "text/html": still,
-            "text/plain": "<Explorer>",
-        }
+        return str(panel(hint) + self.activity.value + self.verdict.value + self.values.value)
 
 
 def explore(

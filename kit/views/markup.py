@@ -55,8 +55,13 @@ def link(label: str, url: str) -> str:
     return f'<a href="{text(url)}">{text(label)}</a>' if safe else text(f"{label}: {url}")
 
 
+def looks(verdict: Verdict) -> tuple[str, str]:
+    """A symbol and a colour."""
+    return _LOOKS.get(verdict, ("!", AMBER))
+
+
 def badge(verdict: Verdict, emulated: bool = False, hint: str = "") -> str:
-    symbol, colour = _LOOKS.get(verdict, ("!", AMBER))
+    symbol, colour = looks(verdict)
     style = f"{tint(colour, 0.25)};padding:1px 7px;border-radius:4px;white-space:nowrap"
     label = f"{symbol} {verdict}{' (emulated)' * emulated}"
     return f'<span data-verdict="{verdict}" title="{text(hint)}" style="{style}">{label}</span>'
@@ -84,8 +89,9 @@ def shortened_line(content: str) -> str:
     return f"{content[:MAX_LINE_LENGTH]} … {extra} more characters" if extra > 0 else content
 
 
-def folded(summary: str, markup: str) -> str:
-    return f'<details><summary style="cursor:pointer">{text(summary)}</summary>{markup}</details>'
+def folded(summary: str, markup: str, unfolded: bool = False) -> str:
+    heading = f'<summary style="cursor:pointer">{text(summary)}</summary>'
+    return f"<details{' open' * unfolded}>{heading}{markup}</details>"
 
 
 def table(headings: Sequence[object], rows: Iterable[Sequence[str]]) -> str:

@@ -1,19 +1,18 @@
 """A searchable list of passes, with the diff of the chosen one."""
 
-from typing import Any
-
 import ipywidgets
 
 from kit.ir.trace import Snapshot, Trace
 from kit.views.activity import Activity
 from kit.views.diffs import side_by_side
 from kit.views.markup import line, muted, panel
+from kit.views.still import WithStill
 from kit.views.traces import snapshot_headline, snapshot_view, trace_headline, trace_view
 
 FULL_WIDTH = {"width": "auto"}
 
 
-class Timeline(ipywidgets.VBox):  # type: ignore[misc]
+class Timeline(WithStill, ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, trace: Trace | None = None) -> None:
         self.trace = trace
         self.summary = ipywidgets.HTML()
@@ -56,13 +55,8 @@ class Timeline(ipywidgets.VBox):  # type: ignore[misc]
                 snapshot = self.trace[int(index)]
                 self.view.value = panel(snapshot_headline(snapshot)) + side_by_side(snapshot.diff())
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = "" if self.trace is None else trace_view(self.trace)
-        return {
-            **super()._repr_mimebundle_(**options),
-            "text/html": still,
-            "text/plain": "<Timeline>",
-        }
+    def _still(self) -> str:
+        return "" if self.trace is None else trace_view(self.trace)
 
 
 def _matching(trace: Trace, query: str) -> list[Snapshot]:

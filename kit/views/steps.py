@@ -1,0 +1,121 @@
+"""Chosen passes to step through, on two releases, with neither a kernel nor a script.
+
+The markup is nested `<details>`, which is all that JupyterLab keeps of a notebook that it has not
+run. Where the style sheet survives, two rows of radio buttons choose the one panel to show.
+"""
+
+import re
+from collections.abc import Sequence
+
+from kit.errors import KitError
+from kit.ir.trace import Snapshot, Trace
+from kit.views.diffs import side_by_side
+from kit.views.markup import BLUE, GREY, code, folded, line, muted, panel, text, tint
+from kit.views.traces import snapshot_headline, snapshot_view
+
+PANEL_ROWS = 60
+_STYLE = f"""
+.kit-steps fieldset[hidden] {{display:flex!important;flex-wrap:wrap;gap:4px;align-items:center;
+  border:0;margin:6px 0;padding:0;min-width:0}}
+.kit-steps label {{border:1px solid rgba({GREY},0.5);border-radius:4px;padding:2px 8px;margin:0;
+  cursor:pointer;font-size:13px;overflow-wrap:anywhere}}
+.kit-steps label:has(:checked) {{{tint(BLUE, 0.25)};border-color:rgb({BLUE})}}
+.kit-steps label:has(:focus-visible) {{outline:2px solid rgb({BLUE})}}
+.kit-steps input {{margin:0 6px 0 0;vertical-align:-2px}}
+.kit-steps details, .kit-steps summary {{display:none}}
+.kit-steps details::details-content {{content-visibility:visible}}
+.kit-steps details > div {{margin-left:0!important}}
+"""
+
+
+class Steps:
+    """What `Trace.steps` gives. `snapshots[name]` has one for each trace, or None."""
+
+    def __init__(
+        self, traces: Sequence[Trace], names: Sequence[str], scope: str, focus: str | None
+    ) -> None:
+        if not names:
+            raise KitError("Name the passes to step through. trace.search() finds their names.")
+        if not all(isinstance(trace, Trace) for trace in traces):
+            raise KitError("fixed takes a trace. Make one with kit.trace(program, on=...).")
+        try:
+            self._focus = re.compile(focus) if focus else None
+        except re.error as error:
+            raise KitError(f"focus must be a regular expression: {error}.") from error
+        self._traces = traces
+        self.snapshots = {name: [_find(t, name, scope) for t in traces] for name in names}
+        for name, found in self.snapshots.items():
+            if not any(found):
+                traces[0].after(name)  # raises, with similar names, unless the scope is at fault
+                raise KitError(f"{name!r} changed nothing in a scope with {scope!r}. Try another.")
+
+    def __repr__(self) -> str:
+        releases = " and ".join(trace.toolchain for trace in self._traces)
+        return f"<Steps: {len(self.snapshots)} on {releases}>"
+
+    def _repr_html_(self) -> str:
+        passes = [f"{number}. {name}" for number, name in enumerate(self.snapshots, 1)]
+        releases = [trace.toolchain for trace in self._traces]
+        if len(releases) > 1:
+            releases = [f"{releases[0]} (affected)", f"{releases[1]} (fixed)"]
+        steps: list[str] = []
+        for title, (name, found) in zip(passes, self.snapshots.items(), strict=True):
+            sides = (
+                folded(release, self._panel(trace, name, snapshot), unfolded=not side)
+                for side, (release, trace, snapshot) in enumerate(
+                    zip(releases, self._traces, found, strict=True)
+                )
+            )
+            inside = f'<div style="margin-left:1.2em">{"".join(sides)}</div>'
+            steps.append(folded(title, inside, unfolded=not steps))
+        # The form keeps these buttons apart from those of any other on the page.
+        return panel(
+            _style_sheet(len(passes), len(releases)),
+            '<form class="kit-steps" data-lm-suppress-shortcuts="true">',
+            _buttons("Pass", passes),
+            _buttons("Release", releases),
+            *steps,
+            "</form>",
+        )
+
+    def _panel(self, trace: Trace, name: str, snapshot: Snapshot | None) -> str:
+        if snapshot is None:
+            stopped = f"The compiler stopped in {trace.stopped_in}." if trace.stopped_in else ""
+            return line(
+                f"On <b>{text(trace.toolchain)}</b>, {code(name)} changed nothing or did not run.",
+                muted(stopped),
+            )
+        if snapshot.index == 0:
+            return snapshot_view(snapshot)
+        failure = line(text(trace.message)) if snapshot.failed else ""
+        diff = side_by_side(snapshot.diff(), PANEL_ROWS, self._focus)
+        return snapshot_headline(snapshot) + failure + diff
+
+
+def _find(trace: Trace, name: str, scope: str) -> Snapshot | None:
+    return next((s for s in trace if s.name == name and (scope in s.scope or not s.scope)), None)
+
+
+def _buttons(group: str, labels: Sequence[str]) -> str:
+    buttons = (
+        f'<label><input type="radio" name="{group}"{" checked" * (not index)}>{text(label)}</label>'
+        for index, label in enumerate(labels)
+    )
+    title = f'<b style="width:4.5em">{group}</b>'
+    return (
+        f'<fieldset hidden class="kit-{group.lower()}" aria-label="{group}">'
+        f"{title}{''.join(buttons)}</fieldset>"
+    )
+
+
+def _style_sheet(passes: int, releases: int) -> str:
+    chosen = [
+        f".kit-steps:has(.kit-{group} label:nth-of-type({n}) :checked) {path}:nth-of-type({n})"
+        for group, path, count in (
+            ("pass", "> details", passes),
+            ("release", "div > details", releases),
+        )
+        for n in range(1, count + 1)
+    ]
+    rules = f"{_STYLE}{','.join(chosen)} {{display:block}}"
+    return f"<style>@supports selector(::details-content) {{{rules}}}</style>"
