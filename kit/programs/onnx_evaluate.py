@@ -40,9 +40,14 @@ def _onnx_reference(model: onnx.ModelProto) -> Any:
 
 def _evaluator(model: onnx.ModelProto, session: Any) -> Evaluate:
     names = [value.name for value in graph_inputs(model.graph)]
-    return lambda inputs: tuple(
-        map(as_array, session.run(None, dict(zip(names, inputs, strict=True))))
-    )
+    return lambda inputs: _tensors(session.run(None, dict(zip(names, inputs, strict=True))))
+
+
+def _tensors(value: Any) -> Arrays:
+    """A sequence stands for its tensors, and an absent optional for none."""
+    if isinstance(value, list | tuple):
+        return tuple(tensor for item in value for tensor in _tensors(item))
+    return () if value is None else (as_array(value),)
 
 
 def _give_up(number: int, frame: object) -> None:

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 
 from kit.errors import KitError
 from kit.limits import require_program_fits
-from kit.programs.arrays import ELEMENT_TYPES, Array, DType, as_array
+from kit.programs.arrays import ELEMENT_TYPES, DType
 from kit.programs.onnx_indices import valid_ranges
 from kit.programs.reading import read_file
 from kit.programs.signature import Parameter, Signature
@@ -108,15 +108,6 @@ def signature_of(source: bytes) -> Signature:
     )
 
 
-def read_tensor(data: bytes, path: Path) -> Array:
-    try:
-        return as_array(
-            onnx.numpy_helper.to_array(onnx.load_tensor_from_string(data), str(path.parent))
-        )
-    except (DecodeError, ValueError, TypeError, KeyError, onnx.checker.ValidationError) as error:
-        raise KitError(f"{path} is not a whole ONNX tensor ({error}). Save it again.") from error
-
-
 def _require_sound_data(model: onnx.ModelProto, folder: Path) -> None:
     """Before any of it is read: onnx itself keeps the locations inside the folder."""
     constants = (attribute.t for node in all_nodes(model) for attribute in node.attribute)
@@ -157,5 +148,8 @@ def parameter_of(value: onnx.ValueInfoProto) -> Parameter:
         for size in tensor.shape.dim
     )
     return Parameter(
-        value.name, _dtype(tensor.elem_type), shape if tensor.HasField("shape") else None
+        value.name,
+        _dtype(tensor.elem_type),
+        shape if tensor.HasField("shape") else None,
+        sequence=value.type.WhichOneof("value") in ("sequence_type", "optional_type"),
     )

@@ -16,7 +16,7 @@ from kit.programs.arrays import ELEMENT_TYPES, Arrays, DType, as_array, write_np
 from kit.programs.compare import narrowest
 from kit.programs.pasted import unwrap
 from kit.programs.signature import Signature
-from kit.programs.values import outputs_beside, read_values
+from kit.programs.values import data_set_with_outputs, read_values
 
 if TYPE_CHECKING:
     import onnx
@@ -107,12 +107,15 @@ class Program(Displayable):
             changes.update(self._adapted(opset, dims or {}))
         if options.keys() & {"inputs", "expected"} or options.get("reference"):
             changes = {"expected": None, "_origin": Program._origin, "_slack": None, **changes}
-        if changes.get("expected") is not None:
-            changes["expected"] = read_values(changes["expected"], "output")
-        if changes.get("inputs") is not None:
+        onnx_model = self.source if self.format == "onnx" else None
+        if (inputs := changes.get("inputs")) is not None:
             if changes["expected"] is None and not changes.get("reference", self.reference):
-                changes["expected"] = outputs_beside(changes["inputs"])
-            changes["inputs"] = read_values(changes["inputs"], "input")
+                changes["expected"] = data_set_with_outputs(inputs)
+            changes["inputs"] = read_values(inputs, "input", onnx_model)
+            if changes["inputs"] is None:
+                changes["expected"] = None
+        if changes.get("expected") is not None:
+            changes["expected"] = read_values(changes["expected"], "output", onnx_model)
         changed = replace(self, **changes)
         if changed.expected is not None and changed.reference:
             raise KitError("Give expected values or a reference toolchain, not both.")

@@ -1,6 +1,7 @@
 """Read a user's file, and say so if it is not what it seems to be."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from kit.errors import KitError
@@ -9,6 +10,14 @@ _STAND_INS = {
     (b"version https://git-lfs",): "is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
     (b"<!DOCTYPE html", b"<!doctype html", b"<html"): "is a web page. Download the raw file.",
 }
+
+
+@dataclass(frozen=True)
+class ValueFile:
+    """The content of a file that can be decoded only once its type is known."""
+
+    path: Path
+    data: bytes
 
 
 def read_file(path: Path, require_fits: Callable[[str, int], None]) -> bytes:

@@ -42,8 +42,11 @@ class Parameter:
     scalar: bool = False  # a bare number, not a rank-0 tensor
     signless: bool = False
     valid_range: tuple[int, int] | None = None  # half-open, for generated indices and masks
+    sequence: bool = False  # any number of tensors; as an output it is compared one by one
 
     def __str__(self) -> str:
+        if self.sequence:
+            return "sequence"
         element = "opaque" if self.dtype is None else element_name(self.dtype)
         return "x".join([*map(str, "*" if self.shape is None else self.shape), element])
 
@@ -101,6 +104,10 @@ class Signature:
         return arrays
 
     def fit_expected(self, values: Sequence[Any]) -> Arrays:
+        if any(parameter.sequence for parameter in self.outputs):
+            if not all(hasattr(value, "dtype") for value in values):
+                raise KitError(f"{self} returns a sequence. Give its tensors as arrays, in order.")
+            return tuple(map(as_array, values))
         self._require_count("expected output", len(self.outputs), len(values))
         values = _in_order(self.outputs, values)
         return tuple(p.interpret(value) for p, value in zip(self.outputs, values, strict=True))

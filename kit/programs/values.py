@@ -17,26 +17,39 @@ from kit.errors import KitError
 from kit.limits import require_tensor_fits
 from kit.programs.arrays import Array, as_array
 from kit.programs.literals import is_literal, parse_literal
-from kit.programs.reading import read_file
+from kit.programs.reading import ValueFile, read_file
 from kit.programs.signature import Named, RawBytes
 
 _ZIP = b"PK"
 _NPY = b"\x93NUMPY"
 
 
-def read_values(given: Any, role: str) -> tuple[Any, ...]:
-    """`role` is `input` or `output`. Lists and numbers wait for a signature to give them a type."""
+def read_values(given: Any, role: str, onnx_model: bytes | None = None) -> tuple[Any, ...] | None:
+    """`role` is `input` or `output`. Lists and numbers wait for a signature to give them a type.
+
+    None if the model declares one of them as something that the kit cannot hold, such as strings.
+    """
     if isinstance(given, Mapping):
-        return tuple(Named(name, read_values([value], role)[0]) for name, value in given.items())
+        return tuple(Named(k, one) for k, v in given.items() for one in _first(v, role))
     listed = given if isinstance(given, list | tuple) else [given]
-    return tuple(value for item in listed for value in _read(item, role))
+    values = [value for item in listed for value in _read(item, role)]
+    if not any(isinstance(value, ValueFile) for value in values):
+        return tuple(values)
+    from kit.programs.onnx_values import decode
+
+    return decode(values, role, onnx_model)
 
 
-def outputs_beside(inputs: Any) -> tuple[Any, ...] | None:
-    """The expected values, if the inputs are an ONNX test data set that has them."""
+def _first(value: Any, role: str) -> tuple[Any, ...]:
+    return (read_values([value], role) or ())[:1]
+
+
+def data_set_with_outputs(inputs: Any) -> Path | None:
+    """The folder, if the inputs are an ONNX test data set that has expected values too."""
     [first, *rest] = inputs if isinstance(inputs, list | tuple) and inputs else [inputs]
-    is_set = not rest and isinstance(first, str | os.PathLike) and os.path.isdir(first)
-    return read_values(first, "output") if is_set and _data_set(Path(first), "output") else None
+    if rest or not isinstance(first, str | os.PathLike) or not os.path.isdir(first):
+        return None
+    return Path(first) if _data_set(Path(first), "output") else None
 
 
 def _read(item: Any, role: str) -> Iterator[Any]:
@@ -65,7 +78,10 @@ def _number(text: str) -> int | float | None:
 
 def _from_path(path: Path, role: str) -> Iterator[Any]:
     if os.path.isdir(path):
-        if not (files := _data_set(path, role)):
+        # A model may have no inputs at all.
+        if not (files := _data_set(path, role)) and (
+            role == "output" or not _data_set(path, "output")
+        ):
             raise KitError(f"{path} has no {role}_0.pb. Name a test_data_set_N folder, or a file.")
         yield from (value for file in files for value in _from_path(file, role))
         return
@@ -73,9 +89,7 @@ def _from_path(path: Path, role: str) -> Iterator[Any]:
     if path.suffix in (".bin", ".raw"):
         yield RawBytes(path.name, data)
     elif path.suffix == ".pb":
-        from kit.programs.onnx_source import read_tensor
-
-        yield read_tensor(data, path)
+        yield ValueFile(path, data)
     elif data.startswith(_ZIP) and path.suffix == ".npz":
         yield from _from_npz(data, path)
     elif data.startswith(_NPY) or path.suffix == ".npy":

@@ -22,7 +22,7 @@ class TvmModule:
 
     def run(self, signature: Signature, inputs: Arrays) -> Arrays:
         if opaque := [p.name for p in signature.inputs if p.dtype is None]:
-            raise CannotRun(f"{opaque[0]} is not a tensor of numbers, so the kit cannot pass it")
+            raise CannotRun(f"{opaque[0]} has a type that the kit cannot pass")
         # The ONNX importer calls every graph `main`.
         function = signature.function if signature.function in self._functions else "main"
         self._record(scripts.running(function, len(inputs)))
