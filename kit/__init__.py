@@ -15,10 +15,14 @@ if TYPE_CHECKING:
     from kit.cases.case import Case, list_cases
     from kit.cases.verify import Verification, verify
     from kit.errors import Failure, KitError, Verdict
+    from kit.hunts.finding import Finding
+    from kit.hunts.hunt import Hunt
+    from kit.hunts.search import hunt
     from kit.ir.diff import Diff
     from kit.ir.trace import Snapshot, Trace
     from kit.programs.program import Program
     from kit.reports.triage import Triage, triage
+    from kit.views.atlas import atlas
     from kit.views.explorer import explore
 
 __all__ = [
@@ -28,6 +32,8 @@ __all__ = [
     "Diff",
     "Executable",
     "Failure",
+    "Finding",
+    "Hunt",
     "KitError",
     "Outcome",
     "Program",
@@ -38,12 +44,14 @@ __all__ = [
     "Triage",
     "Verdict",
     "Verification",
+    "atlas",
     "bisect",
     "blame",
     "check",
     "compile",
     "diff",
     "explore",
+    "hunt",
     "list_cases",
     "reduce",
     "sweep",
@@ -65,10 +73,14 @@ _MODULES = {
     "cases.case": ("Case", "list_cases"),
     "cases.verify": ("Verification", "verify"),
     "errors": ("Failure", "KitError", "Verdict"),
+    "hunts.finding": ("Finding",),
+    "hunts.hunt": ("Hunt",),
+    "hunts.search": ("hunt",),
     "ir.diff": ("Diff",),
     "ir.trace": ("Snapshot", "Trace"),
     "programs.program": ("Program",),
     "reports.triage": ("Triage", "triage"),
+    "views.atlas": ("atlas",),
     "views.explorer": ("explore",),
 }
 

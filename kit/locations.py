@@ -9,6 +9,7 @@ PACKAGE = Path(__file__).resolve().parent
 IN_CHECKOUT = not (PACKAGE / "bundled").is_dir()
 _CONTENT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
 CASES = _CONTENT / "data" / "cases"
+HUNTS = _CONTENT / "data" / "hunts"
 NOTEBOOKS = _CONTENT / "notebooks"
 
 

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support import cli, cli_json
+from support import cli, cli_json, own_build
 
 import kit
 
@@ -56,3 +56,27 @@ def test_offline_nothing_is_claimed(tmp_path):
 def test_a_slip_in_a_case_file_is_named(copy, old, new, complaint):
     with pytest.raises(kit.KitError, match=complaint):
         kit.Case(copy(old, new)).program()
+
+
+@pytest.mark.parametrize(("release", "bug"), [("3.4.0", "present"), ("3.14.0", "absent")])
+def test_a_developer_learns_which_bugs_their_build_has(tmp_path, release, bug):
+    build = own_build(tmp_path, f"iree@{release}")
+    arguments = ["verify", "vmvx-sub-fold", "tvm-19543-sign-nan", "--on", build]
+    mine, other_compiler = cli_json(*arguments)
+    assert [o["bug"] for o in mine["outcomes"]] == [bug] and not other_compiler["outcomes"]
+    finished = cli(*arguments)
+    assert finished.returncode == 0
+    assert f"has {int(bug == 'present')} of 1 known bugs" in finished.stdout
+
+
+def test_another_failure_is_not_taken_for_the_bug(copy):
+    case = kit.Case(copy('"iree@3.4.0" = "wrong"', '"iree@3.4.0" = "crash"'))
+    verification = kit.verify(case, "iree@3.3.0")
+    assert verification.bug(verification.outcomes[0]) == "other failure"
+
+
+def test_an_unreleased_build_gets_the_newest_variant(copy):
+    variant = '[[variants]]\non = "iree@3.9.0.."\nflags = ["--new"]\n[verdicts]'
+    case = kit.Case(copy("[verdicts]", variant))
+    assert case.options("iree@local")["flags"] == case.options("iree@9.0.0")["flags"] == ["--new"]
+    assert "flags" not in case.options("iree@3.8.0")

@@ -83,8 +83,7 @@ def cache_key(
     others = (open_compiler(select_one(n)) for n in (program.reference, config.finisher) if n)
     identities = [build.identity(config) for build in (compiler, *others)]
     # A flag may name a file, such as a tuning spec, that is edited between checks.
-    values = (flag.partition("=")[2].partition("@")[0] for flag in config.flags)
-    files = [(os.path.abspath(v), os.stat(v).st_mtime_ns) for v in values if os.path.isfile(v)]
+    files = [(os.path.abspath(f), os.stat(f).st_mtime_ns) for f in config.named_files()]
     return store.key_for(kind, program._digest, str(toolchain), identities, config, files)
 
 

@@ -1,16 +1,21 @@
-"""Run independent pieces of work on every core."""
+"""Run independent pieces of work on every core, or on an executor of the caller's."""
 
 import contextvars
 import os
+import queue
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 from kit.toolchains.process import cancellation
 
 T = TypeVar("T")
+# An executor does not tell its size, so it is given plenty, but never all of a long hunt.
+QUEUED_PIECES = 512
+QUEUED_BYTES = 256 * 1024**2
 
 
 def cores() -> int:
@@ -19,25 +24,63 @@ def cores() -> int:
 
 
 @contextmanager
-def in_parallel(work: Sequence[Callable[[], T]]) -> Iterator[Iterator[tuple[int, T]]]:
-    """Yield (position, result) pairs as they finish. Leaving the block stops what still runs."""
+def as_finished(
+    work: Iterable[Callable[[], T]], executor: Executor | None = None
+) -> Iterator[Iterator[tuple[int, Callable[[], T], Future[T]]]]:
+    """Yield each piece with its position and its finished future. `work` is drawn as needed.
+
+    Leaving the block cancels what waits, and stops what still runs in this process.
+    """
     stop = threading.Event()
+    # Threads suffice: the work is done in child processes.
+    pool = executor or ThreadPoolExecutor(cores())
+    pending: dict[Future[T], tuple[int, Callable[[], T]]] = {}
+    finished: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
 
     def stoppable(piece: Callable[[], T]) -> T:
         cancellation.set((*cancellation.get(), stop))
         return piece()
 
-    # Threads suffice: the work is done in child processes.
-    pool = ThreadPoolExecutor(cores())
+    def submit(piece: Callable[[], T]) -> Future[T]:
+        if isinstance(pool, ThreadPoolExecutor):
+            return pool.submit(contextvars.copy_context().run, stoppable, piece)
+        return pool.submit(piece)
+
+    def full() -> bool:
+        if len(pending) >= (QUEUED_PIECES if executor else 4 * cores()):
+            return True
+        size = sum(sys.getsizeof(piece) for _, piece in pending.values())
+        return len(pending) >= cores() and size > QUEUED_BYTES
+
+    def take() -> tuple[int, Callable[[], T], Future[T]]:
+        future = finished.get()
+        return *pending.pop(future), future
+
+    def results() -> Iterator[tuple[int, Callable[[], T], Future[T]]]:
+        for position, piece in enumerate(work):
+            future = submit(piece)
+            pending[future] = position, piece
+            future.add_done_callback(finished.put)
+            while full() or not finished.empty():
+                yield take()
+        while pending:
+            yield take()
+
     try:
-        futures = {
-            pool.submit(contextvars.copy_context().run, stoppable, piece): position
-            for position, piece in enumerate(work)
-        }
-        yield ((futures[future], future.result()) for future in as_completed(futures))
+        yield results()
     finally:
+        for future in pending:
+            future.cancel()
         stop.set()
-        pool.shutdown(cancel_futures=True)
+        if not executor:
+            pool.shutdown()
+
+
+@contextmanager
+def in_parallel(work: Sequence[Callable[[], T]]) -> Iterator[Iterator[tuple[int, T]]]:
+    """Yield (position, result) pairs as they finish, from this machine's cores."""
+    with as_finished(work) as finished:
+        yield ((position, future.result()) for position, _, future in finished)
 
 
 def gather(work: Sequence[Callable[[], T]]) -> list[T]:

@@ -1,12 +1,11 @@
 """Check one program on many releases and backends."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, Unpack
 
-from kit.analysis.check import measure
+from kit.analysis.errands import Errand, dispatched
 from kit.analysis.outcome import Outcome
-from kit.analysis.parallel import in_parallel
 from kit.compilers.config import Config, Options
 from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, configure, select, select_one
 from kit.display import Displayable
@@ -72,26 +71,29 @@ def sweep(
     *,
     cache: bool = True,
     on_result: OnResult = None,
+    executor: Executor | None = None,
     **options: Unpack[Options],
 ) -> Sweep:
-    """Check on every core. `on_result` gets each outcome as soon as it is known."""
+    """Check on every core, or on `executor`. `on_result` gets each outcome once it is known."""
     backends = [backend] if isinstance(backend, str) else list(dict.fromkeys(backend))
     requests = [(program, t, configure(t, name, options)) for t in select(on) for name in backends]
-    outcomes = measure_all(requests, cache, on_result)
+    outcomes = measure_all(requests, cache, on_result, executor)
     require_recognised(outcomes)
     return Sweep(outcomes)
 
 
-def measure_all(requests: Sequence[Request], cache: bool, on_result: OnResult) -> list[Outcome]:
+def measure_all(
+    requests: Sequence[Request], cache: bool, on_result: OnResult, executor: Executor | None = None
+) -> list[Outcome]:
     done: dict[int, Outcome] = {}
-    work = [partial(measure, *request, cache) for request in requests]
-    with progress(f"{len(work)} checks") as report, in_parallel(work) as results:
-        for position, outcome in results:
+    errands = (Errand(*request, cache) for request in requests)
+    with progress(f"{len(requests)} checks") as report, dispatched(errands, executor) as results:
+        for position, _, outcome in results:
             done[position] = outcome
             report(f"{len(done)} done ({outcome.toolchain} {outcome.backend}: {outcome.verdict})")
             if on_result:
                 on_result(outcome)
-    return [done[position] for position in range(len(work))]
+    return [done[position] for position in range(len(requests))]
 
 
 def require_recognised(outcomes: Sequence[Outcome]) -> None:

@@ -72,6 +72,13 @@ class Case(Displayable):
     def _variant(self, on: str | None, key: str) -> Any:
         name = on or self.affected
         toolchain = select_one(name) if name else None
+        if toolchain and not any(toolchain in toolchains for toolchains, _ in self._variants):
+            # A build newer than every recorded release is most like the newest of them.
+            recorded = (t for t in select(self.verdicts) if t.compiler == toolchain.compiler)
+            newest = max(
+                (t for t in recorded if t.version), key=lambda t: t.order, default=toolchain
+            )
+            toolchain = min(toolchain, newest, key=lambda t: t.order)
         chosen: list[Variant] = [v for toolchains, v in self._variants if toolchain in toolchains]
         return next((getattr(v, key) for v in chosen if getattr(v, key) is not None), None)
 

@@ -1,11 +1,13 @@
 """Hold a case's recorded verdicts against fresh outcomes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, islice, pairwise
 from typing import Any
 
+from kit.analysis.errands import Errand, dispatched
 from kit.analysis.outcome import Outcome
 from kit.analysis.sweep import OnResult, Request, measure_all
 from kit.cases.case import Case
@@ -46,12 +48,28 @@ class Verification(Displayable):
         could_not_run = outcome.verdict == Verdict.COMPILED and not outcome.outputs
         return "untested" if needs_a_run and could_not_run else "differs"
 
+    def bug(self, outcome: Outcome) -> str:
+        """Whether that build has the bug: `present`, `absent`, `other failure` or `untested`."""
+        case = self.case
+        recorded = case.verdicts.get(case.affected or "")
+        symptoms = {v for v in ([recorded] if recorded else case.verdicts.values()) if v.failed}
+        if outcome.verdict.failed:
+            said = (case._file.message or "") in outcome.message + outcome.log
+            # The values that a wrong result quotes vary from build to build.
+            same = outcome.verdict in symptoms and (said or outcome.verdict == Verdict.WRONG)
+            return "present" if same else "other failure"
+        in_the_compiler = symptoms <= {Verdict.COMPILE_ERROR, Verdict.CRASH, Verdict.TIMEOUT}
+        ran = Verdict.WRONG not in symptoms and bool(outcome.outputs)
+        got_past = outcome.verdict == Verdict.COMPILED and (in_the_compiler or ran)
+        return "absent" if outcome.verdict == Verdict.OK or got_past else "untested"
+
     def to_json(self) -> dict[str, Any]:
         outcomes = [
             {
                 **o.to_json(),
                 "recorded": self.case.verdicts.get(o.toolchain),
                 "status": self.status(o),
+                "bug": self.bug(o),
             }
             for o in self.outcomes
         ]
@@ -59,6 +77,9 @@ class Verification(Displayable):
 
     def __repr__(self) -> str:
         statuses = [self.status(outcome) for outcome in self.outcomes]
+        if set(statuses) == {"unrecorded"}:
+            answers = (f"{self.bug(outcome)} on {outcome.toolchain}" for outcome in self.outcomes)
+            return f"{self.case.name}: {', '.join(answers)}"
         counts = ", ".join(f"{statuses.count(s)} {s}" for s in dict.fromkeys(statuses))
         known = {"holds", "not run"} & set(statuses)
         verdict = "NO LONGER HOLDS" if not self.holds else "holds" if known else "not verified"
@@ -71,16 +92,38 @@ def verify(
     *,
     all_releases: bool = False,
     on_result: OnResult = None,
+    executor: Executor | None = None,
 ) -> Verification:
     """Measure a case again, uncached: by default, on each side of each change of verdict."""
     case = case if isinstance(case, Case) else Case(case)
+    requests = _requests(case, on, all_releases)
+    return Verification(case, tuple(measure_all(requests, False, on_result, executor)))
+
+
+def verify_each(
+    cases: Sequence[Case], on: Iterable[str] | None, all_releases: bool, executor: Executor | None
+) -> Iterator[Verification]:
+    """In order, but with the checks of all the cases under way together."""
+    plans = [_requests(case, on, all_releases) for case in cases]
+    errands = (Errand(*request, False) for plan in plans for request in plan)
+    done: dict[int, Outcome] = {}
+    positions = count()
+    with dispatched(errands, executor) as results:
+        for case, plan in zip(cases, plans, strict=True):
+            wanted = list(islice(positions, len(plan)))
+            while not done.keys() >= set(wanted):
+                position, _, outcome = next(results)
+                done[position] = outcome
+            yield Verification(case, tuple(map(done.pop, wanted)))
+
+
+def _requests(case: Case, on: str | Iterable[str] | None, all_releases: bool) -> list[Request]:
     if on:
         compilers = {select_one(name).compiler for name in case.verdicts}
         toolchains = [toolchain for toolchain in select(on) if toolchain.compiler in compilers]
     else:
         toolchains = select(case.verdicts if all_releases else _beside_changes(case))
-    requests = [_request(case, toolchain) for toolchain in toolchains]
-    return Verification(case, tuple(measure_all(requests, False, on_result)))
+    return [_request(case, toolchain) for toolchain in toolchains]
 
 
 def _request(case: Case, toolchain: Toolchain) -> Request:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kit.cli import cases, checks, ir, lab, searches, toolchains
+from kit.cli import cases, checks, hunt, ir, lab, searches, toolchains
 from kit.cli.output import printable
 from kit.errors import KitError
 
@@ -28,6 +28,7 @@ for _command in (
     searches.blame,
     searches.reduce,
     searches.triage,
+    hunt.hunt,
     cases.cases,
     cases.verify,
 ):

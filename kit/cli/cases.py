@@ -1,12 +1,15 @@
 """`kit cases` and `kit verify`."""
 
+from collections import Counter, defaultdict
 from typing import Annotated
 
 import typer
 
 import kit
 from kit.cli.checks import only_installs
+from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import AsJson, outcome_row, say, say_json
+from kit.errors import KitError
 from kit.progress import reporting_to
 
 
@@ -17,32 +20,60 @@ def cases(as_json: AsJson = False) -> None:
         return say_json([case.to_json() for case in found])
     width = max(len(case.name) for case in found)
     for case in found:
-        say(f"{case.name:<{width}}  {case.affected or '':<16}  {case.title}")
+        say(f"{case.name:<{width}}  {case.affected or '':<16}  {case.status:<5}  {case.title}")
 
 
 def verify(
     names: Annotated[
         list[str] | None, typer.Argument(help="Case names or folders; all by default.")
     ] = None,
-    on: Annotated[list[str] | None, typer.Option(help="Measure on this toolchain instead.")] = None,
+    on: Annotated[
+        list[str] | None, typer.Option(help="Tell which of the bugs this toolchain has.")
+    ] = None,
     all_releases: Annotated[
         bool, typer.Option("--all", help="Every recorded release, not only those beside a change.")
     ] = False,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure cases again. Exits 1 if a recorded verdict no longer holds."""
+    from kit.cases.verify import verify_each
+
+    chosen = [kit.Case(name) for name in names] if names else kit.list_cases()
     results = []
-    for case in [kit.Case(name) for name in names] if names else kit.list_cases():
-        with reporting_to(only_installs):
-            result = kit.verify(case, on, all_releases=all_releases)
-        results.append(result)
-        if not as_json:
-            say(result)
-            for outcome in result.outcomes:
-                status = result.status(outcome)
-                if status == "differs":
-                    status = f"was {case.verdicts[outcome.toolchain]}"
-                say(f"  {status:<10} {outcome_row(outcome)}")
+    with executor_at(scheduler) as executor, reporting_to(only_installs):
+        for result in verify_each(chosen, on, all_releases, executor):
+            results.append(result)
+            if result.outcomes and not as_json:
+                _say_rows(result)
+    if not any(result.outcomes for result in results):
+        raise KitError("Those cases are about another compiler. Name one of its builds with --on.")
     if as_json:
         say_json([result.to_json() for result in results])
+    elif on:
+        _say_known_bugs(results)
     raise typer.Exit(0 if all(result.holds for result in results) else 1)
+
+
+def _say_rows(result: "kit.Verification") -> None:
+    say(result)
+    for outcome in result.outcomes:
+        status = result.status(outcome)
+        if status == "differs":
+            status = f"was {result.case.verdicts[outcome.toolchain]}"
+        say(f"  {status:<10} {outcome_row(outcome)}")
+
+
+def _say_known_bugs(results: "list[kit.Verification]") -> None:
+    answers: dict[str, list[tuple[str, kit.Case]]] = defaultdict(list)
+    for result in results:
+        for outcome in result.outcomes:
+            answers[outcome.toolchain].append((result.bug(outcome), result.case))
+    for toolchain, rows in answers.items():
+        counts = Counter(answer for answer, _ in rows)
+        say(f"\n{toolchain} has {counts['present']} of {len(rows)} known bugs:")
+        for wanted in ("present", "other failure", "untested"):
+            for case in (case for answer, case in rows if answer == wanted):
+                upstream = f"fixed in {case.fixed}" if case.fixed else case.status
+                say(f"  {wanted:<13}  {case.name} ({upstream}): {case.title}")
+        say(f"  {'absent':<13}  {counts['absent']}")

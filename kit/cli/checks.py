@@ -1,10 +1,12 @@
 """`kit check` and `kit sweep`."""
 
 import sys
+from functools import partial
 
 import typer
 
 import kit
+from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import outcome_row, say, say_json
 from kit.cli.request import Request, on_a_program
 from kit.progress import reporting_to
@@ -33,21 +35,21 @@ def check(request: Request) -> None:
 
 
 @on_a_program
-def sweep(request: Request) -> None:
+def sweep(request: Request, scheduler: Scheduler = None) -> None:
     """Check a program on many releases and backends, printing each result as it comes."""
-    if request.as_json:
-        say_json(
-            kit.sweep(request.program, request.on, request.backends, **request.options).to_json()
-        )
-        return
-    with reporting_to(only_installs):
-        kit.sweep(
+    with executor_at(scheduler) as executor:
+        run = partial(
+            kit.sweep,
             request.program,
             request.on,
             request.backends,
-            on_result=lambda outcome: say(outcome_row(outcome)),
+            executor=executor,
             **request.options,
         )
+        if request.as_json:
+            return say_json(run().to_json())
+        with reporting_to(only_installs):
+            run(on_result=lambda outcome: say(outcome_row(outcome)))
 
 
 def only_installs(text: str) -> None:

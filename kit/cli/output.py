@@ -9,6 +9,7 @@ import typer
 if TYPE_CHECKING:
     from kit.analysis.outcome import Outcome
 
+INTERRUPTED_STATUS = 130
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 
 

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from kit.programs.program import Program
 
 Names = list[str] | None
+Command = Callable[..., None]
 
 
 @dataclass(frozen=True)
-class Request:
-    program: "Program"
+class Settings:
     named_toolchains: list[str]
     backends: list[str]
     options: dict[str, Any]
@@ -44,8 +44,38 @@ class Request:
         return {"on": self.on, "backend": self.backends[0], **self.options}
 
 
-def _request(
+@dataclass(frozen=True)
+class Request(Settings):
+    program: "Program"
+
+
+def _program(
     program: Annotated[Path, Argument(help="ONNX (binary or text), MLIR, or Relax (.py).")],
+    function: Annotated[str | None, Option(help="The function to run.")] = None,
+    opset: Annotated[int | None, Option(min=1, help="Convert an ONNX model to this opset.")] = None,
+    dim: Annotated[Names, Option(help="Fix a symbolic ONNX dimension: NAME=SIZE.")] = None,
+    inputs: Annotated[
+        Names, Option("--input", help="A .npy, .npz or .bin file, a test_data_set, or 2xf32=1 2.")
+    ] = None,
+    expect: Annotated[Names, Option(help="An expected output; repeat in order.")] = None,
+    reference: Annotated[str | None, Option(help="A toolchain to compare with.")] = None,
+    seed: Annotated[int, Option(min=0, help="The seed of generated inputs.")] = 0,
+) -> "Program":
+    from kit.programs.program import Program
+
+    return Program.load(
+        program,
+        inputs=inputs,
+        expected=expect,
+        reference=reference,
+        function=function,
+        seed=seed,
+        opset=opset,
+        dims=_sizes(dim or []),
+    )
+
+
+def _settings(
     on: Annotated[
         Names, Option(help="iree@3.4.0, iree@local (default), iree@./build, iree@3.3..3.6 or iree.")
     ] = None,
@@ -60,15 +90,6 @@ def _request(
     target: Annotated[str | None, Option(help="A CPU or GPU name, such as gfx942.")] = None,
     opt_level: Annotated[str | None, Option(help="O0 to O3.")] = None,
     data_tiling: Annotated[str | None, Option(help="default, off, early or late.")] = None,
-    function: Annotated[str | None, Option(help="The function to run.")] = None,
-    opset: Annotated[int | None, Option(min=1, help="Convert an ONNX model to this opset.")] = None,
-    dim: Annotated[Names, Option(help="Fix a symbolic ONNX dimension: NAME=SIZE.")] = None,
-    inputs: Annotated[
-        Names, Option("--input", help="A .npy, .npz or .bin file, a test_data_set, or 2xf32=1 2.")
-    ] = None,
-    expect: Annotated[Names, Option(help="An expected output; repeat in order.")] = None,
-    reference: Annotated[str | None, Option(help="A toolchain to compare with.")] = None,
-    seed: Annotated[int, Option(min=0, help="The seed of generated inputs.")] = 0,
     rtol: Annotated[float | None, Option(help="Relative tolerance.")] = None,
     atol: Annotated[float | None, Option(help="Absolute tolerance.")] = None,
     repeat: Annotated[int | None, Option(help="Runs, to catch races (default 3).")] = None,
@@ -76,9 +97,8 @@ def _request(
     memory: Annotated[float | None, Option(help="GiB for each tool (default: half).")] = None,
     no_cache: Annotated[bool, Option("--no-cache", help="Measure afresh.")] = False,
     as_json: AsJson = False,
-) -> Request:
+) -> Settings:
     from kit.compilers.registry import DEFAULT_BACKEND
-    from kit.programs.program import Program
 
     options = {
         "flags": flag,
@@ -96,18 +116,8 @@ def _request(
         "memory": memory,
         "cache": not no_cache,
     }
-    loaded = Program.load(
-        program,
-        inputs=inputs,
-        expected=expect,
-        reference=reference,
-        function=function,
-        seed=seed,
-        opset=opset,
-        dims=_sizes(dim or []),
-    )
     given = {name: value for name, value in options.items() if value is not None}
-    return Request(loaded, on or [], backend or [DEFAULT_BACKEND], given, as_json)
+    return Settings(on or [], backend or [DEFAULT_BACKEND], given, as_json)
 
 
 def _command_text(command: str | None) -> str | None:
@@ -128,15 +138,38 @@ def _sizes(assignments: list[str]) -> dict[str, int]:
     return {name: int(size) for name, _, size in parts}
 
 
-def on_a_program(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared arguments; it receives them as its first parameter."""
-    shared = inspect.signature(_request).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared.values(), *own)]
+def on_a_program(command: Command) -> Command:
+    """Give a command the shared arguments; it receives them as a `Request`, its first parameter."""
+    return _sharing(
+        command,
+        lambda program, settings: Request(**vars(settings), program=program),
+        _program,
+        _settings,
+    )
+
+
+def with_settings(command: Command) -> Command:
+    """The same without a program. The command's own options replace shared ones of their name."""
+    return _sharing(command, lambda settings: settings, _settings)
+
+
+def _sharing(
+    command: Command, combine: Callable[..., Any], *readers: Callable[..., Any]
+) -> Command:
+    own = dict(list(inspect.signature(command).parameters.items())[1:])
+    groups = [
+        {n: p for n, p in inspect.signature(reader).parameters.items() if n not in own}
+        for reader in readers
+    ]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for g in (*groups, own) for p in g.values()]
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        command(_request(**{name: arguments.pop(name) for name in shared}), **arguments)
+        parts = [
+            reader(**{name: arguments.pop(name) for name in group})
+            for reader, group in zip(readers, groups, strict=True)
+        ]
+        command(combine(*parts), **arguments)
 
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

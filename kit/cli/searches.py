@@ -7,13 +7,12 @@ import typer
 from typer import Option
 
 import kit
-from kit.cli.output import outcome_row, say, say_json
+from kit.cli.output import INTERRUPTED_STATUS, outcome_row, say, say_json
 from kit.cli.request import Request, on_a_program
 
 Good = Annotated[str | None, Option(help="A toolchain that works; found by itself if absent.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 DIFF_LINES = 80
-INTERRUPTED_STATUS = 130
 
 
 @on_a_program

@@ -1,7 +1,8 @@
 """How to compile, run and judge a program, in words that suit every release."""
 
 import math
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
@@ -90,9 +91,23 @@ class Config:
         changed = {k: v for k, v in vars(self).items() if k == "backend" or v != getattr(Config, k)}
         return {name: list(v) if isinstance(v, tuple) else v for name, v in changed.items()}
 
+    def named_files(self) -> list[str]:
+        """The files that the flags name, such as a tuning spec."""
+        return [name for flag in self.flags if os.path.isfile(name := _value(flag))]
+
+    def with_files(self, moved: Mapping[str, str]) -> "Config":
+        flags = (
+            f.replace(f"={_value(f)}", f"={moved.get(_value(f), _value(f))}", 1) for f in self.flags
+        )
+        return replace(self, flags=tuple(flags))
+
     def for_finisher(self) -> "Config":
         """Raw flags are spelled for the release that ran the passes, so they stay with it."""
         return replace(self, flags=())
+
+
+def _value(flag: str) -> str:
+    return flag.partition("=")[2].partition("@")[0]
 
 
 def _require_choice(what: str, value: str, choices: Sequence[str]) -> None:

@@ -81,6 +81,7 @@ class Family:
     report_headings: Sequence[tuple[str, str]]
     requirements: Callable[[Toolchain], Sequence[str]]
     open: Callable[[Toolchain], Compiler]
+    declines: Callable[[str], bool]  # whether a message is a deliberate "not supported"
     backend_in: Callable[[Sequence[str]], str | None] = lambda flags: None
     # Builds that are not the project's own, by release, with where they come from.
     third_party: dict[str, str] = field(default_factory=dict)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import kit
-from kit.views import cases, diffs, outcomes, programs, searches, traces
+from kit.views import cases, diffs, hunts, outcomes, programs, searches, traces
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Bisection: searches.bisection_view,
@@ -14,6 +14,8 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Case: cases.case_view,
     kit.Diff: diffs.side_by_side,
     kit.Executable: programs.executable_view,
+    kit.Finding: hunts.finding_view,
+    kit.Hunt: hunts.hunt_view,
     kit.Outcome: outcomes.outcome_view,
     kit.Program: programs.program_view,
     kit.Snapshot: traces.snapshot_view,

@@ -1,6 +1,7 @@
 """IREE, driven through each release's own native tools."""
 
 from kit.compilers.iree.compiler import IreeCompiler
+from kit.compilers.iree.diagnostics import declines
 from kit.compilers.iree.flags import backend_in
 from kit.compilers.iree.releases import RELEASES, requirements
 from kit.compilers.protocol import Family
@@ -20,5 +21,6 @@ IREE = Family(
     ),
     requirements=requirements,
     open=IreeCompiler,
+    declines=declines,
     backend_in=backend_in,
 )

@@ -24,6 +24,9 @@ _HANDLER_FRAME = re.compile(
     r"|^(?:g?signal|raise|abort|__restore_rt|__assert\w*|_sigtramp)$"
 )
 _STATUS = re.compile(r"\b([A-Z]+(?:_[A-Z]+)*); *([^;\n]*)")
+_DECLINED = re.compile(
+    r"failed to legalize operation 'torch|unimplemented|unsupported|not supported", re.I
+)
 SIGNATURE_FRAMES = 2  # deeper ones come and go with inlining from release to release
 
 
@@ -44,6 +47,10 @@ def require_success(finished: Finished) -> None:
     ):
         message += f" ({op[1]})"
     raise Failure(Verdict.COMPILE_ERROR, message, without_names(message))
+
+
+def declines(message: str) -> bool:
+    return bool(_DECLINED.search(message))
 
 
 def first_error(stderr: str) -> str:

@@ -2,6 +2,7 @@
 
 from kit.compilers.protocol import Family
 from kit.compilers.tvm.compiler import TvmCompiler
+from kit.compilers.tvm.diagnostics import declines
 from kit.compilers.tvm.releases import RELEASES, THIRD_PARTY, requirements
 
 TVM = Family(
@@ -19,5 +20,6 @@ TVM = Family(
     ),
     requirements=requirements,
     open=TvmCompiler,
+    declines=declines,
     third_party=THIRD_PARTY,
 )

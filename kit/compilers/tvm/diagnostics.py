@@ -10,6 +10,7 @@ from kit.toolchains.process import Finished
 _UNKNOWN_CPU = re.compile(r"`-mcpu=\S+` is not valid")
 _PRINTED_ERROR = re.compile(r"^error: (.*)", re.M)
 _PYTHON_FRAME = re.compile(r'^  File ".*", line \d+ in (\w+)$', re.M)
+_DECLINED = re.compile(r"NotImplemented|unsupported|not supported", re.I)
 SIGNATURE_FRAMES = 3
 
 
@@ -26,6 +27,10 @@ def require_success(finished: Finished, answer: dict[str, Any], running: bool) -
         raise Unrecognised(f"{answer['unrecognised']}: {message}")
     verdict = Verdict.RUNTIME_ERROR if running else Verdict.COMPILE_ERROR
     raise Failure(verdict, message, without_names(message))
+
+
+def declines(message: str) -> bool:
+    return bool(_DECLINED.search(message))
 
 
 def without_names(message: str) -> str:

@@ -1,0 +1,1 @@
+"""Run many models that nobody has triaged, and sort what goes wrong."""

@@ -1,0 +1,153 @@
+"""The findings of a hunt, counted, grouped and compared between releases."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kit.compilers.registry import select_one
+from kit.display import Displayable
+from kit.errors import KitError, Verdict
+from kit.hunts.finding import CATEGORIES, Finding
+from kit.hunts.journal import Journal
+from kit.hunts.suite import Suite
+from kit.locations import HUNTS
+
+if TYPE_CHECKING:
+    import pandas
+
+_COLUMNS = (
+    "name",
+    "operator",
+    "toolchain",
+    "config",
+    "verdict",
+    "category",
+    "signature",
+    "message",
+)
+
+
+class Hunt(Displayable):
+    """Iterate over its findings, or index it by (name, toolchain)."""
+
+    def __init__(self, suite: Suite, findings: Iterable[Finding], reused: int = 0) -> None:
+        self._suite, self._findings = suite, tuple(findings)
+        self.reused = reused  # how many were known from an earlier run
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> "Hunt":
+        """All that a hunt's folder holds. `"conformance"` is the kit's own full run."""
+        path = Path(folder).expanduser()
+        journal = Journal(path if path.exists() or not (HUNTS / path).exists() else HUNTS / path)
+        findings = sorted(journal.read().values(), key=lambda f: (_order(f.toolchain), f.name))
+        return cls(journal.suite, findings, len(findings))
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self._findings)
+
+    def __len__(self) -> int:
+        return len(self._findings)
+
+    def __getitem__(self, key: tuple[str, str]) -> Finding:
+        name, toolchain = key[0], str(select_one(key[1]))
+        found = [f for f in self if (f.name, f.toolchain) == (name, toolchain)]
+        if len(found) != 1:
+            raise KeyError(f"{len(found)} findings match {key!r}")
+        return found[0]
+
+    def counts(self) -> dict[tuple[str, str], dict[str, int]]:
+        """By toolchain and config, how many findings are in each category."""
+        tally: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        for finding in self:
+            tally[finding.toolchain, finding.config][finding.category] += 1
+        return {key: {name: counter[name] for name in CATEGORIES} for key, counter in tally.items()}
+
+    def groups(self, category: str | None = None) -> list[tuple[Finding, ...]]:
+        """Failures with one signature on one toolchain and config: the worst, then the largest.
+
+        A wrong result's signature is only `values`, `shape` or `dtype`, and a runtime's death only
+        its signal, so those are told apart by operator too.
+        """
+        if category not in (None, *CATEGORIES):
+            raise KitError(f"There is no category {category!r}. Use: {', '.join(CATEGORIES)}.")
+        groups: dict[object, list[Finding]] = defaultdict(list)
+        for f in self:
+            if f.category == category or (category is None and f.verdict.failed):
+                vague = f.category in CATEGORIES[:2] and f.verdict != Verdict.CRASH
+                which = f.verdict, f.category, f.signature or f.message, vague and f.operator
+                groups[f.toolchain, f.config, which].append(f)
+        ranked = sorted(groups.values(), key=lambda g: (CATEGORIES.index(g[0].category), -len(g)))
+        return [tuple(group) for group in ranked]
+
+    def regressions(
+        self, old: str | None = None, new: str | None = None
+    ) -> list[tuple[Finding, Finding]]:
+        """(before, after) for what worked and then fails; by default, between neighbours."""
+        toolchains = sorted({finding.toolchain for finding in self}, key=_order)
+        pairs = [(a, b) for a, b in pairwise(toolchains) if _order(a)[0] == _order(b)[0]]
+        if old or new:
+            names = [name and str(select_one(name)) for name in (old, new)]
+            if not set(names) <= set(toolchains):
+                raise KitError(f"Name two toolchains of this hunt: {', '.join(toolchains)}.")
+            pairs = [(str(names[0]), str(names[1]))]
+        known = {(f.toolchain, f.name, f.config): f for f in self}
+        return [
+            (before, after)
+            for older, newer in pairs
+            for after in self
+            if after.toolchain == newer and after.verdict.failed
+            if (before := known.get((older, after.name, after.config))) and _worked(before, after)
+        ]
+
+    @property
+    def frame(self) -> "pandas.DataFrame":
+        import pandas
+
+        rows = ([getattr(finding, column) for column in _COLUMNS] for finding in self)
+        frame = pandas.DataFrame(rows, columns=list(_COLUMNS))
+        return frame.assign(verdict=[str(finding.verdict) for finding in self])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "suite": str(self._suite),
+            "reused": self.reused,
+            "counts": [
+                {"toolchain": toolchain, "config": config, **counts}
+                for (toolchain, config), counts in self.counts().items()
+            ],
+            "groups": [
+                {**_ready(group[0]), "names": [finding.name for finding in group]}
+                for group in self.groups()
+            ],
+            "regressions": [
+                {**_ready(after), "worked_on": before.toolchain}
+                for before, after in self.regressions()
+            ],
+            "findings": [finding.to_json() for finding in self],
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"{toolchain} {config}: " + ", ".join(f"{n} {name}" for name, n in counts.items() if n)
+            for (toolchain, config), counts in self.counts().items()
+        )
+
+
+def _order(toolchain: str) -> Any:
+    return select_one(toolchain).order
+
+
+def _worked(before: Finding, after: Finding) -> bool:
+    """Having compiled speaks only against a failure to compile."""
+    in_the_compiler = after.verdict in (Verdict.COMPILE_ERROR, Verdict.CRASH)
+    return before.verdict == Verdict.OK or (before.verdict == Verdict.COMPILED and in_the_compiler)
+
+
+def _ready(finding: Finding) -> dict[str, Any]:
+    try:
+        return {**finding.to_json(), "command": finding.command()}
+    except KitError:  # the models of a stored hunt may be gone
+        return {**finding.to_json(), "command": None}

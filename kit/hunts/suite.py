@@ -1,0 +1,140 @@
+"""The models in a folder, each with the values that lie beside it."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from kit.errors import KitError
+from kit.hunts.conformance import conformance_folder
+from kit.programs.program import Program
+
+# Not .py: that would execute whatever scripts lie among the models.
+SUFFIXES = (".onnx", ".onnxtxt", ".mlir", ".mlirbc", ".relax")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One model and one set of values. It is read only when its turn comes."""
+
+    name: str
+    model: Path
+    inputs: tuple[Path, ...] = ()
+    expected: tuple[Path, ...] = ()
+    operator: str | None = None
+
+    def program(self) -> Program:
+        return Program.load(self.model, inputs=self.inputs or None, expected=self.expected or None)
+
+    def arguments(self) -> list[str]:
+        """What names it to the other commands."""
+        values = (("--input", self.inputs), ("--expect", self.expected))
+        return [str(self.model), *(w for f, paths in values for p in paths for w in (f, str(p)))]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A folder of models, or the conformance cases of one version of onnx."""
+
+    models: Path | None
+    conformance: str | None = None
+
+    @classmethod
+    def at(cls, models: str | os.PathLike[str] | None) -> "Suite":
+        if models is None:
+            return cls(None, version("onnx"))
+        return cls(Path(models).expanduser().resolve())
+
+    def select(self, patterns: Iterable[str]) -> list[Subject]:
+        """Those that match a pattern; all, if there is none."""
+        subjects = list(self._subjects.values())
+        chosen: set[Subject] = set()
+        for pattern in patterns:
+            if not (matching := [subject for subject in subjects if _matches(subject, pattern)]):
+                raise KitError(
+                    f"No model matches {pattern!r}. Give an operator, a part of a name, or a "
+                    f"glob; the names are like {subjects[0].name!r}."
+                )
+            chosen.update(matching)
+        return [subject for subject in subjects if subject in chosen or not chosen]
+
+    def subject(self, name: str) -> Subject:
+        if name not in self._subjects:
+            raise KitError(f"{name!r} is no longer among {self}. Restore it, or hunt again.")
+        return self._subjects[name]
+
+    def __str__(self) -> str:
+        if self.models:
+            return f"the models in {self.models}"
+        return f"the conformance cases of onnx {self.conformance}"
+
+    @cached_property
+    def _subjects(self) -> dict[str, Subject]:
+        root = self.models or conformance_folder()
+        if not root.is_dir():
+            raise KitError(f"{root} is not a folder. Name a folder of models, or none for ONNX's.")
+        if not (subjects := {subject.name: subject for subject in _walk(root)}):
+            raise KitError(f"There is no model ({', '.join(SUFFIXES)}) in {root}. Check the path.")
+        return subjects
+
+
+def _matches(subject: Subject, pattern: str) -> bool:
+    """An operator as ONNX spells it, a glob on the whole name, or a part of the name."""
+    if subject.operator and pattern[:1].isupper():
+        return fnmatchcase(subject.operator, pattern)
+    # ONNX's own runner puts `test_` before each name.
+    names, wanted = (subject.name.lower(), f"test_{subject.name.lower()}"), pattern.lower()
+    if re.search(r"[*?\[]", wanted):
+        return names[0] == wanted or any(fnmatchcase(name, wanted) for name in names)
+    return wanted in names[0] or (wanted.startswith("test_") and names[1].startswith(wanted))
+
+
+def _walk(root: Path) -> Iterator[Subject]:
+    for where, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folder = Path(where)
+        models = [
+            folder / name
+            for name in sorted(files)
+            if name.lower().endswith(SUFFIXES) and not name.startswith(".")
+        ]
+        if len(models) == 1:
+            yield from _with_values(models[0], root, folders, files)
+        else:  # there is no telling whose the values would be
+            yield from (Subject(model.relative_to(root).as_posix(), model) for model in models)
+
+
+def _with_values(model: Path, root: Path, folders: list[str], files: list[str]) -> list[Subject]:
+    folder = model.parent
+    named_by_folder = model.stem == "model" and folder != root
+    name = (folder if named_by_folder else model).relative_to(root).as_posix()
+    operator = _facts(folder).get("operator") if "data.json" in files else None
+    if data_sets := _numbered(folders, r"test_data_set_(\d+)"):
+        return [
+            Subject(f"{name}/{s}" if index else name, model, (folder / s,), (), operator)
+            for index, s in enumerate(data_sets)
+        ]
+    inputs, expected = (
+        tuple(folder / file for file in _numbered(files, rf"{stem}_(\d+)\.(?:npy|pb)"))
+        for stem in ("input", "(?:expected|output)")
+    )
+    return [Subject(name, model, inputs, expected, operator)]
+
+
+def _numbered(names: Iterable[str], pattern: str) -> list[str]:
+    found = (match for name in names if (match := re.fullmatch(pattern, name)))
+    return [match[0] for match in sorted(found, key=lambda match: int(match[1]))]
+
+
+def _facts(folder: Path) -> dict[str, Any]:
+    try:
+        facts = json.loads((folder / "data.json").read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return facts if isinstance(facts, dict) else {}

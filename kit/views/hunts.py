@@ -1,0 +1,55 @@
+"""A hunt's counts, its groups of failures, and one finding."""
+
+from collections.abc import Sequence
+
+from kit.hunts.finding import CATEGORIES, Finding
+from kit.hunts.hunt import Hunt
+from kit.views.markup import badge, code, folded, line, muted, panel, table, text
+
+SHOWN_GROUPS, SHOWN_NAMES, SHOWN_CHARACTERS = 12, 3, 140
+
+
+def hunt_view(hunt: Hunt) -> str:
+    counts = [
+        [f"{code(toolchain)} {text(config)}", *map(text, numbers.values())]
+        for (toolchain, config), numbers in hunt.counts().items()
+    ]
+    parts = [table(["toolchain", *(name.replace("-", " ") for name in CATEGORIES)], counts)]
+    for category in CATEGORIES[:-1]:
+        if groups := hunt.groups(category):
+            title = f"{category.replace('-', ' ')}: {sum(map(len, groups))}"
+            parts.append(folded(f"{title} in {len(groups)} group(s)", groups_view(groups)))
+    if regressions := hunt.regressions():
+        rows = (
+            [text(after.name), code(before.toolchain), code(after.toolchain), _result(after)]
+            for before, after in regressions[: 10 * SHOWN_GROUPS]
+        )
+        listing = table(["model", "worked on", "fails on", ""], rows)
+        parts.append(folded(f"regressions: {len(regressions)}", listing))
+    return panel(*parts)
+
+
+def groups_view(groups: Sequence[Sequence[Finding]]) -> str:
+    rows = (
+        [text(len(group)), code(group[0].toolchain), _names(group), _result(group[0])]
+        for group in groups[:SHOWN_GROUPS]
+    )
+    rest = len(groups) - SHOWN_GROUPS
+    more = line(muted(f"and {rest} smaller groups")) if rest > 0 else ""
+    return table(["models", "toolchain", "such as", ""], rows) + more
+
+
+def finding_view(finding: Finding) -> str:
+    where = f"<b>{text(finding.name)}</b> on {code(finding.toolchain)} {text(finding.config)}"
+    return panel(line(where), line(_result(finding)), *(line(muted(n)) for n in finding.notes))
+
+
+def _names(group: Sequence[Finding]) -> str:
+    names = ", ".join(finding.name for finding in group[:SHOWN_NAMES])
+    return f'<span style="overflow-wrap:anywhere">{text(names)}</span>'
+
+
+def _result(finding: Finding) -> str:
+    message = finding.message[:SHOWN_CHARACTERS] + "…" * (len(finding.message) > SHOWN_CHARACTERS)
+    detail = f'<span style="overflow-wrap:anywhere">{muted(message)}</span>'
+    return f"{badge(finding.verdict, finding.emulated)} {detail}"
