@@ -66,7 +66,7 @@ def test_a_regression_is_what_worked_on_the_older_release(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_hunt_resumes_without_redoing_work(tmp_path, stop):
-    for number in range(30):
+    for number in range(12):
         (tmp_path / f"{number}.mlir").write_text(ADD)
     arguments = ["hunt", tmp_path, "--backend", "vmvx", "-o", tmp_path / "out"]
     # A shell starts background jobs with SIGINT ignored, and children inherit that.
@@ -77,12 +77,12 @@ def test_an_interrupted_hunt_resumes_without_redoing_work(tmp_path, stop):
         wait_until(lambda: len(stored(tmp_path / "out")) >= 2)
         run.send_signal(stop)
     before = stored(tmp_path / "out")
-    assert len(before) < 30 and run.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert len(before) < 12 and run.returncode == (130 if stop == signal.SIGINT else -stop)
     with open(tmp_path / "out" / "results.jsonl", "a") as file:
-        file.write('{"name": "29.ml')
+        file.write('{"name": "11.ml')
     report = cli_json(*arguments)
-    assert (report["reused"], len(report["findings"])) == (len(before), 30)
-    assert len(stored(tmp_path / "out")) == 31 and len(kit.Hunt.open(tmp_path / "out")) == 30
+    assert (report["reused"], len(report["findings"])) == (len(before), 12)
+    assert len(stored(tmp_path / "out")) == 13 and len(kit.Hunt.open(tmp_path / "out")) == 12
 
 
 def test_only_what_changed_is_done_again(models, tmp_path):

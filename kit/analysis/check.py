@@ -21,7 +21,7 @@ from kit.compilers.registry import (
 )
 from kit.errors import CannotRun, Failure, Unrecognised, Untested, Verdict
 from kit.ir.diff import Diff
-from kit.programs.arrays import Arrays
+from kit.programs.arrays import Arrays, describe
 from kit.programs.compare import Reference, Tolerance, compare, narrowest, wrong_elements
 from kit.programs.program import Program
 from kit.progress import progress
@@ -165,6 +165,9 @@ class _Attempt:
     ) -> None:
         if not compare(outputs, reference, tolerance):
             return
+        reference = self._allowing_for_chance(call, outputs, reference)
+        if not compare(outputs, reference, tolerance):
+            return
         reference = second_look(self.program, call, self.job.config, reference)
         for note in reference.notes:
             self.job.note(note)
@@ -179,3 +182,17 @@ class _Attempt:
         self.update(mismatches=wrong_elements(outputs, reference, tolerance))
         run = f" (on run {self.outcome.runs})" if self.outcome.runs > 1 else ""
         raise Failure(Verdict.WRONG, mismatch.message + run, mismatch.kind)
+
+    def _allowing_for_chance(self, call: Call, outputs: Arrays, reference: Reference) -> Reference:
+        """Of an output that depends on chance, only the shape and the type can be held to."""
+        if self.program.format != "onnx" or len(outputs) != len(reference.outputs):
+            return reference
+        from kit.programs.onnx_chance import random_outputs
+
+        expected = list(reference.outputs)
+        for index, operator in random_outputs(self.program.source, call.inputs).items():
+            if index < len(outputs) and describe(outputs[index]) == describe(expected[index]):
+                expected[index] = outputs[index]
+                why = f"{operator} gives random values, so those of output {index} say nothing"
+                self.update(verdict=Verdict.COMPILED, message=why)
+        return replace(reference, outputs=tuple(expected))

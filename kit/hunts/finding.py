@@ -16,7 +16,7 @@ from kit.programs.program import Program
 CATEGORIES = (
     "silently-wrong",
     "crash-or-hang",
-    "internal-error",
+    "other-error",
     "not-supported",
     "not-judged",
     "passed",
@@ -51,12 +51,12 @@ class Finding(Displayable):
         if died or self.verdict in (Verdict.CRASH, Verdict.TIMEOUT):
             return "crash-or-hang"
         declines = FAMILIES[self.toolchain.partition("@")[0]].declines
-        return "not-supported" if declines(self.message) else "internal-error"
+        return "not-supported" if declines(self.message) else "other-error"
 
     @property
     def config(self) -> str:
         """The options in a few words, to tell a hunt's configs apart."""
-        return shlex.join([self.options["backend"], *self._option_words()])
+        return shlex.join([self.options["backend"], *_words(_without_limits(self.options))])
 
     def program(self) -> Program:
         """The model with its values, for `kit.triage` and the rest."""
@@ -68,7 +68,7 @@ class Finding(Displayable):
         folder = "triage-" + re.sub(r"[^\w.-]+", "-", self.name)
         arguments = self._suite.subject(self.name).arguments()
         return shlex.join(
-            ["kit", "triage", *arguments, *where, *self._option_words(), "-o", folder]
+            ["kit", "triage", *arguments, *where, *_words(self.options), "-o", folder]
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -85,15 +85,21 @@ class Finding(Displayable):
     def _slot(self) -> tuple[str, str, str]:
         return slot(self.name, self.toolchain, self.options)
 
-    def _option_words(self) -> list[str]:
-        return [
-            f"--{_OPTION_NAMES.get(name, name).replace('_', '-')}={value}"
-            for name, values in self.options.items()
-            for value in (values if isinstance(values, list) else [values])
-            if name != "backend"
-        ]
-
 
 def slot(name: str, toolchain: str, options: dict[str, Any]) -> tuple[str, str, str]:
     """What was asked. A later answer replaces an earlier one."""
-    return name, toolchain, json.dumps(options, sort_keys=True)
+    return name, toolchain, json.dumps(_without_limits(options), sort_keys=True)
+
+
+def _without_limits(options: dict[str, Any]) -> dict[str, Any]:
+    """Raising a limit asks nothing new of the checks that stayed within it."""
+    return {name: value for name, value in options.items() if name not in ("timeout", "memory")}
+
+
+def _words(options: dict[str, Any]) -> list[str]:
+    return [
+        f"--{_OPTION_NAMES.get(name, name).replace('_', '-')}={value}"
+        for name, values in options.items()
+        for value in (values if isinstance(values, list) else [values])
+        if name != "backend"
+    ]

@@ -72,6 +72,11 @@ def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def _deserves_longer(finding: Finding, config: Config) -> bool:
+    had = finding.options.get("timeout", Config.timeout)
+    return finding.verdict == Verdict.TIMEOUT and bool(config.timeout > had)
+
+
 @dataclass(frozen=True)
 class _Target:
     toolchain: Toolchain
@@ -155,7 +160,7 @@ class _Run:
         for t in self._targets:
             stamp = hashlib.sha256(f"{program._digest} {t.identity}".encode()).hexdigest()[:12]
             stored = self._stored.pop(self._slot(subject, t), None)
-            if stored and stored._stamp == stamp:
+            if stored and stored._stamp == stamp and not _deserves_longer(stored, t.config):
                 self._findings[stored._slot] = stored
                 self._reused += 1
             else:

@@ -22,7 +22,9 @@ def generate_inputs(signature: Signature, seed: int) -> Arrays:
 
 def _generate(parameter: Parameter, random: np.random.Generator) -> Array:
     dtype = parameter.dtype
-    if dtype is None or parameter.shape is None:
+    if dtype is None:
+        raise CannotRun(f"{parameter.name} ({parameter}) has a type that the kit cannot pass")
+    if parameter.shape is None:
         raise CannotRun(f"no input can be generated for {parameter.name} ({parameter})")
     shape = [DYNAMIC_SIZE if isinstance(size, str) else size for size in parameter.shape]
     require_tensor_fits(f"{parameter.name} ({parameter})", math.prod(shape) * dtype.itemsize)

@@ -9,12 +9,12 @@ from typing import Any
 
 import onnx
 
-from kit.programs.arrays import Arrays, as_array, pack, unpack
+from kit.programs.arrays import Arrays, DType, as_array, is_numpy_native, pack, unpack
 from kit.programs.compare import Reference, Tolerance, compare, narrowest
-from kit.programs.onnx_source import all_nodes, cast_targets, graph_inputs
+from kit.programs.onnx_chance import random_outputs
+from kit.programs.onnx_source import cast_targets, graph_inputs, parameter_of
 from kit.programs.rounding import measure_slack
 
-RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 SECOND_OPINION_SECONDS = 5
 Evaluate = Callable[[Arrays], Arrays]
 
@@ -40,7 +40,20 @@ def _onnx_reference(model: onnx.ModelProto) -> Any:
 
 def _evaluator(model: onnx.ModelProto, session: Any) -> Evaluate:
     names = [value.name for value in graph_inputs(model.graph)]
-    return lambda inputs: _tensors(session.run(None, dict(zip(names, inputs, strict=True))))
+    declared = [parameter_of(value).dtype for value in model.graph.output]
+
+    def evaluate(inputs: Arrays) -> Arrays:
+        outputs = session.run(None, dict(zip(names, inputs, strict=True)))
+        return _tensors(list(map(_as_declared, outputs, declared)))
+
+    return evaluate
+
+
+def _as_declared(value: Any, dtype: DType | None) -> Any:
+    """onnxruntime returns the bits of a float that numpy lacks, as unsigned integers."""
+    if dtype is None or is_numpy_native(dtype) or value.dtype.kind != "u":
+        return value
+    return value.view(dtype)
 
 
 def _tensors(value: Any) -> Arrays:
@@ -57,8 +70,8 @@ def _give_up(number: int, frame: object) -> None:
 def main(folder: Path, second_opinion: bool) -> dict[str, Any]:
     model = onnx.load(folder / "model.onnx")
     inputs = unpack((folder / "inputs.npz").read_bytes()).get("inputs", ())
-    if random := [n.op_type for n in all_nodes(model) if n.op_type.startswith(RANDOM_OPS)]:
-        return {"problem": f"{random[0]} gives random values"}
+    if random := random_outputs(model.SerializeToString(), inputs):
+        return {"problem": f"{min(random.values())} gives random values"}
     signal.signal(signal.SIGALRM, _give_up)
     first: Reference | None = None
     problems = []

@@ -134,6 +134,15 @@ def cast_targets(source: bytes) -> list[DType | None]:
     ]
 
 
+def normalises_by_batch(source: bytes) -> bool:
+    """Whether a batch norm is in training mode."""
+    return b"training_mode" in source and any(
+        attribute.name == "training_mode" and attribute.i
+        for node in all_nodes(onnx.load_model_from_string(source))
+        for attribute in node.attribute
+    )
+
+
 def _dtype(code: int) -> DType | None:
     dtype = onnx.helper.tensor_dtype_to_np_dtype(code) if code else None
     return dtype if dtype is not None and dtype in ELEMENT_TYPES.values() else None

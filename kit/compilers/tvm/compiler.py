@@ -115,7 +115,15 @@ class TvmCompiler:
             job.note(label)
         path = (job.folder / program._filename).with_stem(stem)
         path.write_bytes(program.source)
-        return {"format": program.format, "path": path}
+        return {"format": program.format, "path": path, "training": _is_training(program)}
+
+
+def _is_training(program: Program) -> bool:
+    if program.format != "onnx":
+        return False
+    from kit.programs.onnx_source import normalises_by_batch
+
+    return normalises_by_batch(program.source)
 
 
 def _parameter(name: str, dtype: str | None, shape: list[int | str] | None) -> Parameter:

@@ -10,7 +10,10 @@ from kit.toolchains.process import Finished
 _UNKNOWN_CPU = re.compile(r"`-mcpu=\S+` is not valid")
 _PRINTED_ERROR = re.compile(r"^error: (.*)", re.M)
 _PYTHON_FRAME = re.compile(r'^  File ".*", line \d+ in (\w+)$', re.M)
-_DECLINED = re.compile(r"NotImplemented|unsupported|not supported", re.I)
+_DECLINED = re.compile(
+    r"NotImplemented|[Ss]upport|cannot handle|must be (?:a )?constant|only applies to"
+    r"|datatype should be one of|requires .* to have \w+ dtype|unknown dtype"
+)
 SIGNATURE_FRAMES = 3
 
 

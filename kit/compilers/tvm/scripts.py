@@ -6,7 +6,7 @@ _LOAD = {
     "onnx": [
         "import onnx",
         "from tvm.relax.frontend.onnx import from_onnx",
-        "mod = relax.transform.DecomposeOpsForInference()(from_onnx(onnx.load({file!r})))",
+        "mod = from_onnx(onnx.load({file!r}))",
     ],
     "relax": [
         "import importlib.util, sys",
@@ -25,6 +25,8 @@ ROUND_TRIP = [
 
 def command(source: dict[str, Any], steps: list[str]) -> list[str]:
     load = [line.format(file=source["path"].name) for line in _LOAD[source["format"]]]
+    if source["format"] == "onnx" and not source["training"]:
+        load.append("mod = relax.transform.DecomposeOpsForInference()(mod)")
     script = "\n".join(["import tvm", "from tvm import relax", *load, *steps])
     return ["python", "-c", script.replace("'", '"')]  # the shell's quotes go around it
 

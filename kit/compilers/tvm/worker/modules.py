@@ -11,14 +11,15 @@ from tvm.script.parser.core.entry import _default_globals
 from .serving import must_know
 
 
-def load(source: dict[str, str]) -> Any:
+def load(source: dict[str, Any]) -> Any:
     """The module as the front end makes it, before the compiler's own passes."""
     if source["format"] == "onnx":
         with must_know("this build cannot import ONNX models"):
             import onnx
             from tvm.relax.frontend.onnx import from_onnx
-        # Without this, a batch norm would use the statistics of its batch.
-        return relax.transform.DecomposeOpsForInference()(from_onnx(onnx.load(source["path"])))
+        module = from_onnx(onnx.load(source["path"]))
+        # Without this, old releases use the batch's statistics; with it, no release does.
+        return module if source["training"] else relax.transform.DecomposeOpsForInference()(module)
     with must_know("this release cannot parse the program"):
         return _execute(source["path"])
 

@@ -18,7 +18,7 @@ IDLE_SECONDS = 300
 _OWNER = "KIT_OWNER_PID"
 _operations: dict[str, Callable[..., Any]] = {}
 Function = TypeVar("Function", bound=Callable[..., Any])
-Source = dict[str, str]
+Source = dict[str, Any]
 Settings = dict[str, Any]
 
 
