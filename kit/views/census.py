@@ -119,7 +119,8 @@ def _grid_of(compiler: str, entries: Sequence[Entry], name: Callable[[Case], str
             about = f"{name(case)}{status}<br>{_small(case.title)}"
             marks = "".join(_mark(case.verdicts.get(str(r)), "td") for r in releases)
             label = f'<td style="text-align:left;padding:2px 4px;line-height:1.25">{about}</td>'
-            rows.append(f'<tr data-case="{text(case.name)}">{label}{marks}</tr>')
+            rule = f"border-top:1px solid rgba({GREY},0.4)"
+            rows.append(f'<tr data-case="{text(case.name)}" style="{rule}">{label}{marks}</tr>')
     style = "margin:8px 0;width:100%;table-layout:auto;border-collapse:collapse;font-size:13px"
     return f'<div style="overflow-x:auto"><table style="{style}">{"".join(rows)}</table></div>'
 

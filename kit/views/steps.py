@@ -93,7 +93,7 @@ class Steps:
 
 
 def _find(trace: Trace, name: str, scope: str) -> Snapshot | None:
-    return next((s for s in trace if s.name == name and (scope in s.scope or not s.scope)), None)
+    return next((s for s in trace if s.name == name and (scope in s.scope or not s.index)), None)
 
 
 def _buttons(group: str, labels: Sequence[str]) -> str:
