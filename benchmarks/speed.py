@@ -5,6 +5,7 @@ Usage: python benchmarks/speed.py [NAME...]. It needs the `bench` extra and an i
 
 import sys
 
+import hunts
 import scaling
 import searches
 import sweeps
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "scaling": scaling.tenfold,
     "reduce": searches.reduce,
     "triage": searches.triage,
+    "hunt": hunts.whole_suite,
 }
 
 if __name__ == "__main__":

@@ -50,7 +50,8 @@ class Reduction(Displayable):
         }
 
     def __repr__(self) -> str:
-        size = f"{self.nodes_before} nodes to {self.nodes}" if self.nodes else "only the options"
+        nodes = f"{self.nodes_before} node{'s' * (self.nodes_before != 1)} to {self.nodes}"
+        size = nodes if self.nodes else "only the options"
         start = "Interrupted, having reduced" if self.interrupted else "Reduced"
         right = f", and right on {self.good}" if self.good else ""
         outcome = self.outcome

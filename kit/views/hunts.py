@@ -1,7 +1,9 @@
 """A hunt's counts, its groups of failures, and one finding."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from kit.errors import Verdict
 from kit.hunts.finding import CATEGORIES, Finding
 from kit.hunts.hunt import Hunt
 from kit.views.markup import badge, code, folded, line, muted, panel, table, text
@@ -26,7 +28,26 @@ def hunt_view(hunt: Hunt) -> str:
         )
         listing = table(["model", "worked on", "fails on", ""], rows)
         parts.append(folded(f"regressions: {len(regressions)}", listing))
+    if any(finding.operator for finding in hunt):
+        parts.append(folded("by operator", _by_operator(hunt)))
     return panel(*parts)
+
+
+def _by_operator(hunt: Hunt) -> str:
+    columns = list(hunt.counts())
+    tally: dict[str, dict[object, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    for finding in hunt:
+        tally[finding.operator or ""][finding.toolchain, finding.config][finding.verdict] += 1
+    rows = (
+        [text(operator), *(text(_in_words(tally[operator][column])) for column in columns)]
+        for operator in sorted(tally)
+    )
+    listing = table(["operator", *map(" ".join, columns)], rows)
+    return f'<div style="max-height:32em;overflow:auto">{listing}</div>'
+
+
+def _in_words(verdicts: Counter[str]) -> str:
+    return ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict])
 
 
 def groups_view(groups: Sequence[Sequence[Finding]]) -> str:
