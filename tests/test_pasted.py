@@ -83,6 +83,17 @@ def test_elided_weights_are_not_a_compilers_error(resource):
         kit.check(program)
 
 
+@pytest.mark.parametrize("gap", ["", " ", "\n", "\n\t"])
+def test_weights_are_found_however_their_section_is_laid_out(gap):
+    section = '{-# dialect_resources: { builtin: { one: "0x040000000000803F" } } #-}'
+    function = """func.func @main() -> tensor<1xf32> {
+      %one = arith.constant dense_resource<one> : tensor<1xf32>
+      return %one : tensor<1xf32>
+    }"""
+    program = kit.Program.from_mlir(function + section.replace(" ", gap), expected=[[1]])
+    assert kit.check(program, backend="vmvx").verdict == "ok"
+
+
 def test_a_lone_executable_is_really_compiled(tmp_path):
     case = kit.Case("iree-24876-data-tiling-large-vector")
     options = case.options()

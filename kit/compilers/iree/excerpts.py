@@ -20,9 +20,8 @@ def require_whole(source: bytes) -> None:
     if source.startswith(MLIR_BYTECODE):
         return
     code = re.sub(rb"(?m)^\s*//.*", b"", source)
-    present = (
-        set(re.findall(rb'(?m)^ +"?([^\s":]+)"?: "0x', code)) if b"dense_resource<" in code else ()
-    )
+    resources = code.partition(b"{-#")[2]
+    present = re.findall(rb'[\s{,]"?([^\s":{,]+)"?\s*:\s*"0x', resources)
     if missing := set(re.findall(rb'dense_resource<"?([^\s">]+)"?>', code)).difference(present):
         raise KitError(
             f"The program's weights were elided: dense_resource<{min(missing).decode()}> has no "
