@@ -60,8 +60,9 @@ def test_picking_a_case_runs_it_until_it_is_filtered_out(atlas):
     ],
 )
 def test_a_lifetime_is_exact_only_between_working_releases(tmp_path, verdicts, lifetime, bounded):
-    found = entry(tmp_path, verdicts)
+    found = entry(tmp_path, verdicts, status="fixed")
     assert (found.lifetime, found.bounded) == (lifetime, bounded)
+    assert not entry(tmp_path, verdicts, status="open").bounded
 
 
 def test_each_verdict_has_its_own_mark_and_text_stays_text(tmp_path):

@@ -56,6 +56,12 @@ def test_varying_the_program():
     assert explorer.outcome.verdict == "wrong"
 
 
+def test_the_cache_can_be_refused(explorer):
+    again = {"on": "iree@3.4.0", "backend": "vmvx"}
+    assert kit.explore(sub_fold(), **again).outcome.cached
+    assert not kit.explore(sub_fold(), cache=False, **again).outcome.cached
+
+
 def test_a_cases_flags_follow_the_release():
     explorer = kit.explore(kit.Case("iree-21866-data-tiling-matmulinteger"), on="iree@3.7.0")
     explorer.controls.release.value = "iree@3.6.0"

@@ -18,3 +18,6 @@ def test_a_notebook_reads_well_unexecuted(path):
         o for o in outputs if o.output_type == "error" or o.get("name") == "stderr"
     ]
     assert not re.search(r"(?<![\w/+.])/(home|root|tmp|work|Users)/|widget-view", path.read_text())
+    # A widget without a still leaves only its repr, and the test in JupyterLab would not find it.
+    plain = [o.data["text/plain"] for o in outputs if set(o.get("data", ())) == {"text/plain"}]
+    assert not [text for text in plain if re.match(r"\w+\((children|description|value)=", text)]

@@ -52,6 +52,7 @@ class Entry:
         places = [place for place, verdict in enumerate(verdicts) if verdict == failure]
         working = {p for p, v in enumerate(verdicts) if v in (Verdict.OK, Verdict.COMPILED)}
         bounded = set(range(places[0] - 1, places[-1] + 2)) <= {*working, *places}
+        bounded &= case.status != "open"
         return cls(case, compiler, case.layer or NO_LAYER, failure, len(places), bounded)
 
 
@@ -107,7 +108,7 @@ def _by_compiler(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
 def _grid_of(compiler: str, entries: Sequence[Entry], name: Callable[[Case], str]) -> str:
     recorded = select(release for entry in entries for release in entry.case.verdicts)
     releases = sorted(recorded, key=lambda toolchain: toolchain.order)
-    cell = "text-align:center;padding:2px;font-size:11px;width:30px"
+    cell = "text-align:center;padding:2px 3px;font-size:11px;font-weight:normal;width:32px"
     head = "".join(f'<th title="{text(r)}" style="{cell}">{_short(r)}</th>' for r in releases)
     rows = []
     for layer in in_pipeline_order(entry.layer for entry in entries):

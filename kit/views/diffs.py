@@ -90,7 +90,7 @@ def _focused_rows(diff: Diff, focus: re.Pattern[str]) -> list[str]:
             for side, number in shown.items():
                 last[side] = number
             rows.append(_row(diff, *pair, tag != "equal"))
-    return [*rows, _band(f"Only the lines near {focus.pattern} are shown.")]
+    return [*rows, _band("Only the lines in focus are shown.")]
 
 
 def _row(diff: Diff, i: int | None, j: int | None, changed: bool) -> str:
@@ -125,7 +125,10 @@ def _marked(own: str, other: str, colour: str, language: str) -> str:
         return highlight(own, language)
     pieces = []
     for edit in Indel.opcodes(*keys):
-        part = highlight("".join(words[edit.src_start : edit.src_end]), language)
-        marked = part and edit.tag != "equal"
-        pieces.append(f'<span style="{tint(colour, 0.3)}">{part}</span>' if marked else part)
+        part = "".join(words[edit.src_start : edit.src_end])
+        if part.strip() and edit.tag != "equal":
+            # Syntax colours cannot be read on so strong a tint.
+            pieces.append(f'<span style="{tint(colour, 0.3)}">{text(part)}</span>')
+        else:
+            pieces.append(highlight(part, language))
     return "".join(pieces)

@@ -36,7 +36,8 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
     ) -> None:
         self._subject = functools.cache(subject) if callable(subject) else subject
         backend = options.pop("backend")
-        self._options = options
+        self._options = dict(options)
+        del options["cache"]  # it is no part of a config
         self.outcome: Outcome | None = None
         first = self._program(on, {name: values[0] for name, values in vary.items()})
         self.controls = Controls(on, first.format, Config.of(backend, Options(**options)), vary)  # type: ignore[typeddict-item]
@@ -115,6 +116,7 @@ def explore(
     backend: str | None = None,
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
+    cache: bool = True,
     **options: Unpack[Options],
 ) -> Explorer | Timeline:
     """Widgets for a program, a case or a trace.
@@ -130,7 +132,7 @@ def explore(
         on = on or subject.affected
         settings = subject.options(on)
     backend, options = with_command(backend or settings["backend"], options)
-    settings = {**settings, **options, "backend": backend}
+    settings = {**settings, **options, "backend": backend, "cache": cache}
     return Explorer(subject, str(select_one(on or DEFAULT_TOOLCHAIN)), settings, vary or {})
 
 

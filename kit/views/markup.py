@@ -97,7 +97,8 @@ def folded(summary: str, markup: str, unfolded: bool = False) -> str:
 def table(headings: Sequence[object], rows: Iterable[Sequence[str]]) -> str:
     """`headings` are text; the cells of `rows` are markup."""
     cell = 'style="text-align:left;padding:3px 10px"'
-    head = "".join(f"<th {cell}>{text(heading)}</th>" for heading in headings)
+    top = 'style="text-align:left;padding:3px 10px;white-space:nowrap"'
+    head = "".join(f"<th {top}>{text(heading)}</th>" for heading in headings)
     body = "".join(f"<tr>{''.join(f'<td {cell}>{c}</td>' for c in row)}</tr>" for row in rows)
     content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
     style = "margin:4px 0;width:auto;table-layout:auto"

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from kit.errors import KitError
 from kit.ir.trace import Snapshot, Trace
 from kit.views.diffs import side_by_side
-from kit.views.markup import BLUE, GREY, code, folded, line, muted, panel, text, tint
-from kit.views.traces import snapshot_headline, snapshot_view
+from kit.views.markup import BLUE, GREY, code, folded, line, panel, text, tint
+from kit.views.traces import snapshot_headline, snapshot_source
 
 PANEL_ROWS = 60
 _STYLE = f"""
-.kit-steps fieldset[hidden] {{display:flex!important;flex-wrap:wrap;gap:4px;align-items:center;
-  border:0;margin:6px 0;padding:0;min-width:0}}
+.kit-steps fieldset {{display:flex!important;flex-wrap:wrap;gap:4px;align-items:center;
+  border:0;margin:6px 0;padding:0 0 0 5em;min-width:0}}
+.kit-steps fieldset b {{width:calc(5em - 4px);margin-left:-5em}}
 .kit-steps label {{border:1px solid rgba({GREY},0.5);border-radius:4px;padding:2px 8px;margin:0;
   cursor:pointer;font-size:13px;overflow-wrap:anywhere}}
 .kit-steps label:has(:checked) {{{tint(BLUE, 0.25)};border-color:rgb({BLUE})}}
@@ -71,7 +72,7 @@ class Steps:
         # The form keeps these buttons apart from those of any other on the page.
         return panel(
             _style_sheet(len(passes), len(releases)),
-            '<form class="kit-steps" data-lm-suppress-shortcuts="true">',
+            '<form class="kit-steps">',
             _buttons("Pass", passes),
             _buttons("Release", releases),
             *steps,
@@ -79,17 +80,15 @@ class Steps:
         )
 
     def _panel(self, trace: Trace, name: str, snapshot: Snapshot | None) -> str:
+        release = f"<b>{text(trace.toolchain)}</b>"
         if snapshot is None:
-            stopped = f"The compiler stopped in {trace.stopped_in}." if trace.stopped_in else ""
-            return line(
-                f"On <b>{text(trace.toolchain)}</b>, {code(name)} changed nothing or did not run.",
-                muted(stopped),
-            )
+            return line(f"On {release}, {code(name)} changed nothing or did not run.")
+        headline = snapshot_headline(snapshot, release)
         if snapshot.index == 0:
-            return snapshot_view(snapshot)
+            return headline + snapshot_source(snapshot)
         failure = line(text(trace.message)) if snapshot.failed else ""
         diff = side_by_side(snapshot.diff(), PANEL_ROWS, self._focus)
-        return snapshot_headline(snapshot) + failure + diff
+        return headline + failure + diff
 
 
 def _find(trace: Trace, name: str, scope: str) -> Snapshot | None:
@@ -97,14 +96,15 @@ def _find(trace: Trace, name: str, scope: str) -> Snapshot | None:
 
 
 def _buttons(group: str, labels: Sequence[str]) -> str:
+    # JupyterLab would otherwise take the arrow keys for itself.
+    radio = f'input type="radio" name="{group}" data-lm-suppress-shortcuts="true"'
     buttons = (
-        f'<label><input type="radio" name="{group}"{" checked" * (not index)}>{text(label)}</label>'
+        f"<label><{radio}{' checked' * (not index)}>{text(label)}</label>"
         for index, label in enumerate(labels)
     )
-    title = f'<b style="width:4.5em">{group}</b>'
     return (
-        f'<fieldset hidden class="kit-{group.lower()}" aria-label="{group}">'
-        f"{title}{''.join(buttons)}</fieldset>"
+        f'<fieldset style="display:none" class="kit-{group.lower()}" aria-label="{group}">'
+        f"<b>{group}</b>{''.join(buttons)}</fieldset>"
     )
 
 

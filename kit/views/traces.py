@@ -32,9 +32,10 @@ def trace_view(trace: Trace) -> str:
     )
 
 
-def snapshot_headline(snapshot: Snapshot) -> str:
+def snapshot_headline(snapshot: Snapshot, *lead: str) -> str:
     others = ", ".join(snapshot.together_with)
     return line(
+        *lead,
         f"Snapshot {snapshot.index}: {'after ' * bool(snapshot.index)}{code(snapshot.name)}",
         f"on {code(snapshot.scope)}" if snapshot.scope else "",
         "<b>(failed)</b>" if snapshot.failed else "",
@@ -42,6 +43,10 @@ def snapshot_headline(snapshot: Snapshot) -> str:
     )
 
 
-def snapshot_view(snapshot: Snapshot) -> str:
+def snapshot_source(snapshot: Snapshot) -> str:
     source = highlight(shortened(without_weights(snapshot.scope_text)), snapshot._trace._language)
-    return panel(snapshot_headline(snapshot), block(source))
+    return block(source)
+
+
+def snapshot_view(snapshot: Snapshot) -> str:
+    return panel(snapshot_headline(snapshot), snapshot_source(snapshot))
