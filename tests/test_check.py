@@ -177,6 +177,11 @@ def test_a_signal_in_the_runtime_is_not_a_compiler_crash(tmp_path):
     assert (outcome.verdict, outcome.signature) == ("runtime-error", "SIGSEGV")
 
 
+def test_a_crash_is_named_by_its_own_frames_and_not_by_a_trampoline():
+    outcome = kit.check(kit.Case("iree-empty-matmul-crash").program(), "iree@3.14.0")
+    assert outcome.signature.partition(" < ")[0].endswith("::summarizeDispatchRegion")
+
+
 def test_mode_passes_is_finished_by_the_named_toolchain():
     options = {"on": "iree@3.4.0", "backend": "vmvx", "passes": ["convert-elementwise-to-linalg"]}
     assert kit.check(sub_fold(), **options).verdict == "wrong"

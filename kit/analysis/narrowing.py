@@ -36,6 +36,8 @@ def watch(slicer: Slicer, bad: Setup, failure: Outcome) -> tuple[bool, int | Non
     if not (watched := slicer.part(slicer.steps, slicer.watched)):
         return False, None
     seen = bad.check(watched)
+    if seen.verdict == failure.verdict and seen.signature != failure.signature:
+        return True, None  # a second fault of that kind stands in front of it
     wrong = [
         name for name, mask in zip(slicer.watched, seen.mismatches, strict=False) if mask.any()
     ]

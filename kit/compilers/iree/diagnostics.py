@@ -19,13 +19,17 @@ _UNKNOWN_OPTION = re.compile(
 _ERROR = re.compile(r"^(?:.*?: )??error: (.*)", re.M)
 _FATAL = re.compile(r"LLVM ERROR: .*|Assertion .* failed|UNREACHABLE executed|what\(\): .*")
 _FRAME = re.compile(r"^ *#\d+ 0x[0-9a-f]+ (?!\(/|\(iree)(.+)|^\d+ +\S+ +0x[0-9a-f]+ (\S.*)", re.M)
-_HANDLER_FRAME = re.compile(
+_PLUMBING_FRAME = re.compile(
     r"PrintStackTrace|SignalHandler|CrashRecovery|pthread_kill|report_fatal_error"
+    r"|function_ref::callback_fn"  # a trampoline, which names no place
     r"|^(?:g?signal|raise|abort|__restore_rt|__assert\w*|_sigtramp)$"
 )
 _STATUS = re.compile(r"\b([A-Z]+(?:_[A-Z]+)*); *([^;\n]*)")
+# An op that cannot be legalised is one for which the compiler has no lowering.
 _DECLINED = re.compile(
-    r"failed to legalize operation 'torch|unimplemented|unsupported|not supported", re.I
+    r"failed to legalize operation|unimplemented|unsupported|not (?:yet )?supported"
+    r"|unhandled torch type|unknown ONNX tensor element type",
+    re.I,
 )
 SIGNATURE_FRAMES = 2  # deeper ones come and go with inlining from release to release
 
@@ -79,7 +83,7 @@ def runtime_failure(finished: Finished) -> Failure:
 def _crash(finished: Finished) -> Failure:
     died = signal.Signals(-finished.status).name if finished.status < 0 else "a crash"
     names = (_function_name(new or old) for new, old in _FRAME.findall(finished.stderr))
-    frames = [name for name in names if name and not _HANDLER_FRAME.search(name)]
+    frames = [name for name in names if name and not _PLUMBING_FRAME.search(name)]
     where = " < ".join(frames[:SIGNATURE_FRAMES])
     if fatal := _FATAL.search(finished.stderr):
         return Failure(Verdict.CRASH, fatal[0], without_names(fatal[0]))
@@ -89,7 +93,7 @@ def _crash(finished: Finished) -> Failure:
 
 def _function_name(frame: str) -> str:
     """A frame's function, without its return type, template arguments and parameters."""
-    frame = frame.replace("(anonymous namespace)::", "")
+    frame = re.sub(r"\(anonymous namespace\)::|\[abi:\w+\]", "", frame)
     while (shorter := re.sub(r"<[^<>]*>", "", frame)) != frame:
         frame = shorter
     words = frame.partition("(")[0].split()
