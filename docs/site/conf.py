@@ -1,5 +1,10 @@
 """Sphinx's settings. `build.py` gathers the sources."""
 
+from html import escape
+from typing import Any
+
+from sphinx.application import Sphinx
+
 project = html_title = "Compiler bug kit"
 extensions = ["myst_nb"]
 
@@ -17,3 +22,12 @@ html_theme_options = {
 html_static_path = ["static"]
 html_css_files = ["site.css"]
 html_copy_source = False
+
+
+def escape_title(app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any) -> None:
+    """The theme writes this copy of the title into the page as it is."""
+    context["pagetitle"] = escape(context.get("pagetitle", ""))
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("html-page-context", escape_title, priority=900)

@@ -1,0 +1,48 @@
+"""The least of a notebook that is needed to show its widgets. nbval runs the whole."""
+
+import ast
+import symtable
+
+import nbformat
+
+from kit.locations import NOTEBOOKS
+
+ALL_NOTEBOOKS = sorted(NOTEBOOKS.glob("*.ipynb"))
+
+
+def stored_html(cell):
+    return "".join(o.get("data", {}).get("text/html", "") for o in cell.get("outputs", ()))
+
+
+def code_for_widgets(path):
+    """Source that displays each widget, after only the statements that it depends on."""
+    statements = []
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            body = [ast.unparse(statement) for statement in ast.parse(cell.source).body]
+            statements += [(source, False) for source in body]
+            if "data-still" in stored_html(cell):
+                statements[-1] = (f"display({body[-1]})", True)
+    kept, needed = [], set()
+    for source, shows in reversed(statements):
+        table = symtable.symtable(source, path.name, "exec")
+        if shows or needed & _changed(source, table):
+            kept.append(source)
+            if isinstance(ast.parse(source).body[0], ast.Assign):
+                needed -= _changed(source, table)
+            needed |= _read(table)
+    return "\n".join(reversed(kept))
+
+
+def _changed(source, table):
+    """The names that it binds, or whose attributes or items it sets."""
+    names = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            names |= {n.id for n in ast.walk(node.value) if isinstance(n, ast.Name)}
+    return names
+
+
+def _read(table):
+    names = {s.get_name() for s in table.get_symbols() if s.is_referenced() and s.is_global()}
+    return names.union(*map(_read, table.get_children()))
