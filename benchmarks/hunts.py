@@ -16,7 +16,6 @@ def whole_suite(output: str | None = None) -> Iterator[Row]:
     def hunt() -> kit.Hunt:
         return kit.hunt(
             on=newest,
-            timeout=60,
             output=output,
             on_result=lambda finding: resident.append(process.memory_info().rss / 1e6),
         )

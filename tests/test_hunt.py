@@ -28,12 +28,15 @@ def stored(folder):
 
 
 def test_the_conformance_suite_is_sorted_into_silent_and_declared_failures():
-    hunt = kit.hunt(on="tvm@0.26.0", only=["Relu", "test_lppool_1d_default", "onehot_neg*"])
+    only = ["Relu", "test_lppool_1d_default", "onehot_neg*", "inf_neg", "Upsample"]
+    hunt = kit.hunt(on="tvm@0.26.0", only=only)
     assert {finding.name: finding.category for finding in hunt} == {
         "relu": "passed",
         "relu_expanded_ver18": "not-supported",
         "lppool_1d_default": "passed",
         "onehot_negative_indices": "not-supported",
+        "isinf_negative": "silently-wrong",
+        "upsample_nearest": "other-error",
     }
     assert hunt["relu_expanded_ver18", "tvm@0.26"].operator == "Relu"
     assert list(hunt.frame.category).count("passed") == 2

@@ -91,6 +91,23 @@ def test_a_value_that_the_kit_cannot_pass_leaves_the_compile_to_be_judged(tmp_pa
     assert outcome.verdict == ("compile-error" if "string" in kind else "compiled")
 
 
+@pytest.mark.parametrize(
+    ("facts", "options", "verdict"),
+    [
+        ('{"rtol": 1e-3, "atol": 0}', {}, "ok"),
+        ('{"rtol": 1e-4, "atol": 0}', {}, "wrong"),
+        ('{"rtol": 1e-3, "atol": 0}', {"rtol": 1e-5}, "wrong"),
+        ("not JSON", {}, "wrong"),
+    ],
+)
+def test_values_are_no_more_exact_than_their_data_set_says(tmp_path, facts, options, verdict):
+    (tmp_path / "data.json").write_text(facts)
+    (folder := tmp_path / "test_data_set_0").mkdir()
+    data_set(folder, [numpy_helper.from_array(X)], [numpy_helper.from_array(X * 1.0009)])
+    program = model("main (float[2,3] x) => (float[2,3] y) { y = Abs(x) }", inputs=folder)
+    assert kit.check(program, TVM, **options).verdict == verdict
+
+
 def test_a_data_set_may_have_no_inputs(tmp_path):
     graph = "main () => (float[1] y) { y = Constant<value = float[1] {2}>() }"
     given = data_set(tmp_path, [], [numpy_helper.from_array(np.float32([3]))])

@@ -59,7 +59,9 @@ def call_for(program: Program, compiler: Compiler, job: Job) -> Call:
 
 def expectation_for(program: Program, call: Call, config: Config) -> Expectation:
     if call.expected is not None:
-        return Expectation(Reference(call.expected, program._origin, program._slack))
+        return Expectation(
+            Reference(call.expected, program._origin, program._slack, stated=program._stated)
+        )
     if program.reference:
         return remembered(program, "reference", lambda: _from_toolchain(program, call, config))
     if program.format == "onnx":

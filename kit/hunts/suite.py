@@ -1,6 +1,5 @@
 """The models in a folder, each with the values that lie beside it."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -9,11 +8,11 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from kit.errors import KitError
 from kit.hunts.conformance import conformance_folder
 from kit.programs.program import Program
+from kit.programs.values import facts_beside
 
 # Not .py: that would execute whatever scripts lie among the models.
 SUFFIXES = (".onnx", ".onnxtxt", ".mlir", ".mlirbc", ".relax")
@@ -114,7 +113,8 @@ def _with_values(model: Path, root: Path, folders: list[str], files: list[str]) 
     folder = model.parent
     named_by_folder = model.stem == "model" and folder != root
     name = (folder if named_by_folder else model).relative_to(root).as_posix()
-    operator = _facts(folder).get("operator") if "data.json" in files else None
+    operator = facts_beside(folder).get("operator")
+    operator = operator if isinstance(operator, str) else None
     if data_sets := _numbered(folders, r"test_data_set_(\d+)"):
         return [
             Subject(f"{name}/{s}" if index else name, model, (folder / s,), (), operator)
@@ -130,11 +130,3 @@ def _with_values(model: Path, root: Path, folders: list[str], files: list[str]) 
 def _numbered(names: Iterable[str], pattern: str) -> list[str]:
     found = (match for name in names if (match := re.fullmatch(pattern, name)))
     return [match[0] for match in sorted(found, key=lambda match: int(match[1]))]
-
-
-def _facts(folder: Path) -> dict[str, Any]:
-    try:
-        facts = json.loads((folder / "data.json").read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return facts if isinstance(facts, dict) else {}

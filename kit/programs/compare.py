@@ -26,6 +26,7 @@ class Reference:
     origin: str
     slack: Arrays | None = None  # see kit.programs.rounding
     notes: tuple[str, ...] = ()
+    stated: tuple[float, float] | None = None  # the rtol and atol that came with the values
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def wrong_elements(actual: Arrays, reference: Reference, tolerance: Tolerance) -
     """Per output, which elements are out of tolerance. A wrong shape makes them all wrong."""
     slack = reference.slack or tuple(np.zeros(()) for _ in reference.outputs)
     return tuple(
-        _wrong(got, want, extra, tolerance) if got.shape == want.shape else np.ones(got.shape, bool)
+        _wrong(got, want, extra, tolerance) & ~_as_stated(got, want, reference, tolerance)
+        if got.shape == want.shape
+        else np.ones(got.shape, bool)
         for got, want, extra in zip(actual, reference.outputs, slack, strict=False)
     )
 
@@ -79,6 +82,13 @@ def wrong_elements(actual: Arrays, reference: Reference, tolerance: Tolerance) -
 def narrowest(*dtypes: DType | None) -> DType | None:
     floats = [dtype for dtype in dtypes if dtype is not None and is_inexact(dtype)]
     return max(floats, key=lambda dtype: float(ml_dtypes.finfo(dtype).eps), default=None)
+
+
+def _as_stated(got: Array, want: Array, reference: Reference, tolerance: Tolerance) -> Array:
+    """Expected values are no more exact than their author says, such as to four decimals."""
+    if not reference.stated or tolerance.explicit or not is_inexact(want.dtype):
+        return np.zeros(got.shape, bool)
+    return np.asarray(np.isclose(widen(got), widen(want), *reference.stated))
 
 
 def _wrong(got: Array, want: Array, slack: Array, tolerance: Tolerance) -> Array:

@@ -16,7 +16,7 @@ from kit.programs.arrays import ELEMENT_TYPES, Arrays, DType, as_array, write_np
 from kit.programs.compare import narrowest
 from kit.programs.pasted import unwrap
 from kit.programs.signature import Signature
-from kit.programs.values import data_set_with_outputs, read_values
+from kit.programs.values import data_set_with_outputs, read_values, stated_tolerance
 
 if TYPE_CHECKING:
     import onnx
@@ -49,6 +49,7 @@ class Program(Displayable):
     seed: int = 0
     _origin: str = "the given arrays"
     _slack: Arrays | None = None
+    _stated: tuple[float, float] | None = None  # the tolerance that came with `expected`
     _notes: tuple[str, ...] = ()  # what was done to the source, for every outcome to say
     _signature: Signature | None = None  # set for IR from which it can no longer be read
 
@@ -106,7 +107,8 @@ class Program(Displayable):
         if opset is not None or dims:
             changes.update(self._adapted(opset, dims or {}))
         if options.keys() & {"inputs", "expected"} or options.get("reference"):
-            changes = {"expected": None, "_origin": Program._origin, "_slack": None, **changes}
+            dropped = dict.fromkeys(("expected", "_slack", "_stated"))
+            changes = {**dropped, "_origin": Program._origin, **changes}
         onnx_model = self.source if self.format == "onnx" else None
         if (inputs := changes.get("inputs")) is not None:
             if changes["expected"] is None and not changes.get("reference", self.reference):
@@ -115,6 +117,7 @@ class Program(Displayable):
             if changes["inputs"] is None:
                 changes["expected"] = None
         if changes.get("expected") is not None:
+            changes["_stated"] = stated_tolerance(changes["expected"])
             changes["expected"] = read_values(changes["expected"], "output", onnx_model)
         changed = replace(self, **changes)
         if changed.expected is not None and changed.reference:
@@ -185,7 +188,7 @@ class Program(Displayable):
     def _digest(self) -> str:
         digest = hashlib.sha256(self.source)
         digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
-        digest.update(repr((self._origin, self._notes, self._signature)).encode())
+        digest.update(repr((self._origin, self._notes, self._signature, self._stated)).encode())
         for values in (self.inputs, self.expected, self._slack):
             digest.update(b"none" if values is None else b"%d values" % len(values))
             for value in values or ():

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import math
 import os
 import re
@@ -50,6 +51,24 @@ def data_set_with_outputs(inputs: Any) -> Path | None:
     if rest or not isinstance(first, str | os.PathLike) or not os.path.isdir(first):
         return None
     return Path(first) if _data_set(Path(first), "output") else None
+
+
+def facts_beside(folder: Path) -> dict[str, Any]:
+    """What ONNX's test layout says of the model in a folder, in its data.json."""
+    try:
+        facts = json.loads((folder / "data.json").read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return facts if isinstance(facts, dict) else {}
+
+
+def stated_tolerance(expected: Any) -> tuple[float, float] | None:
+    """The rtol and atol of an ONNX test data set, if it has them."""
+    if data_set := data_set_with_outputs(expected):
+        match facts_beside(data_set.absolute().parent):
+            case {"rtol": int() | float() as rtol, "atol": int() | float() as atol}:
+                return rtol, atol
+    return None
 
 
 def _read(item: Any, role: str) -> Iterator[Any]:

@@ -21,13 +21,13 @@ _FATAL = re.compile(r"LLVM ERROR: .*|Assertion .* failed|UNREACHABLE executed|wh
 _FRAME = re.compile(r"^ *#\d+ 0x[0-9a-f]+ (?!\(/|\(iree)(.+)|^\d+ +\S+ +0x[0-9a-f]+ (\S.*)", re.M)
 _PLUMBING_FRAME = re.compile(
     r"PrintStackTrace|SignalHandler|CrashRecovery|pthread_kill|report_fatal_error"
-    r"|function_ref::callback_fn"  # a trampoline, which names no place
+    r"|function_ref::callback_fn|_Function_handler::_M_invoke"  # trampolines name no place
     r"|^(?:g?signal|raise|abort|__restore_rt|__assert\w*|_sigtramp)$"
 )
 _STATUS = re.compile(r"\b([A-Z]+(?:_[A-Z]+)*); *([^;\n]*)")
 # An op that cannot be legalised is one for which the compiler has no lowering.
 _DECLINED = re.compile(
-    r"failed to legalize operation|unimplemented|unsupported|not (?:yet )?supported"
+    r"failed to legalize operation|unimplemented|unsupported|not (?:yet )?support"
     r"|unhandled torch type|unknown ONNX tensor element type",
     re.I,
 )
