@@ -133,7 +133,8 @@ def _request(case: Case, toolchain: Toolchain) -> Request:
 
 
 def _beside_changes(case: Case) -> list[str]:
-    names = list(case.verdicts)
+    tested = [name for name, verdict in case.verdicts.items() if verdict != Verdict.UNTESTED]
+    names = tested or list(case.verdicts)
     changes = (pair for pair in pairwise(names) if case.verdicts[pair[0]] != case.verdicts[pair[1]])
     chosen = {name for pair in changes for name in pair} or {names[0], names[-1]}
     return [name for name in names if name in {*chosen, case.affected, case.fixed}]
