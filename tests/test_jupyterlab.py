@@ -12,7 +12,7 @@ import pytest
 from browsing import chromium, local_page, step_and_flip
 from notebook_parts import ALL_NOTEBOOKS, code_for_widgets, stored_html
 from playwright.sync_api import expect
-from support import command, wait_until
+from support import ADD, command, wait_until
 
 import kit
 
@@ -181,8 +181,12 @@ def test_stored_steps_unfold_in_a_notebook_that_is_not_trusted(lab):
     cell = next(
         c for c in nbformat.read(ALL_NOTEBOOKS[0], 4).cells if "kit-steps" in stored_html(c)
     )
-    with lab(cell) as page:
-        output = page.locator(".jp-OutputArea-output")
+    # A cell that has been run brings the style sheet, which must leave the other alone.
+    source = f"import kit\nkit.trace(kit.Program.from_mlir({ADD!r}), passes=['cse']).steps('input')"
+    with lab(nbformat.v4.new_code_cell(source), cell) as page:
+        run_first_cell(page)
+        expect(page.locator(".kit-steps")).to_have_count(2)
+        output = page.locator(".jp-OutputArea-output").last
         last = output.locator("details:has(details)").last
         last.locator("summary").first.click()
         affected, fixed = last.locator("details pre").all()

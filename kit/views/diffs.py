@@ -106,7 +106,7 @@ def _band(message: str) -> str:
 
 
 def _cell(number: int | None, own: str | None, other: str | None, sign: str, language: str) -> str:
-    box = "width:50%;box-sizing:border-box;padding:0 4px 0 8ch;text-indent:-7ch"
+    box = "width:50%;box-sizing:border-box;padding:0 4px 0 58px;text-indent:-51px"
     if number is None or own is None:
         return f'<div style="{box}"></div>'
     colour = {"-": RED, "+": GREEN}.get(sign)

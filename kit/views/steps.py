@@ -72,7 +72,7 @@ class Steps:
         # The form keeps these buttons apart from those of any other on the page.
         return panel(
             _style_sheet(len(passes), len(releases)),
-            '<form class="kit-steps">',
+            '<form class="kit-steps" data-styled>',
             _buttons("Pass", passes),
             _buttons("Release", releases),
             *steps,
@@ -118,4 +118,7 @@ def _style_sheet(passes: int, releases: int) -> str:
         for n in range(1, count + 1)
     ]
     rules = f"{_STYLE}{','.join(chosen)} {{display:block}}"
+    # JupyterLab strips this attribute where it disables the buttons, so the style sheet of a cell
+    # that has been run cannot hide the folds of one that has not.
+    rules = rules.replace(".kit-steps", "[data-styled].kit-steps")
     return f"<style>@supports selector(::details-content) {{{rules}}}</style>"
