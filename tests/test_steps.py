@@ -28,8 +28,9 @@ def test_each_release_has_its_own_run_of_a_pass(traces):
 
 def test_a_scope_picks_among_the_runs(traces):
     [first] = traces[0].steps("canonicalize").snapshots["canonicalize"]
-    found = traces[0].steps("input", "canonicalize", scope="vm.module").snapshots
-    assert "vm.module" in found["canonicalize"][0].scope and "vm.module" not in first.scope
+    scope = [s.scope for s in traces[0] if s.name == "canonicalize" and s.scope][-1]
+    found = traces[0].steps("input", "canonicalize", scope=scope).snapshots
+    assert found["canonicalize"][0].scope == scope != first.scope
     assert found["input"][0].index == 0
 
 
