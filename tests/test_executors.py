@@ -21,7 +21,7 @@ def processes():
     return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
 
 
-@pytest.mark.parametrize("make", [ThreadPoolExecutor, processes])
+@pytest.mark.parametrize("make", [ThreadPoolExecutor, ProcessPoolExecutor, processes])
 def test_every_verb_takes_an_executor_and_leaves_it_open(make, tmp_path):
     (tmp_path / "add.mlir").write_text(ADD)
     with make() as executor:

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -121,6 +122,11 @@ def test_a_stored_hunt_moves_with_its_models(models, tmp_path):
     [finding] = kit.Hunt.open(moved / "results")
     assert finding.program().format == "mlir"
     assert kit.hunt(moved, backend="vmvx", only="add", output=moved / "results").reused == 1
+
+
+def test_a_file_name_in_another_encoding_is_stored_and_resumed(tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.mlir")).write_text(ADD)
+    assert [kit.hunt(tmp_path, backend="vmvx").reused for _ in range(2)] == [0, 1]
 
 
 def test_names_stay_text_in_html(tmp_path):

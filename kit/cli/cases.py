@@ -1,5 +1,6 @@
 """`kit cases` and `kit verify`."""
 
+import sys
 from collections import Counter, defaultdict
 from typing import Annotated
 
@@ -9,7 +10,6 @@ import kit
 from kit.cli.checks import only_installs
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import AsJson, outcome_row, say, say_json
-from kit.errors import KitError
 from kit.progress import reporting_to
 
 
@@ -47,7 +47,7 @@ def verify(
             if result.outcomes and not as_json:
                 _say_rows(result)
     if not any(result.outcomes for result in results):
-        raise KitError("Those cases are about another compiler. Name one of its builds with --on.")
+        print("Nothing was measured: those cases are about another compiler.", file=sys.stderr)
     if as_json:
         say_json([result.to_json() for result in results])
     elif on:

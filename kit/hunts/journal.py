@@ -81,7 +81,9 @@ class Journal:
 
     def add(self, finding: Finding) -> None:
         fields = {name: getattr(finding, name) for name in _Line.model_fields if name != "stamp"}
-        line = _Line(**fields, stamp=finding._stamp).model_dump(exclude_defaults=True)
+        line = _Line.model_construct(**fields, stamp=finding._stamp).model_dump(
+            exclude_defaults=True
+        )
         try:
             with open(self.folder / RESULTS, "a+b") as file:
                 size = file.tell()

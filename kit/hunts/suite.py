@@ -106,13 +106,13 @@ def _walk(root: Path) -> Iterator[Subject]:
         if len(models) == 1:
             yield from _with_values(models[0], root, folders, files)
         else:  # there is no telling whose the values would be
-            yield from (Subject(model.relative_to(root).as_posix(), model) for model in models)
+            yield from (Subject(_name(model, root), model) for model in models)
 
 
 def _with_values(model: Path, root: Path, folders: list[str], files: list[str]) -> list[Subject]:
     folder = model.parent
     named_by_folder = model.stem == "model" and folder != root
-    name = (folder if named_by_folder else model).relative_to(root).as_posix()
+    name = _name(folder if named_by_folder else model, root)
     operator = facts_beside(folder).get("operator")
     operator = operator if isinstance(operator, str) else None
     if data_sets := _numbered(folders, r"test_data_set_(\d+)"):
@@ -125,6 +125,10 @@ def _with_values(model: Path, root: Path, folders: list[str], files: list[str]) 
         for stem in ("input", "(?:expected|output)")
     )
     return [Subject(name, model, inputs, expected, operator)]
+
+
+def _name(path: Path, root: Path) -> str:
+    return os.fsencode(path.relative_to(root)).decode(errors="backslashreplace")
 
 
 def _numbered(names: Iterable[str], pattern: str) -> list[str]:
