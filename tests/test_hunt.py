@@ -9,6 +9,7 @@ import pytest
 from support import ADD, add, cli, cli_json, command, onnx_text, own_build, sub_fold, wait_until
 
 import kit
+from kit.hunts.suite import Suite
 
 NEG = onnx_text("main (float[4] x) => (float[4] y) { y = Neg(x) }")
 
@@ -41,6 +42,25 @@ def test_the_conformance_suite_is_sorted_into_silent_and_declared_failures():
     }
     assert hunt["relu_expanded_ver18", "tvm@0.26"].operator == "Relu"
     assert list(hunt.frame.category).count("passed") == 2
+
+
+@pytest.mark.parametrize(
+    ("pattern", "operators"),
+    [
+        ("Max", {"Max"}),
+        ("Hamming", {"HammingWindow"}),
+        ("Arg*", {"ArgMax", "ArgMin"}),
+        ("test_isinf", {"IsInf"}),
+        ("*_det_*", {"Det"}),
+    ],
+)
+def test_a_filter_is_an_operator_or_else_a_part_of_a_name(pattern, operators):
+    assert {subject.operator for subject in Suite.at(None).select([pattern])} == operators
+
+
+def test_a_misspelt_filter_gets_the_nearest_operator():
+    with pytest.raises(kit.KitError, match="nearest is 'Resize'"):
+        kit.hunt(only="Resise")
 
 
 def test_a_folder_is_grouped_and_each_group_is_ready_for_triage(models, tmp_path):

@@ -23,7 +23,9 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
         yield None
         return
     if not importlib.util.find_spec("distributed"):
-        raise KitError("--scheduler needs Dask. Run: pip install 'compiler-bug-kit[dask]'.")
+        raise KitError(
+            "--scheduler needs Dask, the kit's extra `dask`. Run: pip install distributed"
+        )
     import distributed
 
     connect: Any = distributed.Client

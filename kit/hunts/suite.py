@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 from importlib.metadata import version
@@ -55,10 +56,13 @@ class Suite:
         subjects = list(self._subjects.values())
         chosen: set[Subject] = set()
         for pattern in patterns:
-            if not (matching := [subject for subject in subjects if _matches(subject, pattern)]):
+            by_operator = [s for s in subjects if s.operator and fnmatchcase(s.operator, pattern)]
+            if not (matching := by_operator or [s for s in subjects if _named(s, pattern)]):
+                known = {subject.operator or subject.name for subject in subjects}
+                nearest = get_close_matches(pattern, known, n=1, cutoff=0)[0]
                 raise KitError(
                     f"No model matches {pattern!r}. Give an operator, a part of a name, or a "
-                    f"glob; the names are like {subjects[0].name!r}."
+                    f"glob; the nearest is {nearest!r}."
                 )
             chosen.update(matching)
         return [subject for subject in subjects if subject in chosen or not chosen]
@@ -83,10 +87,8 @@ class Suite:
         return subjects
 
 
-def _matches(subject: Subject, pattern: str) -> bool:
-    """An operator as ONNX spells it, a glob on the whole name, or a part of the name."""
-    if subject.operator and pattern[:1].isupper():
-        return fnmatchcase(subject.operator, pattern)
+def _named(subject: Subject, pattern: str) -> bool:
+    """By a glob on the whole name, or a part of the name, in either case."""
     # ONNX's own runner puts `test_` before each name.
     names, wanted = (subject.name.lower(), f"test_{subject.name.lower()}"), pattern.lower()
     if re.search(r"[*?\[]", wanted):
