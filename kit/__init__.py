@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from kit.analysis.check import check
     from kit.analysis.compile import Executable, compile
     from kit.analysis.outcome import Outcome
-    from kit.analysis.reduce import Reduction, reduce
+    from kit.analysis.reduce import reduce
+    from kit.analysis.reduction import Reduction
     from kit.analysis.sweep import Sweep, sweep
     from kit.analysis.trace import diff, trace
     from kit.cases.case import Case, list_cases
@@ -64,7 +65,8 @@ __all__ = [
 _MODULES = {
     "analysis.bisect": ("Bisection", "bisect"),
     "analysis.blame": ("Blame", "blame"),
-    "analysis.reduce": ("Reduction", "reduce"),
+    "analysis.reduce": ("reduce",),
+    "analysis.reduction": ("Reduction",),
     "analysis.check": ("check",),
     "analysis.compile": ("Executable", "compile"),
     "analysis.outcome": ("Outcome",),

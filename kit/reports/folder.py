@@ -14,7 +14,7 @@ import tomli_w
 from kit.analysis.bisect import Bisection
 from kit.analysis.blame import Blame
 from kit.analysis.compile import Executable
-from kit.analysis.reduce import Reduction
+from kit.analysis.reduction import Reduction
 from kit.analysis.saving import save_reproducer
 from kit.analysis.witness import Setup
 from kit.cases.case import CASE_FILE

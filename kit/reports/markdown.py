@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from kit.analysis.bisect import Bisection
 from kit.analysis.blame import Blame
-from kit.analysis.reduce import Reduction
+from kit.analysis.reduction import Reduction
 from kit.ir.weights import without_weights
 
 MAX_LINES, MAX_LINE_LENGTH = 60, 400

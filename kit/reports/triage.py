@@ -9,7 +9,8 @@ from typing import Any, Unpack
 from kit.analysis.bisect import Bisection, bisect, bisect_releases
 from kit.analysis.blame import Blame, assign_blame
 from kit.analysis.outcome import Outcome
-from kit.analysis.reduce import Reducer, Reduction
+from kit.analysis.reduce import Reducer
+from kit.analysis.reduction import Reduction
 from kit.analysis.witness import Setup, named_witness
 from kit.cases.case import CASE_FILE
 from kit.compilers.config import Options

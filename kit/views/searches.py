@@ -2,7 +2,7 @@
 
 from kit.analysis.bisect import Bisection
 from kit.analysis.blame import Blame
-from kit.analysis.reduce import Reduction
+from kit.analysis.reduction import Reduction
 from kit.reports.triage import Triage
 from kit.views.diffs import side_by_side
 from kit.views.markup import code, folded, line, muted, panel, table, text

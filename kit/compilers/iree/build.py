@@ -57,6 +57,10 @@ class Build:
             raise Untested(f"iree-compile of {self.toolchain} does not start: {listing[-300:]}")
         return names
 
+    def require_starts(self) -> None:
+        """Raises `Untested` if the compiler cannot even list its flags."""
+        _ = self.known_flags
+
     def knows(self, flag: str) -> bool:
         return flag in self.known_flags
 

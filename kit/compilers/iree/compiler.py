@@ -142,7 +142,7 @@ class IreeCompiler:
         try:
             require_success(finished)
         except Failure as failure:
-            self.build.knows("o")  # raises if the build does not start at all
+            self.build.require_starts()
             # What a release's own importer wrote, that release ought to parse.
             if failure.verdict == Verdict.COMPILE_ERROR and program.format == "mlir":
                 frontend.require_known_syntax(self.build, Path(arguments[0]), job)
