@@ -105,13 +105,14 @@ def test_a_worker_is_killed_midway_and_no_result_is_lost(cluster, tmp_path):
     results = tmp_path / "out" / "results.jsonl"
     arguments = ["--on", OLD, "--backend", "vmvx", "--scheduler", client.scheduler.address]
     hunt = command("hunt", tmp_path / "models", *arguments, "-o", results.parent, "--json")
-
-    def installed(name):
-        return list((root / name / "toolchains").glob("*/iree-3.4.0"))
+    # Both have the release before the hunt starts, so that neither sits it out.
+    for address in client.processing():
+        one_worker = client.get_executor(workers=[address], pure=False)
+        assert kit.sweep(sub_fold(), OLD, "vmvx", executor=one_worker)[0].verdict == "wrong"
+    assert all(list((root / name / "toolchains").glob("*/iree-3.4.0")) for name in workers)
 
     with subprocess.Popen(hunt, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
-        wait_until(lambda: installed("a") and installed("b") and results.exists(), 600)
-        assert len(client.processing()) == 2 and all(client.processing().values())
+        wait_until(lambda: results.exists() and all(client.processing().values()), 300)
         workers["a"].kill()
         assert len(results.read_text().splitlines()) < 40
         report = json.loads(run.communicate(timeout=600)[0])

@@ -88,15 +88,19 @@ def test_a_regression_is_what_worked_on_the_older_release(tmp_path):
     assert "regressions: 1" in cli("hunt", tmp_path, "--on", before, "--on", first).stdout
 
 
+def interruptible_on_one_core():
+    # A shell starts background jobs with SIGINT ignored, and children inherit that.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_hunt_resumes_without_redoing_work(tmp_path, stop):
     for number in range(12):
         (tmp_path / f"{number}.mlir").write_text(ADD)
     arguments = ["hunt", tmp_path, "--backend", "vmvx", "-o", tmp_path / "out"]
-    # A shell starts background jobs with SIGINT ignored, and children inherit that.
-    restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
     with subprocess.Popen(
-        command(*arguments), stderr=subprocess.DEVNULL, preexec_fn=restore
+        command(*arguments), stderr=subprocess.DEVNULL, preexec_fn=interruptible_on_one_core
     ) as run:
         wait_until(lambda: len(stored(tmp_path / "out")) >= 2)
         run.send_signal(stop)
