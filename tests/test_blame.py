@@ -69,3 +69,9 @@ def test_nothing_to_blame_and_a_good_that_is_not():
     assert kit.blame(add(), backend="vmvx").method == "none"
     with pytest.raises(kit.KitError, match="--good"):
         kit.blame(sub_fold(), "iree@3.4.0", "vmvx", good="iree@3.3.0")
+
+
+def test_a_second_fault_that_watching_brings_out_does_not_count_as_hiding_the_first():
+    case = kit.Case("tvm-20217-onehot-neg")
+    location = kit.blame(case.program(), case.affected, **case.options()).location
+    assert location and not location.hidden_by_watching
