@@ -8,7 +8,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from kit.analysis.check import measure
 from kit.analysis.outcome import Outcome
@@ -25,11 +25,11 @@ class Errand:
     toolchain: Toolchain
     config: Config
     cache: bool
-    files: dict[str, bytes] = field(init=False)  # those that the flags name
+    files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
 
-    def __post_init__(self) -> None:
-        files = {name: Path(name).read_bytes() for name in self.config.named_files()}
-        object.__setattr__(self, "files", files)
+    def packed(self) -> Self:
+        """With the files that its flags name, for a worker that may not see them."""
+        return replace(self, files={n: Path(n).read_bytes() for n in self.config.named_files()})
 
     def __call__(self) -> Outcome:
         absent = [name for name, data in self.files.items() if not _holds(name, data)]
@@ -66,6 +66,8 @@ def dispatched(
             f"A {type(executor).__name__} is not a concurrent.futures.Executor. "
             "For a Dask client, pass client.get_executor()."
         )
+    if executor is not None:
+        errands = (errand.packed() for errand in errands)
     try:
         with as_finished(errands, executor) as finished:
             typed = cast(Iterator[tuple[int, E, Any]], finished)

@@ -42,7 +42,9 @@ class Hunt(Displayable):
         """All that a hunt's folder holds. `"conformance"` is the kit's own full run."""
         path = Path(folder).expanduser()
         journal = Journal(path if path.exists() or not (HUNTS / path).exists() else HUNTS / path)
-        findings = sorted(journal.read().values(), key=lambda f: (_order(f.toolchain), f.name))
+        stored = journal.read().values()
+        order = {t: select_one(t).order for t in {finding.toolchain for finding in stored}}
+        findings = sorted(stored, key=lambda f: (order[f.toolchain], f.name))
         return cls(journal.suite, findings, len(findings))
 
     def __iter__(self) -> Iterator[Finding]:
@@ -86,8 +88,11 @@ class Hunt(Displayable):
         self, old: str | None = None, new: str | None = None
     ) -> list[tuple[Finding, Finding]]:
         """(before, after) for what worked and then fails; by default, between neighbours."""
-        toolchains = sorted({finding.toolchain for finding in self}, key=_order)
-        pairs = [(a, b) for a, b in pairwise(toolchains) if _order(a)[0] == _order(b)[0]]
+        builds = {name: select_one(name) for name in {finding.toolchain for finding in self}}
+        toolchains = sorted(builds, key=lambda name: builds[name].order)
+        pairs = [
+            (a, b) for a, b in pairwise(toolchains) if builds[a].compiler == builds[b].compiler
+        ]
         if old or new:
             names = [name and str(select_one(name)) for name in (old, new)]
             if not set(names) <= set(toolchains):
@@ -134,10 +139,6 @@ class Hunt(Displayable):
             f"{toolchain} {config}: " + ", ".join(f"{n} {name}" for name, n in counts.items() if n)
             for (toolchain, config), counts in self.counts().items()
         )
-
-
-def _order(toolchain: str) -> Any:
-    return select_one(toolchain).order
 
 
 def _worked(before: Finding, after: Finding) -> bool:

@@ -57,12 +57,12 @@ class Journal:
     def of(cls, suite: Suite, folder: Path) -> "Journal":
         """Go on with the one in that folder, or start it."""
         if (folder / HEADER).exists():
-            stored = cls(folder).suite
+            journal = cls(folder)
+            if (stored := journal.suite) == suite:
+                return journal
             moved = suite.models and stored.models and not stored.models.exists()
-            if stored != suite and not moved:
-                raise KitError(f"{folder} holds a hunt of {stored}. Name another folder with -o.")
             if not moved:
-                return cls(folder)
+                raise KitError(f"{folder} holds a hunt of {stored}. Name another folder with -o.")
         elif (folder / RESULTS).exists():
             raise KitError(f"{folder} has a {RESULTS} of its own. Name another folder with -o.")
         models = os.path.relpath(suite.models, folder.resolve()) if suite.models else None

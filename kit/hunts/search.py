@@ -89,7 +89,8 @@ class _Target:
         for name in config.named_files():
             digest.update(Path(name).read_bytes())
         # A build may exist on the workers alone.
-        with contextlib.suppress(Untested, *[KitError][: executor is not None]):
+        excused = (Untested,) if executor is None else (Untested, KitError)
+        with contextlib.suppress(*excused):
             if not toolchain.version:
                 digest.update(open_compiler(toolchain).identity(config).encode())
         return cls(toolchain, config, digest.hexdigest())
@@ -153,8 +154,9 @@ class _Run:
             program = subject.program()
         except KitError as error:
             for t in self._targets:
-                unread = Outcome(str(t.toolchain), t.config.backend, Verdict.UNTESTED)
-                unread = replace(unread, message=str(error))
+                unread = Outcome(
+                    str(t.toolchain), t.config.backend, Verdict.UNTESTED, message=str(error)
+                )
                 self._keep(subject.name, subject.operator, t.config, unread, "")
             return
         for t in self._targets:

@@ -72,7 +72,7 @@ def wrong_elements(actual: Arrays, reference: Reference, tolerance: Tolerance) -
     """Per output, which elements are out of tolerance. A wrong shape makes them all wrong."""
     slack = reference.slack or tuple(np.zeros(()) for _ in reference.outputs)
     return tuple(
-        _wrong(got, want, extra, tolerance) & ~_as_stated(got, want, reference, tolerance)
+        _wrong(got, want, extra, reference.stated, tolerance)
         if got.shape == want.shape
         else np.ones(got.shape, bool)
         for got, want, extra in zip(actual, reference.outputs, slack, strict=False)
@@ -84,14 +84,9 @@ def narrowest(*dtypes: DType | None) -> DType | None:
     return max(floats, key=lambda dtype: float(ml_dtypes.finfo(dtype).eps), default=None)
 
 
-def _as_stated(got: Array, want: Array, reference: Reference, tolerance: Tolerance) -> Array:
-    """Expected values are no more exact than their author says, such as to four decimals."""
-    if not reference.stated or tolerance.explicit or not is_inexact(want.dtype):
-        return np.zeros(got.shape, bool)
-    return np.asarray(np.isclose(widen(got), widen(want), *reference.stated))
-
-
-def _wrong(got: Array, want: Array, slack: Array, tolerance: Tolerance) -> Array:
+def _wrong(
+    got: Array, want: Array, slack: Array, stated: tuple[float, float] | None, tolerance: Tolerance
+) -> Array:
     inexact = is_inexact(want.dtype)
     precision = narrowest(want.dtype, tolerance.precision) or np.dtype("float64")
     with np.errstate(all="ignore"):
@@ -112,6 +107,9 @@ def _wrong(got: Array, want: Array, slack: Array, tolerance: Tolerance) -> Array
     few = right.size * TIPPED_SHARE + (precision.itemsize <= 2 and right.size >= 16)
     if np.count_nonzero(~right) <= few and (not inexact or precision.itemsize < 8):
         right |= (slack > 0) & (error <= 4 * slack)
+    # Expected values are no more exact than their author says, such as to four decimals.
+    if stated and inexact:
+        right |= np.isclose(got, want, *stated)
     return np.asarray(~right)
 
 
