@@ -6,7 +6,7 @@ Usage: python benchmarks/blame_score.py [CASE...]
 import sys
 
 import kit
-from kit.progress import reporting_to
+from kit.core.progress import reporting_to
 
 if __name__ == "__main__":
     print("| Case | Method | Answer | Where |\n|---|---|---|---|")

@@ -9,7 +9,7 @@ import sys
 import pandas
 
 import kit
-from tests.emulation.trust_programs import SAMPLES
+from tests.integration.emulation.trust_programs import SAMPLES
 
 RELEASES = ("2.9.0", "3.5.0", "3.14.0")
 

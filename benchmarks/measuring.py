@@ -13,9 +13,9 @@ from typing import TypeVar
 import kit
 from kit.compilers.iree.build import locate
 from kit.compilers.registry import select, select_one
-from kit.locations import toolchain_folder
-from kit.progress import reporting_to
-from kit.toolchains.install import environment_of
+from kit.core.locations import toolchain_folder
+from kit.core.progress import reporting_to
+from kit.execution.install import environment_of
 
 T = TypeVar("T")
 RELEASES = [str(toolchain) for toolchain in select("iree")]

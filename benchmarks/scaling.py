@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from measuring import Row, empty_cache
 
 import kit
-from kit.programs.graph import Cut
-from kit.programs.onnx_graph import OnnxGraph
+from kit.core.graph import Cut
+from kit.formats.onnx.graph import OnnxGraph
 
 
 def chain(nodes: int) -> Callable[[], object]:

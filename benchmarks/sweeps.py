@@ -21,7 +21,7 @@ from measuring import (
 )
 
 import kit
-from kit.locations import cache_folder
+from kit.core.locations import cache_folder
 
 SMALL_CASE = "iree-22687-transpose-slice-permutation"
 SQUARE = """

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from measuring import CPU_FLAGS, Row, call, empty_cache, native, stock, timed
 
 import kit
-from kit.progress import reporting_to
+from kit.core.progress import reporting_to
 
 RELEASE = "iree@3.14.0"
 DIMENSIONS = {"batch_size": 1, "sequence_length": 16}

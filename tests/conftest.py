@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from kit.locations import toolchain_folder
+from kit.core.locations import toolchain_folder
 
 
 @pytest.fixture(scope="session", autouse=True)

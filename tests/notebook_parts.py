@@ -5,7 +5,7 @@ import symtable
 
 import nbformat
 
-from kit.locations import NOTEBOOKS
+from kit.core.locations import NOTEBOOKS
 
 ALL_NOTEBOOKS = sorted(NOTEBOOKS.glob("*.ipynb"))
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from kit.cases.case import CASE_FILE, Case
+from kit.core.locations import NOTEBOOKS
 from kit.ir.weights import without_weights
-from kit.locations import NOTEBOOKS
-from kit.views import census
+from kit.views import case_charts
 from kit.views.highlight import highlight
 from kit.views.markup import badge, block, code, folded, line, link, panel, shortened, table, text
 
@@ -21,12 +21,12 @@ def index_page(cases: Sequence[Case]) -> str:
     def linked(case: Case) -> str:
         return f'<a href="{quote(case.name)}/index.html">{text(case.name)}</a>'
 
-    entries = [census.Entry.of(case) for case in cases]
+    entries = [case_charts.Entry.of(case) for case in cases]
     return _page(
         "# All cases",
         f"Each of these {len(cases)} bugs has a small program that shows it. The verdicts are "
         "recorded measurements, which `kit verify` [takes again](/docs/cases.md).",
-        _html(census.grid(entries, linked)),
+        _html(case_charts.grid(entries, linked)),
         "```{toctree}\n:hidden:\n:glob:\n\n*/index\n```",
     )
 
@@ -53,7 +53,7 @@ def _facts(case: Case) -> str:
         "Case": code(case.name),
         "Status": text(f"fixed in {case.fixed}" if case.fixed else case.status),
         "Shown on": case.affected and f"{code(case.affected)}, {code(case.options()['backend'])}",
-        "Layer": text(case.layer or census.NO_LAYER),
+        "Layer": text(case.layer or case_charts.NO_LAYER),
         "Guilty pass": code(case.guilty_pass) if case.guilty_pass else "none proved",
         "Links": " · ".join(link(label, url) for label, url in case.links.items()),
     }

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, Unpack
 
-from kit.analysis.errands import Errand, dispatched
-from kit.analysis.outcome import Outcome
-from kit.compilers.config import Config, Options
+from kit.analysis.check.tasks import Errand, dispatched
 from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, configure, select, select_one
-from kit.display import Displayable
-from kit.errors import KitError, Verdict
-from kit.programs.program import Program
-from kit.progress import progress
-from kit.toolchains.names import Toolchain
+from kit.core.display import Displayable
+from kit.core.errors import KitError, Verdict
+from kit.core.options import Config, Options
+from kit.core.outcome import Outcome
+from kit.core.program import Program
+from kit.core.progress import progress
+from kit.core.toolchain import Toolchain
 
 if TYPE_CHECKING:
     import pandas

@@ -4,18 +4,18 @@ from typing import Unpack
 
 import numpy as np
 
-from kit.analysis import store
-from kit.analysis.check import cache_key
-from kit.analysis.compile import open_for
-from kit.compilers.config import Config, Options
-from kit.compilers.job import Job
+from kit.analysis.check.check import cache_key
+from kit.analysis.check.compile import open_for
 from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, configure, select_one
-from kit.errors import Failure, KitError, Verdict
+from kit.core.errors import Failure, KitError, Verdict
+from kit.core.options import Config, Options
+from kit.core.program import Program
+from kit.core.progress import progress
+from kit.core.toolchain import Toolchain
+from kit.execution import cache as store
+from kit.execution.job import Job
 from kit.ir.diff import Diff
 from kit.ir.trace import Edit, Snapshot, Trace
-from kit.programs.program import Program
-from kit.progress import progress
-from kit.toolchains.names import Toolchain
 
 
 def trace(

@@ -6,11 +6,11 @@ from typing import Any
 
 from kit.cases.schema import Variant, read_case_file
 from kit.compilers.registry import select, select_one
-from kit.display import Displayable
-from kit.errors import KitError
-from kit.locations import CASES
-from kit.programs.literals import is_literal
-from kit.programs.program import Program
+from kit.core.display import Displayable
+from kit.core.errors import KitError
+from kit.core.locations import CASES
+from kit.core.program import Program
+from kit.core.values.literals import is_literal
 
 CASE_FILE = "case.toml"
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from kit.errors import KitError, Verdict
+from kit.core.errors import KitError, Verdict
 
 FORMAT = 1
 

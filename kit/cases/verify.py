@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from itertools import count, islice, pairwise
 from typing import Any
 
-from kit.analysis.errands import Errand, dispatched
-from kit.analysis.outcome import Outcome
+from kit.analysis.check.tasks import Errand, dispatched
 from kit.analysis.sweep import OnResult, Request, measure_all
 from kit.cases.case import Case
 from kit.compilers.registry import configure, select, select_one
-from kit.display import Displayable
-from kit.errors import Verdict
-from kit.toolchains.names import Toolchain
+from kit.core.display import Displayable
+from kit.core.errors import Verdict
+from kit.core.outcome import Outcome
+from kit.core.toolchain import Toolchain
 
 
 @dataclass(frozen=True, repr=False)

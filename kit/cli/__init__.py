@@ -7,7 +7,7 @@ import typer
 
 from kit.cli import cases, checks, hunt, ir, lab, searches, toolchains
 from kit.cli.output import printable
-from kit.errors import KitError
+from kit.core.errors import KitError
 
 USAGE_STATUS = 2
 

@@ -10,7 +10,7 @@ import kit
 from kit.cli.checks import only_installs
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import AsJson, outcome_row, say, say_json
-from kit.progress import reporting_to
+from kit.core.progress import reporting_to
 
 
 def cases(as_json: AsJson = False) -> None:

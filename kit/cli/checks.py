@@ -9,7 +9,7 @@ import kit
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import outcome_row, say, say_json
 from kit.cli.request import Request, on_a_program
-from kit.progress import reporting_to
+from kit.core.progress import reporting_to
 
 LOG_LINES = 12
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from kit.errors import KitError
+from kit.core.errors import KitError
 
 Scheduler = Annotated[
     str | None, Option(help="The address of a Dask scheduler, whose workers do the checks.")

@@ -13,7 +13,7 @@ import kit
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import INTERRUPTED_STATUS, say, say_json
 from kit.cli.request import Names, Settings, with_settings
-from kit.errors import KitError
+from kit.core.errors import KitError
 
 SHOWN_NAMES, SHOWN_GROUPS, SHOWN_CHARACTERS = 4, 10, 160
 # Of the other categories only the largest groups are shown.

@@ -9,7 +9,7 @@ from typer import Option
 import kit
 from kit.cli.output import AsJson, say, say_json
 from kit.cli.request import Request, on_a_program
-from kit.errors import KitError
+from kit.core.errors import KitError
 
 
 @on_a_program

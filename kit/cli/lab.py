@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from kit.cli.output import say
-from kit.errors import KitError
-from kit.locations import IN_CHECKOUT, NOTEBOOKS
+from kit.core.errors import KitError
+from kit.core.locations import IN_CHECKOUT, NOTEBOOKS
 
 DEFAULT_FOLDER = Path("kit-notebooks")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from kit.analysis.outcome import Outcome
+    from kit.core.outcome import Outcome
 
 INTERRUPTED_STATUS = 130
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from kit.cli.output import AsJson
-from kit.errors import KitError
+from kit.core.errors import KitError
 
 if TYPE_CHECKING:
-    from kit.programs.program import Program
+    from kit.core.program import Program
 
 Names = list[str] | None
 Command = Callable[..., None]
@@ -61,7 +61,7 @@ def _program(
     reference: Annotated[str | None, Option(help="A toolchain to compare with.")] = None,
     seed: Annotated[int, Option(min=0, help="The seed of generated inputs.")] = 0,
 ) -> "Program":
-    from kit.programs.program import Program
+    from kit.core.program import Program
 
     return Program.load(
         program,

@@ -43,7 +43,7 @@ def blame(
     overwrite: Overwrite = False,
 ) -> None:
     """Name the pass at fault, and the place in the model."""
-    from kit.analysis.saving import require_free
+    from kit.analysis.reduce.saving import require_free
 
     if output:
         require_free(request.program, output, overwrite)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kit.cli.output import AsJson, say, say_json
-from kit.errors import KitError, Untested
+from kit.core.errors import KitError, Untested
 
 app = typer.Typer(help="List, install and remove compiler releases.", rich_markup_mode=None)
 Names = Annotated[list[str], typer.Argument(help="Such as iree@3.4.0, iree@3.3..3.6 or iree.")]
@@ -22,8 +22,8 @@ def _default(context: typer.Context, as_json: AsJson = False) -> None:
 def list_toolchains(as_json: AsJson = False) -> None:
     """Show the known and the installed releases, with their disk use."""
     from kit.compilers.registry import FAMILIES, select
-    from kit.toolchains.install import disk_use, installed_toolchains
-    from kit.toolchains.names import Toolchain
+    from kit.core.toolchain import Toolchain
+    from kit.execution.install import disk_use, installed_toolchains
 
     installed = installed_toolchains()
     third_party = {
@@ -53,10 +53,10 @@ def list_toolchains(as_json: AsJson = False) -> None:
 @app.command()
 def install(names: Names) -> None:
     """Install releases now, so that they work offline. Exits 1 if one cannot be had."""
-    from kit.analysis.parallel import in_parallel
     from kit.compilers.registry import open_compiler, select
-    from kit.progress import progress
-    from kit.toolchains.names import Toolchain
+    from kit.core.progress import progress
+    from kit.core.toolchain import Toolchain
+    from kit.execution.parallel import in_parallel
 
     def attempt(toolchain: Toolchain) -> tuple[bool, str]:
         try:
@@ -77,7 +77,7 @@ def install(names: Names) -> None:
 def remove(names: Names) -> None:
     """Delete installed releases. They come back on their next use."""
     from kit.compilers.registry import FAMILIES, select
-    from kit.toolchains import install
+    from kit.execution import install
 
     toolchains = select(names)
     if foreign := [toolchain for toolchain in toolchains if not toolchain.version]:

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from kit.compilers.config import Config
-from kit.compilers.job import Job
-from kit.errors import Unrecognised
+from kit.core.errors import Unrecognised
+from kit.core.graph import Graph
+from kit.core.options import Config
+from kit.core.program import Program
+from kit.core.toolchain import Toolchain
+from kit.core.values.arrays import Arrays, DType
+from kit.core.values.interface import Signature
+from kit.execution.job import Job
 from kit.ir.trace import Snapshot, Trace
-from kit.programs.arrays import Arrays, DType
-from kit.programs.graph import Graph
-from kit.programs.program import Program
-from kit.programs.signature import Signature
-from kit.toolchains.names import Toolchain
 
 
 @dataclass(frozen=True)

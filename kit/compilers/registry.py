@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from kit.compilers.config import Config, Options
 from kit.compilers.iree import IREE
 from kit.compilers.iree.build import locate
 from kit.compilers.iree.commands import parse_command
 from kit.compilers.protocol import Compiler, Family
 from kit.compilers.tvm import TVM
-from kit.errors import KitError
-from kit.toolchains.names import Toolchain, parse_toolchains
+from kit.core.errors import KitError
+from kit.core.options import Config, Options
+from kit.core.toolchain import Toolchain, parse_toolchains
 
 FAMILIES: dict[str, Family] = {family.name: family for family in (IREE, TVM)}
 DEFAULT_TOOLCHAIN = "iree@local"

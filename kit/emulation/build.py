@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kit.emulation.errors import NotEmulatedError
-from kit.toolchains.process import run_process
+from kit.execution.process import run_process
 
 HIP_LIBRARY, CUDA_LIBRARY = "libamdhip64.so", "libcuda.so"
 BUILD_SECONDS = 300

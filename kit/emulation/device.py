@@ -12,7 +12,7 @@ from pathlib import Path
 from kit.emulation.build import HIP_LIBRARY, compile_kernels, driver_folder
 from kit.emulation.errors import NotEmulatedError
 from kit.emulation.translate import translate
-from kit.toolchains.process import Finished
+from kit.execution.process import Finished
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from kit.compilers.job import own_module
-from kit.errors import KitError
-from kit.locations import cache_folder
-from kit.progress import progress
-from kit.toolchains.process import run_process
+from kit.core.errors import KitError
+from kit.core.locations import cache_folder
+from kit.core.progress import progress
+from kit.execution.job import own_module
+from kit.execution.process import run_process
 
 EXPORT_SECONDS = 900
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kit.compilers.registry import FAMILIES
-from kit.display import Displayable
-from kit.errors import Verdict
+from kit.core.display import Displayable
+from kit.core.errors import Verdict
+from kit.core.program import Program
 from kit.hunts.suite import Suite
-from kit.programs.program import Program
 
 # Worst first.
 CATEGORIES = (

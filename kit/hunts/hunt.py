@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kit.compilers.registry import select_one
-from kit.display import Displayable
-from kit.errors import KitError, Verdict
+from kit.core.display import Displayable
+from kit.core.errors import KitError, Verdict
+from kit.core.locations import HUNTS
 from kit.hunts.finding import CATEGORIES, Finding
 from kit.hunts.journal import Journal
 from kit.hunts.suite import Suite
-from kit.locations import HUNTS
 
 if TYPE_CHECKING:
     import pandas

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from kit.errors import KitError, Verdict
+from kit.core.errors import KitError, Verdict
 from kit.hunts.finding import Finding
 from kit.hunts.suite import Suite
 

@@ -9,11 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
-from kit.analysis import store
-from kit.analysis.errands import Errand, dispatched
-from kit.analysis.outcome import Outcome
+from kit.analysis.check.tasks import Errand, dispatched
 from kit.analysis.sweep import require_recognised
-from kit.compilers.config import Config, Options
 from kit.compilers.registry import (
     DEFAULT_BACKEND,
     DEFAULT_TOOLCHAIN,
@@ -22,14 +19,17 @@ from kit.compilers.registry import (
     open_compiler,
     select,
 )
-from kit.errors import KitError, Untested, Verdict
+from kit.core.errors import KitError, Untested, Verdict
+from kit.core.locations import cache_folder
+from kit.core.options import Config, Options
+from kit.core.outcome import Outcome
+from kit.core.progress import progress
+from kit.core.toolchain import Toolchain
+from kit.execution import cache as store
 from kit.hunts.finding import Finding, slot
 from kit.hunts.hunt import Hunt
 from kit.hunts.journal import Journal
 from kit.hunts.suite import Subject, Suite
-from kit.locations import cache_folder
-from kit.progress import progress
-from kit.toolchains.names import Toolchain
 
 Names = str | Iterable[str]
 UNKNOWN_OPTION = "does not accept an option"

@@ -10,10 +10,10 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
-from kit.errors import KitError
+from kit.core.errors import KitError
+from kit.core.program import Program
+from kit.core.values.given import facts_beside
 from kit.hunts.conformance import conformance_folder
-from kit.programs.program import Program
-from kit.programs.values import facts_beside
 
 # Not .py: that would execute whatever scripts lie among the models.
 SUFFIXES = (".onnx", ".onnxtxt", ".mlir", ".mlirbc", ".relax")

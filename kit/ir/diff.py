@@ -5,7 +5,7 @@ from itertools import chain, count, groupby
 
 from rapidfuzz.distance import Indel
 
-from kit.display import Displayable
+from kit.core.display import Displayable
 from kit.ir.renaming import Names, Opcode, changed_operands
 from kit.ir.weights import without_weights
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, overload
 
 import zstandard
 
-from kit.display import Displayable
-from kit.errors import KitError, Verdict
+from kit.core.display import Displayable
+from kit.core.errors import KitError, Verdict
 from kit.ir.diff import Diff
 from kit.ir.ops import count_ops, total_matching
 

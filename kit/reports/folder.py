@@ -11,22 +11,22 @@ from typing import Any
 
 import tomli_w
 
-from kit.analysis.bisect import Bisection
-from kit.analysis.blame import Blame
-from kit.analysis.compile import Executable
-from kit.analysis.reduction import Reduction
-from kit.analysis.saving import save_reproducer
-from kit.analysis.witness import Setup
+from kit.analysis.bisect.good import Setup
+from kit.analysis.bisect.search import Bisection
+from kit.analysis.blame.search import Blame
+from kit.analysis.check.compile import Executable
+from kit.analysis.reduce.result import Reduction
+from kit.analysis.reduce.saving import save_reproducer
 from kit.cases.case import CASE_FILE
 from kit.cases.schema import FORMAT
 from kit.compilers.registry import FAMILIES, select_one
-from kit.errors import Failure, Verdict
-from kit.programs.files import MLIR_BYTECODE
+from kit.core.errors import Failure, Verdict
+from kit.core.files import MLIR_BYTECODE
+from kit.core.toolchain import Toolchain
 from kit.reports.execute import execute_notebook
 from kit.reports.markdown import report
 from kit.reports.privacy import Scrubber
 from kit.reports.script import repro_script
-from kit.toolchains.names import Toolchain
 
 NOTEBOOK = "triage.ipynb"
 

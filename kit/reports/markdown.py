@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from kit.analysis.bisect import Bisection
-from kit.analysis.blame import Blame
-from kit.analysis.reduction import Reduction
+from kit.analysis.bisect.search import Bisection
+from kit.analysis.blame.search import Blame
+from kit.analysis.reduce.result import Reduction
 from kit.ir.weights import without_weights
 
 MAX_LINES, MAX_LINE_LENGTH = 60, 400

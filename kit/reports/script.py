@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Sequence
 
-from kit.analysis.outcome import Outcome
-from kit.compilers.config import Config
-from kit.errors import Verdict
-from kit.programs.compare import TOLERANCES
+from kit.core.errors import Verdict
+from kit.core.judging.compare import TOLERANCES
+from kit.core.options import Config
+from kit.core.outcome import Outcome
 
 _START = """\
 #!/usr/bin/env bash

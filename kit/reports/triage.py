@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from kit.analysis.bisect import Bisection, bisect, bisect_releases
-from kit.analysis.blame import Blame, assign_blame
-from kit.analysis.outcome import Outcome
-from kit.analysis.reduce import Reducer
-from kit.analysis.reduction import Reduction
-from kit.analysis.witness import Setup, named_witness
+from kit.analysis.bisect.good import Setup, named_witness
+from kit.analysis.bisect.search import Bisection, bisect, bisect_releases
+from kit.analysis.blame.search import Blame, assign_blame
+from kit.analysis.reduce.result import Reduction
+from kit.analysis.reduce.search import Reducer
 from kit.cases.case import CASE_FILE
-from kit.compilers.config import Options
 from kit.compilers.registry import DEFAULT_BACKEND, configure, select, select_one
-from kit.display import Displayable
-from kit.errors import KitError
-from kit.programs.program import Program
-from kit.progress import progress
+from kit.core.display import Displayable
+from kit.core.errors import KitError
+from kit.core.options import Options
+from kit.core.outcome import Outcome
+from kit.core.program import Program
+from kit.core.progress import progress
 from kit.reports.folder import TriageFolder
 
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import ipywidgets
 
-from kit.errors import KitError
-from kit.progress import reporting_to
+from kit.core.errors import KitError
+from kit.core.progress import reporting_to
 from kit.views.markup import alert, line, muted, panel
 
 

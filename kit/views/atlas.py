@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import ipywidgets
 
 from kit.cases.case import list_cases
-from kit.views import census
+from kit.views import case_charts
 from kit.views.activity import Activity
+from kit.views.case_charts import Entry
 from kit.views.cases import case_view
-from kit.views.census import Entry
 from kit.views.explorer import Explorer, explore
 from kit.views.markup import line, muted, panel
-from kit.views.still import WithStill
+from kit.views.static_output import WithStill
 
 if TYPE_CHECKING:
     import pandas
@@ -34,7 +34,7 @@ class Atlas(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         self.filters = {}
         for name in ("compiler", "layer", "failure", "status"):
             values = {facet[name] for facet in facets}
-            order = census.in_pipeline_order if name == "layer" else sorted
+            order = case_charts.in_pipeline_order if name == "layer" else sorted
             self.filters[name] = _menu(name.capitalize(), [ALL, *order(values)], "230px")
         self.search = ipywidgets.Text(
             description="Search", placeholder="name, title, cause or pass", continuous_update=False
@@ -79,9 +79,9 @@ class Atlas(WithStill, ipywidgets.VBox):  # type: ignore[misc]
             self._shown = shown = list(filter(self._matches, self._entries))
             said = f"{len(shown)} of {len(self._entries)} cases, as recorded."
             self.count.value = panel(line(muted(said)))
-            self.grid.value = census.grid(shown)
-            self.lifetimes.value = census.lifetimes(shown)
-            self.layers.value = census.layers(shown)
+            self.grid.value = case_charts.grid(shown)
+            self.lifetimes.value = case_charts.lifetimes(shown)
+            self.layers.value = case_charts.layers(shown)
         # Nothing is picked at first, since exploring may download a release.
         options = [(f"{e.case.name}: {e.case.title}", e.case.name) for e in shown]
         self.case.options = [("Pick one to run it live", ""), *options]

@@ -6,9 +6,9 @@ from typing import Any
 
 import ipywidgets
 
-from kit.compilers.config import BACKENDS, DATA_TILING, OPT_LEVELS, Config
 from kit.compilers.registry import FAMILIES, select
-from kit.errors import KitError
+from kit.core.errors import KitError
+from kit.core.options import BACKENDS, DATA_TILING, OPT_LEVELS, Config
 
 
 class Controls(ipywidgets.VBox):  # type: ignore[misc]

@@ -8,20 +8,20 @@ from typing import Any, Unpack
 
 import ipywidgets
 
-from kit.analysis.check import check
-from kit.analysis.outcome import Outcome
+from kit.analysis.check.check import check
 from kit.analysis.trace import trace
 from kit.cases.case import Case
-from kit.compilers.config import Config, Options
 from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, select_one, with_command
-from kit.errors import KitError
+from kit.core.errors import KitError
+from kit.core.options import Config, Options
+from kit.core.outcome import Outcome
+from kit.core.program import Program
 from kit.ir.trace import Trace
-from kit.programs.program import Program
 from kit.views import outcomes, plots
 from kit.views.activity import Activity
 from kit.views.controls import Controls
 from kit.views.markup import line, muted, panel
-from kit.views.still import WithStill
+from kit.views.static_output import WithStill
 from kit.views.timeline import Timeline
 
 Subject = Program | Case | Callable[..., Program]

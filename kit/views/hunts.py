@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from kit.errors import Verdict
+from kit.core.errors import Verdict
 from kit.hunts.finding import CATEGORIES, Finding
 from kit.hunts.hunt import Hunt
 from kit.views.markup import badge, code, folded, line, muted, panel, table, text

@@ -7,7 +7,7 @@ colours are translucent or mid-toned, so that they read on light and dark themes
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from kit.errors import Verdict
+from kit.core.errors import Verdict
 
 RED, GREEN, AMBER, BLUE, GREY = "220,50,47", "40,160,70", "230,150,0", "50,120,220", "128,128,128"
 MONO = "font-family:var(--jp-code-font-family,monospace);font-size:12px;line-height:1.45"

@@ -1,15 +1,12 @@
 """Outcomes, alone and in a grid."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from kit.analysis.outcome import Outcome
-from kit.programs.arrays import describe
+from kit.core.outcome import Outcome
+from kit.core.values.arrays import describe
 from kit.views.markup import (
     badge,
     block,
-    code,
     folded,
     line,
     muted,
@@ -72,15 +69,3 @@ def outcome_view(outcome: Outcome) -> str:
         values(outcome) if outcome.mismatches else "",
         *(folded(title, markup) for title, markup in sections.items() if markup),
     )
-
-
-def grid(outcomes: Iterable[Outcome]) -> str:
-    cells = {(outcome.toolchain, outcome.backend): outcome for outcome in outcomes}
-    backends = list(dict.fromkeys(backend for _, backend in cells))
-    rows = []
-    for toolchain in dict.fromkeys(toolchain for toolchain, _ in cells):
-        found = [cells[toolchain, backend] for backend in backends]
-        remarks = (remark for o in found for remark in (o.message[:160], *o.notes) if remark)
-        badges = (badge(outcome.verdict, outcome.emulated) for outcome in found)
-        rows.append([code(toolchain), *badges, muted("; ".join(dict.fromkeys(remarks)))])
-    return panel(table(["toolchain", *backends, ""], rows))

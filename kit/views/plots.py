@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from kit.analysis.outcome import Outcome
-from kit.errors import KitError
+from kit.core.errors import KitError
+from kit.core.judging.rounding import widen
+from kit.core.outcome import Outcome
+from kit.core.values.arrays import Array, describe
 from kit.ir.trace import Trace
-from kit.programs.arrays import Array, describe
-from kit.programs.rounding import widen
 
 MAX_CELLS = 256  # along each side of a heat map
 MAX_MARKS = 256

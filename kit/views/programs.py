@@ -1,9 +1,9 @@
 """Programs, without their weights."""
 
-from kit.analysis.compile import Executable
+from kit.analysis.check.compile import Executable
+from kit.core.program import Program
+from kit.core.values.arrays import as_array, describe
 from kit.ir.weights import without_weights
-from kit.programs.arrays import as_array, describe
-from kit.programs.program import Program
 from kit.views.highlight import highlight
 from kit.views.markup import block, line, muted, panel, shortened, text
 

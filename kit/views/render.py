@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import kit
-from kit.views import cases, diffs, hunts, outcomes, programs, searches, traces
+from kit.views import cases, diffs, hunts, outcomes, programs, searches, sweeps, traces
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Bisection: searches.bisection_view,
@@ -19,7 +19,7 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Outcome: outcomes.outcome_view,
     kit.Program: programs.program_view,
     kit.Snapshot: traces.snapshot_view,
-    kit.Sweep: outcomes.grid,
+    kit.Sweep: sweeps.grid,
     kit.Trace: traces.trace_view,
     kit.Verification: cases.verification_view,
 }

@@ -1,13 +1,14 @@
 """The results of bisect, blame, reduce and triage, with their evidence."""
 
-from kit.analysis.bisect import Bisection
-from kit.analysis.blame import Blame
-from kit.analysis.reduction import Reduction
+from kit.analysis.bisect.search import Bisection
+from kit.analysis.blame.search import Blame
+from kit.analysis.reduce.result import Reduction
 from kit.reports.triage import Triage
 from kit.views.diffs import side_by_side
 from kit.views.markup import code, folded, line, muted, panel, table, text
-from kit.views.outcomes import grid, headline
+from kit.views.outcomes import headline
 from kit.views.programs import program_view
+from kit.views.sweeps import grid
 
 DIFF_ROWS = 100
 _ANSWERS = {"right": "✓ right", "wrong": "✗ wrong", "no answer": "? no answer"}

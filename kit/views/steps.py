@@ -7,7 +7,7 @@ run. Where the style sheet survives, two rows of radio buttons choose the one pa
 import re
 from collections.abc import Sequence
 
-from kit.errors import KitError
+from kit.core.errors import KitError
 from kit.ir.trace import Snapshot, Trace
 from kit.views.diffs import side_by_side
 from kit.views.markup import BLUE, GREY, code, folded, line, panel, text, tint

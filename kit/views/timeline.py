@@ -6,7 +6,7 @@ from kit.ir.trace import Snapshot, Trace
 from kit.views.activity import Activity
 from kit.views.diffs import side_by_side
 from kit.views.markup import line, muted, panel
-from kit.views.still import WithStill
+from kit.views.static_output import WithStill
 from kit.views.traces import snapshot_headline, snapshot_view, trace_headline, trace_view
 
 FULL_WIDTH = {"width": "auto"}

@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kit.compilers.iree.releases import requirements
-from kit.errors import KitError, Untested
-from kit.toolchains.install import ensure_installed, site_packages
-from kit.toolchains.names import Toolchain
-from kit.toolchains.process import run_process
+from kit.core.errors import KitError, Untested
+from kit.core.toolchain import Toolchain
+from kit.execution.install import ensure_installed, site_packages
+from kit.execution.process import run_process
 
 _WHEEL_FOLDERS = ("compiler/_mlir_libs", "_runtime_libs")
 _TOOLS = ("iree-compile", "iree-opt", "iree-run-module", "iree-lld")

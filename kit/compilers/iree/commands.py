@@ -8,7 +8,7 @@ from typing import Any
 
 from kit.compilers.iree import releases
 from kit.compilers.iree.flags import backend_in, flag_values
-from kit.errors import KitError
+from kit.core.errors import KitError
 
 _TOOL = re.compile(r"(?:.*[/\\])?(iree-(?:compile|opt))(?:\.exe)?")
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from kit.compilers.config import Config
 from kit.compilers.iree import emulated, excerpts, frontend, resuming, tracing
 from kit.compilers.iree.build import locate
 from kit.compilers.iree.diagnostics import require_success
@@ -13,13 +12,14 @@ from kit.compilers.iree.passes import pipeline_flag
 from kit.compilers.iree.releases import BACKENDS, DEMOTE_F64, requirements
 from kit.compilers.iree.runtime import IreeModule
 from kit.compilers.iree.signatures import public_functions
-from kit.compilers.job import Job
 from kit.compilers.protocol import Handover
-from kit.errors import CannotRun, Failure, Untested, Verdict
+from kit.core.errors import CannotRun, Failure, Untested, Verdict
+from kit.core.options import Config
+from kit.core.program import Program
+from kit.core.toolchain import Toolchain
+from kit.core.values.interface import Signature, choose_function
+from kit.execution.job import Job
 from kit.ir.trace import Snapshot, Trace
-from kit.programs.program import Program
-from kit.programs.signature import Signature, choose_function
-from kit.toolchains.names import Toolchain
 
 _GENERIC = ("--mlir-print-op-generic", "--mlir-print-local-scope")
 

@@ -3,8 +3,8 @@
 import re
 import signal
 
-from kit.errors import Failure, Unrecognised, Verdict
-from kit.toolchains.process import Finished
+from kit.core.errors import Failure, Unrecognised, Verdict
+from kit.execution.process import Finished
 
 _UNKNOWN_OPTION = re.compile(
     r"Unknown command line argument '.*?'(?=\.)"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from kit.compilers.iree.flags import flag_values
 from kit.compilers.iree.releases import BACKENDS
-from kit.compilers.job import Job
+from kit.core.errors import CannotRun, Failure, Verdict
+from kit.core.locations import cache_folder
 from kit.emulation import NotEmulatedError, fault_in, prepare
-from kit.errors import CannotRun, Failure, Verdict
-from kit.locations import cache_folder
-from kit.toolchains.process import Finished
+from kit.execution.job import Job
+from kit.execution.process import Finished
 
 _EMULATED = ("hip", "cuda")
 _DUMP_FLAG = "iree-hal-dump-executable-intermediates-to"

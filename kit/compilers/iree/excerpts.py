@@ -2,8 +2,8 @@
 
 import re
 
-from kit.errors import KitError
-from kit.programs.files import MLIR_BYTECODE
+from kit.core.errors import KitError
+from kit.core.files import MLIR_BYTECODE
 
 _TOP_LEVEL_OP = re.compile(rb"^ {0,2}\"?(hal\.executable|func\.func|util\.func)[ \"]", re.M)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from kit.compilers.config import Config
 from kit.compilers.iree import releases
-from kit.programs.arrays import DType
+from kit.core.options import Config
+from kit.core.values.arrays import DType
 
 _F64_INTERFACE = re.compile(rb"func\.func (?:public )?@[^{]*!torch\.v?tensor<\[[^\]]*\], ?f64>")
 

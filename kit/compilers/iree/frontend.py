@@ -7,9 +7,9 @@ from pathlib import Path
 
 from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import first_error, require_success, without_names
-from kit.compilers.job import Job
-from kit.errors import Failure, Unrecognised, Untested, Verdict
-from kit.programs.program import Program
+from kit.core.errors import Failure, Unrecognised, Untested, Verdict
+from kit.core.program import Program
+from kit.execution.job import Job
 
 ELIDE_WEIGHTS = (
     "--mlir-elide-elementsattrs-if-larger=16",

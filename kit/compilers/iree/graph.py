@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from kit.compilers.config import Config
 from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import first_error
 from kit.compilers.iree.signatures import parameter_of
-from kit.compilers.job import Job
-from kit.errors import Untested
-from kit.programs.arrays import Array, Arrays, is_inexact
-from kit.programs.graph import Cut, Node, smaller_sizes, trimmed
+from kit.core.errors import Untested
+from kit.core.graph import Cut, Node, smaller_sizes, trimmed
+from kit.core.options import Config
+from kit.core.values.arrays import Array, Arrays, is_inexact
+from kit.execution.job import Job
 
 _SHAPE = re.compile(rb"(?<=tensor<)(?:\[[\d?, ]*\]|(?:[\d?]+x)+)")
 _GENERIC_OP = re.compile(rb'= "\w+\.[\w.]+"\(')

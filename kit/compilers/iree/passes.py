@@ -3,7 +3,7 @@
 import re
 
 from kit.compilers.iree.build import Build
-from kit.compilers.job import Job
+from kit.execution.job import Job
 
 
 def pipeline_flag(build: Build, job: Job) -> str:

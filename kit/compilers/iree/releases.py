@@ -6,7 +6,7 @@ so a newer release or a developer's own build needs no entry here.
 
 from dataclasses import dataclass
 
-from kit.toolchains.names import Toolchain
+from kit.core.toolchain import Toolchain
 
 RELEASES = ("2.9.0", *(f"3.{minor}.0" for minor in range(15)))
 ONNX = "onnx==1.24.0"

@@ -5,8 +5,8 @@ import re
 
 from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import require_success
-from kit.compilers.job import Job
 from kit.compilers.protocol import Handover
+from kit.execution.job import Job
 from kit.ir.trace import Snapshot, Trace
 
 _TARGETS = re.compile(r"^  util\.global private @__device_\d+ = #hal\.device\..*\n", re.M)

@@ -11,12 +11,12 @@ from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import runtime_failure
 from kit.compilers.iree.flags import converted_type, flag_values, why_not_runnable
 from kit.compilers.iree.releases import BACKENDS
-from kit.compilers.job import Job
-from kit.errors import CannotRun
-from kit.programs.arrays import Array, Arrays, DType, element_name, is_inexact, read_npy
-from kit.programs.compare import narrowest
-from kit.programs.signature import Parameter, Signature
-from kit.toolchains.process import Finished
+from kit.core.errors import CannotRun
+from kit.core.judging.compare import narrowest
+from kit.core.values.arrays import Array, Arrays, DType, element_name, is_inexact, read_npy
+from kit.core.values.interface import Parameter, Signature
+from kit.execution.job import Job
+from kit.execution.process import Finished
 
 _NEEDS_MORE = re.compile(r"required module '.*?' not \w+|no provider registered[^;\n]*")
 _WRONG_DEVICE = re.compile(

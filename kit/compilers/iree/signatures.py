@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kit.programs.arrays import ELEMENT_TYPES
-from kit.programs.generate import DYNAMIC_SIZE
-from kit.programs.signature import Parameter, Signature
+from kit.core.values.arrays import ELEMENT_TYPES
+from kit.core.values.generate import DYNAMIC_SIZE
+from kit.core.values.interface import Parameter, Signature
 
 _FUNCTION = re.compile(r'^  "(?:func|util)\.func"\(\) (<\{.*)', re.M)
 _TENSOR = re.compile(r"tensor<((?:(?:\d+|\?)x)*)(complex<\w+>|\w+)")

@@ -10,11 +10,11 @@ from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.iree.dumps import read_dumps, unfinished_pass
 from kit.compilers.iree.frontend import ELIDE_WEIGHTS, reprint
-from kit.compilers.job import Job
-from kit.errors import Failure, Untested, Verdict
+from kit.core.errors import Failure, Untested, Verdict
+from kit.core.limits import DUMP_BYTES
+from kit.execution.job import Job
+from kit.execution.process import Limit
 from kit.ir.trace import Trace
-from kit.limits import DUMP_BYTES
-from kit.toolchains.process import Limit
 
 # With threads, the counters in the file names race. Local scope prints an op the same way
 # alone as inside its module.

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kit.programs.arrays import Array, DType, describe, is_inexact, is_numpy_native
-from kit.programs.signature import Parameter
+from kit.core.values.arrays import Array, DType, describe, is_inexact, is_numpy_native
+from kit.core.values.interface import Parameter
 
 
 def input_flag(stem: Path, parameter: Parameter, array: Array) -> str:

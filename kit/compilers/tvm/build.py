@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kit.compilers.tvm.releases import RELEASES, requirements
-from kit.errors import KitError, Untested
-from kit.toolchains.install import ensure_installed, site_packages
-from kit.toolchains.names import Toolchain
+from kit.core.errors import KitError, Untested
+from kit.core.toolchain import Toolchain
+from kit.execution.install import ensure_installed, site_packages
 
 
 @dataclass(frozen=True)

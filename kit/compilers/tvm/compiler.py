@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from kit.compilers.config import Config
-from kit.compilers.job import Job
 from kit.compilers.protocol import Handover
 from kit.compilers.tvm import scripts
 from kit.compilers.tvm.build import locate
@@ -15,12 +13,14 @@ from kit.compilers.tvm.releases import THIRD_PARTY, requirements
 from kit.compilers.tvm.runtime import TvmModule
 from kit.compilers.tvm.tracing import read_trace
 from kit.compilers.tvm.workers import ask
-from kit.errors import CannotRun, Failure, Untested
+from kit.core.errors import CannotRun, Failure, Untested
+from kit.core.options import Config
+from kit.core.program import Program
+from kit.core.toolchain import Toolchain
+from kit.core.values.arrays import ELEMENT_TYPES
+from kit.core.values.interface import Parameter, Signature, choose_function
+from kit.execution.job import Job
 from kit.ir.trace import Snapshot, Trace
-from kit.programs.arrays import ELEMENT_TYPES
-from kit.programs.program import Program
-from kit.programs.signature import Parameter, Signature, choose_function
-from kit.toolchains.names import Toolchain
 
 _DTYPES = {dtype.name: dtype for dtype in map(np.dtype, ELEMENT_TYPES.values())}
 
@@ -121,7 +121,7 @@ class TvmCompiler:
 def _is_training(program: Program) -> bool:
     if program.format != "onnx":
         return False
-    from kit.programs.onnx_source import normalises_by_batch
+    from kit.formats.onnx.source import normalises_by_batch
 
     return normalises_by_batch(program.source)
 

@@ -4,8 +4,8 @@ import re
 import signal
 from typing import Any
 
-from kit.errors import Failure, Unrecognised, Verdict
-from kit.toolchains.process import Finished
+from kit.core.errors import Failure, Unrecognised, Verdict
+from kit.execution.process import Finished
 
 _UNKNOWN_CPU = re.compile(r"`-mcpu=\S+` is not valid")
 _PRINTED_ERROR = re.compile(r"^error: (.*)", re.M)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kit.compilers.job import Job
+from kit.execution.job import Job
 
 DEFAULT_OPT_LEVEL = 2  # TVM's own
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kit.toolchains.names import Toolchain
+from kit.core.toolchain import Toolchain
 
 # With a newer tvm-ffi, 0.25 does not import, and the others crash when they serialise IR.
 _FFI = {"0.25.0": "0.1.12", "0.26.0": "0.1.13.post3", "0.27.0.post1": "0.1.14.post1"}

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kit.compilers.job import Job
 from kit.compilers.tvm import scripts
 from kit.compilers.tvm.workers import ask_at
-from kit.errors import CannotRun, Failure
-from kit.programs.arrays import Arrays, read_npy, write_npy
-from kit.programs.signature import Signature
+from kit.core.errors import CannotRun, Failure
+from kit.core.values.arrays import Arrays, read_npy, write_npy
+from kit.core.values.interface import Signature
+from kit.execution.job import Job
 
 
 class TvmModule:

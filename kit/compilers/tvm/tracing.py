@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from kit.compilers.job import Job
-from kit.errors import Failure, Verdict
+from kit.core.errors import Failure, Verdict
+from kit.execution.job import Job
 from kit.ir.trace import Edit, Trace, compress
 
 

@@ -18,12 +18,12 @@ from typing import Any
 
 import psutil
 
-from kit.compilers.job import Job
 from kit.compilers.tvm.build import Build
 from kit.compilers.tvm.diagnostics import require_success
 from kit.compilers.tvm.worker.stand_in import NO_SERVER
-from kit.errors import Untested
-from kit.toolchains.process import Finished, Limit, run_process
+from kit.core.errors import Untested
+from kit.execution.job import Job
+from kit.execution.process import Finished, Limit, run_process
 
 START_SECONDS = 300
 _HERE = Path(__file__).parent

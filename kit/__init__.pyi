@@ -1,0 +1,56 @@
+from .analysis.bisect.search import Bisection, bisect
+from .analysis.blame.search import Blame, blame
+from .analysis.check.check import check
+from .analysis.check.compile import Executable, compile
+from .analysis.reduce.result import Reduction
+from .analysis.reduce.search import reduce
+from .analysis.sweep import Sweep, sweep
+from .analysis.trace import diff, trace
+from .cases.case import Case, list_cases
+from .cases.verify import Verification, verify
+from .core.errors import Failure, KitError, Verdict
+from .core.outcome import Outcome
+from .core.program import Program
+from .hunts.finding import Finding
+from .hunts.hunt import Hunt
+from .hunts.search import hunt
+from .ir.diff import Diff
+from .ir.trace import Snapshot, Trace
+from .reports.triage import Triage, triage
+from .views.atlas import atlas
+from .views.explorer import explore
+
+__all__ = [
+    "Bisection",
+    "Blame",
+    "Case",
+    "Diff",
+    "Executable",
+    "Failure",
+    "Finding",
+    "Hunt",
+    "KitError",
+    "Outcome",
+    "Program",
+    "Reduction",
+    "Snapshot",
+    "Sweep",
+    "Trace",
+    "Triage",
+    "Verdict",
+    "Verification",
+    "atlas",
+    "bisect",
+    "blame",
+    "check",
+    "compile",
+    "diff",
+    "explore",
+    "hunt",
+    "list_cases",
+    "reduce",
+    "sweep",
+    "trace",
+    "triage",
+    "verify",
+]

@@ -1,0 +1,1 @@
+"""The one question: what does this build do with this program?"""

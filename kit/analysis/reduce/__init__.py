@@ -1,0 +1,1 @@
+"""Searches over smaller programs and fewer options."""

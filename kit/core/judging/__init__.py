@@ -1,0 +1,1 @@
+"""Deciding whether a program's outputs are right."""

@@ -1,0 +1,1 @@
+"""Installing builds, running child processes under limits, and the cache."""

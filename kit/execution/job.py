@@ -1,0 +1,112 @@
+"""The scratch folder, the limits and the record of one compile and its runs."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import sys
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from kit.core.errors import Failure, Untested, Verdict
+from kit.core.limits import GIB
+from kit.core.options import Config
+from kit.execution.process import Finished, Limit, run_process
+from kit.ir.weights import without_weights
+
+FULL_DISK_BYTES = 1024**2
+_INSTALL_FOLDER = re.compile(r"/[^\s\"'(]*/site-packages/")
+
+
+class Job:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.folder = Path(tempfile.mkdtemp(prefix="kit-")).resolve()
+        self.commands: list[str] = []
+        self.notes: list[str] = []
+        self.log = ""
+        self.close = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def memory_limit(self) -> int:
+        """Bytes for each command."""
+        return int((self.config.memory or psutil.virtual_memory().total / 2 / GIB) * GIB)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def record(self, command: Sequence[str | Path]) -> None:
+        """Add to the commands that give the same result without the kit."""
+        line = shlex.join(str(word).replace(f"{self.folder}/", "") for word in command)
+        if line not in self.commands:
+            self.commands.append(line)
+
+    def execute(
+        self,
+        stage: str,
+        command: Sequence[str | Path],
+        *,
+        shown: Sequence[str | Path] | None = None,
+        environment: Mapping[str, str] | None = None,
+        watch: Callable[[str], Limit | None] | None = None,
+    ) -> Finished:
+        """Run a tool under the limits. With `shown`, that command and its stderr are recorded.
+
+        It runs in the caller's directory, so that relative paths in raw flags keep their meaning.
+        """
+        memory = self.memory_limit
+        if shown:
+            self.record(shown)
+        try:
+            raw = run_process(
+                command,
+                seconds=self.config.timeout,
+                memory=memory,
+                environment={"TMPDIR": str(self.folder), **(environment or {})},
+                watch=watch,
+            )
+        except OSError as error:
+            raise Untested(f"{stage} could not be started: {error}") from error
+        finished = Finished(raw.status, self._scrub(raw.stdout), self._scrub(raw.stderr))
+        if shown and finished.stderr not in self.log:
+            self.log += finished.stderr
+        if raw.exceeded == "time":
+            message = f"{stage} was still running after {self.config.timeout:g} s"
+            raise Failure(Verdict.TIMEOUT, message, f"timeout in {stage}")
+        if raw.exceeded == "memory":
+            raise Untested(f"{stage} passed the limit of {memory / GIB:.2g} GiB; raise --memory")
+        if raw.exceeded:
+            raise Untested(f"{stage} wrote more output than the kit's limit allows")
+        if raw.status in (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGXFSZ):
+            raise Untested(f"{stage} was stopped from outside, perhaps for lack of memory or disk")
+        if "No space left on device" in raw.stderr or _is_full(self.folder):
+            raise Untested(f"the disk is full; free some space in {tempfile.gettempdir()}")
+        return finished
+
+    def _scrub(self, text: str) -> str:
+        return without_weights(_INSTALL_FOLDER.sub("", text.replace(f"{self.folder}/", "")))
+
+
+def own_module(name: str) -> list[str | Path]:
+    """The command that runs one of the kit's modules, whatever is in the current directory."""
+    start = "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
+    start += "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    return [sys.executable, "-P", "-c", start, Path(__file__).parents[2], name]
+
+
+def _is_full(folder: Path) -> bool:
+    status = os.statvfs(folder)
+    return status.f_bavail * status.f_frsize < FULL_DISK_BYTES

@@ -1,0 +1,88 @@
+"""Run independent pieces of work on every core, or on an executor of the caller's."""
+
+import contextvars
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from kit.execution.process import cancellation
+
+T = TypeVar("T")
+# An executor does not tell its size, so it is given plenty, but never all of a long hunt.
+QUEUED_PIECES = 512
+QUEUED_BYTES = 256 * 1024**2
+
+
+def cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1
+
+
+@contextmanager
+def as_finished(
+    work: Iterable[Callable[[], T]], executor: Executor | None = None
+) -> Iterator[Iterator[tuple[int, Callable[[], T], Future[T]]]]:
+    """Yield each piece with its position and its finished future. `work` is drawn as needed.
+
+    Leaving the block cancels what waits, and stops what still runs in this process.
+    """
+    stop = threading.Event()
+    # Threads suffice: the work is done in child processes.
+    pool = executor or ThreadPoolExecutor(cores())
+    pending: dict[Future[T], tuple[int, Callable[[], T]]] = {}
+    finished: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
+
+    def stoppable(piece: Callable[[], T]) -> T:
+        cancellation.set((*cancellation.get(), stop))
+        return piece()
+
+    def submit(piece: Callable[[], T]) -> Future[T]:
+        if isinstance(pool, ThreadPoolExecutor):
+            return pool.submit(contextvars.copy_context().run, stoppable, piece)
+        return pool.submit(piece)
+
+    def full() -> bool:
+        if len(pending) >= (QUEUED_PIECES if executor else 4 * cores()):
+            return True
+        size = sum(sys.getsizeof(piece) for _, piece in pending.values())
+        return len(pending) >= cores() and size > QUEUED_BYTES
+
+    def take() -> tuple[int, Callable[[], T], Future[T]]:
+        future = finished.get()
+        return *pending.pop(future), future
+
+    def results() -> Iterator[tuple[int, Callable[[], T], Future[T]]]:
+        for position, piece in enumerate(work):
+            future = submit(piece)
+            pending[future] = position, piece
+            future.add_done_callback(finished.put)
+            while full() or not finished.empty():
+                yield take()
+        while pending:
+            yield take()
+
+    try:
+        yield results()
+    finally:
+        for future in pending:
+            future.cancel()
+        stop.set()
+        if not executor:
+            pool.shutdown()
+
+
+@contextmanager
+def in_parallel(work: Sequence[Callable[[], T]]) -> Iterator[Iterator[tuple[int, T]]]:
+    """Yield (position, result) pairs as they finish, from this machine's cores."""
+    with as_finished(work) as finished:
+        yield ((position, future.result()) for position, _, future in finished)
+
+
+def gather(work: Sequence[Callable[[], T]]) -> list[T]:
+    with in_parallel(work) as results:
+        return [result for _, result in sorted(results, key=lambda pair: pair[0])]

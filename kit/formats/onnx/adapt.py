@@ -1,0 +1,65 @@
+"""Changes that help a compiler to take a published model, and when to suggest them."""
+
+from collections.abc import Mapping
+
+import onnx
+import onnx.version_converter
+
+from kit.core.errors import KitError
+from kit.formats.onnx.source import graph_inputs, serialise
+
+WELL_SUPPORTED_OPSET = 17
+
+
+def adapt(source: bytes, opset: int | None, dims: Mapping[str, int]) -> tuple[bytes, list[str]]:
+    """The changed model, and a note for each change."""
+    model, notes = onnx.load_model_from_string(source), []
+    if dims:
+        _fix_dimensions(model, dims)
+        notes.append("dimensions were fixed: " + ", ".join(f"{k}={v}" for k, v in dims.items()))
+    if opset is not None and opset != (original := _opset(model)):
+        try:
+            model = onnx.version_converter.convert_version(model, opset)
+        except (RuntimeError, TypeError, onnx.version_converter.ConvertError) as error:
+            cause = str(error).rpartition("failed: ")[2]
+            raise KitError(
+                f"The model cannot go from opset {original} to {opset}: {cause}"
+            ) from error
+        notes.append(f"the model was converted from opset {original} to {opset}")
+    return serialise(model), notes
+
+
+def suggestions(source: bytes) -> list[str]:
+    """What to try after a compiler has refused this model."""
+    model, found = onnx.load_model_from_string(source), []
+    if 0 < (opset := _opset(model)) < WELL_SUPPORTED_OPSET:
+        found.append(f"opset {opset} is old, so --opset {WELL_SUPPORTED_OPSET} may help")
+    if names := _symbolic_dimensions(model):
+        example = " ".join(f"--dim {name}=N" for name in names)
+        found.append(f"the model has dynamic dimensions, so {example} may help")
+    return found
+
+
+def _opset(model: onnx.ModelProto) -> int:
+    return next((int(o.version) for o in model.opset_import if o.domain in ("", "ai.onnx")), 0)
+
+
+def _symbolic_dimensions(model: onnx.ModelProto) -> list[str]:
+    shapes = (value.type.tensor_type.shape for value in graph_inputs(model.graph))
+    return list(dict.fromkeys(d.dim_param for shape in shapes for d in shape.dim if d.dim_param))
+
+
+def _fix_dimensions(model: onnx.ModelProto, dims: Mapping[str, int]) -> None:
+    known = _symbolic_dimensions(model)
+    for name, size in dims.items():
+        if name not in known:
+            raise KitError(
+                f"The model has no dimension {name!r}. It has: {', '.join(known) or 'none'}."
+            )
+        if not isinstance(size, int) or not 0 <= size < 2**63:
+            raise KitError(f"Dimension {name} must be a whole number from 0 up, not {size!r}.")
+    graph = model.graph
+    for value in (*graph.input, *graph.output, *graph.value_info):
+        for dimension in value.type.tensor_type.shape.dim:
+            if dimension.dim_param in dims:
+                dimension.dim_value = dims[dimension.dim_param]

@@ -1,0 +1,161 @@
+"""Cutting and shrinking ONNX graphs."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from kit.core.graph import Cut, Node, smaller_sizes, trimmed
+from kit.core.values.arrays import Array, Arrays
+from kit.formats.onnx.source import graph_inputs, parameter_of
+
+SHAPE_ELEMENTS = 8  # an int64 vector up to this long is taken for a shape, axes or indices
+_INVALID = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
+
+
+class OnnxGraph:
+    def __init__(self, source: bytes) -> None:
+        self._model = onnx.load_model_from_string(source)
+        graph = self._model.graph
+        try:
+            inferred = onnx.shape_inference.infer_shapes(self._model, data_prop=True).graph
+        except _INVALID:
+            inferred = graph
+        self._types = {v.name: v for v in (*inferred.value_info, *inferred.output, *graph.input)}
+        self.inputs: Sequence[str] = [value.name for value in graph_inputs(graph)]
+        self.outputs: Sequence[str] = [value.name for value in graph.output]
+        self.nodes: Sequence[Node] = [
+            Node(
+                f"{node.op_type} {node.name or '→ ' + ''.join(node.output[:1])}",
+                tuple(dict.fromkeys(_used_by(node))),
+                tuple(filter(None, node.output)),
+            )
+            for node in graph.node
+        ]
+        computed = {name for node in self.nodes if node.inputs for name in node.outputs}
+        self.tensors: Mapping[str, str] = {
+            name: str(parameter)
+            for name, value in self._types.items()
+            if (name in computed or name in self.inputs)
+            and (parameter := parameter_of(value)).dtype
+        }
+        self._varying = set(self.inputs)
+        for node in self.nodes:
+            if self._varying.intersection(node.inputs):
+                self._varying.update(node.outputs)
+
+    def extract(self, cut: Cut, recorded: Mapping[str, Array]) -> tuple[bytes, Sequence[str]]:
+        whole = self._model.graph
+        nodes = [copy.deepcopy(whole.node[index]) for index in cut.nodes]
+        for node in nodes:
+            node.input[:] = [cut.aliases.get(name, name) for name in node.input]
+        used = {name for node in nodes for name in _used_by(node)} | set(cut.outputs)
+        # Compilers treat a constant shape very differently from one that arrives at run time.
+        constants = [
+            name
+            for name in cut.inputs
+            if name in recorded
+            and name not in self.inputs
+            and (name not in self._varying or _is_shape(recorded[name]))
+        ]
+        inputs = [name for name in cut.inputs if name not in constants]
+        weights = [tensor for tensor in whole.initializer if tensor.name in used]
+        weights += [numpy_helper.from_array(recorded[name], name) for name in constants]
+        graph = helper.make_graph(
+            nodes,
+            whole.name,
+            [self._declared(name, recorded) for name in inputs],
+            [self._declared(name, recorded) for name in cut.outputs],
+            weights,
+            value_info=[
+                v for v in whole.value_info if v.name in used - {*cut.inputs, *cut.outputs}
+            ],
+            sparse_initializer=[t for t in whole.sparse_initializer if t.values.name in used],
+        )
+        return self._source_with(graph), inputs
+
+    def variations(self, inputs: Arrays | None) -> Iterator[tuple[bytes, Arrays | None]]:
+        graph = copy.deepcopy(self._model.graph)
+        constants = [
+            n for n in graph.node if n.op_type == "Constant" and n.attribute[0].name == "value"
+        ]
+        for node in constants:
+            graph.initializer.add().CopyFrom(node.attribute[0].t)
+            graph.initializer[-1].name = node.output[0]
+            graph.node.remove(node)
+        if constants:
+            yield self._source_with(graph), inputs
+        declared = {d.dim_value for v in graph_inputs(graph) for d in v.type.tensor_type.shape.dim}
+        given = {size for array in inputs or () for size in array.shape}
+        weights = {size for t in graph.initializer if len(t.dims) > 1 for size in t.dims}
+        for size, new in smaller_sizes(declared | given | weights):
+            try:
+                source = self._resized(copy.deepcopy(graph), size, new)
+            except _INVALID:
+                continue
+            yield (
+                source,
+                inputs and tuple(a if _is_shape(a) else trimmed(a, size, new) for a in inputs),
+            )
+
+    def _resized(self, graph: onnx.GraphProto, size: int, new: int) -> bytes:
+        for tensor in graph.initializer:
+            array = numpy_helper.to_array(tensor)
+            array = (
+                np.where(array == size, new, array)
+                if _is_shape(array)
+                else trimmed(array, size, new)
+            )
+            tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
+        for value in graph.input:
+            for dimension in value.type.tensor_type.shape.dim:
+                if dimension.dim_value == size:
+                    dimension.dim_value = new
+        graph.ClearField("value_info")
+        for value in graph.output:
+            for dimension in value.type.tensor_type.shape.dim:
+                dimension.Clear()
+        model = onnx.load_model_from_string(self._source_with(graph))
+        inferred = onnx.shape_inference.infer_shapes(model, strict_mode=True, data_prop=True).graph
+        inferred.ClearField("value_info")
+        return self._source_with(inferred)
+
+    def _declared(self, name: str, recorded: Mapping[str, Array]) -> onnx.ValueInfoProto:
+        value = self._types[name]
+        if name not in recorded or value.type.tensor_type.HasField("shape"):
+            return value
+        return helper.make_tensor_value_info(
+            name, value.type.tensor_type.elem_type, recorded[name].shape
+        )
+
+    def _source_with(self, graph: onnx.GraphProto) -> bytes:
+        whole = self._model
+        called = any(node.domain for node in graph.node) or any(
+            a.HasField("g") for n in graph.node for a in n.attribute
+        )
+        model = helper.make_model(
+            graph,
+            opset_imports=whole.opset_import,
+            functions=whole.functions if called else (),
+            ir_version=max(whole.ir_version, 4),  # from 4, a weight need not be an input too
+        )
+        source: bytes = model.SerializeToString()
+        return source
+
+
+def _used_by(node: onnx.NodeProto) -> Iterator[str]:
+    yield from filter(None, node.input)
+    for attribute in node.attribute:
+        for graph in (attribute.g, *attribute.graphs):
+            local = {value.name for value in graph.input} | {t.name for t in graph.initializer}
+            local.update(name for inner in graph.node for name in inner.output)
+            used = [name for inner in graph.node for name in _used_by(inner)]
+            yield from (
+                n for n in (*used, *(value.name for value in graph.output)) if n not in local
+            )
+
+
+def _is_shape(array: Array) -> bool:
+    return array.dtype == np.int64 and array.ndim <= 1 and array.size <= SHAPE_ELEMENTS

@@ -1,0 +1,48 @@
+"""Which outputs of an ONNX model depend on chance. ONNX fixes no generator for a seed."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+
+from kit.core.values.arrays import Arrays
+from kit.formats.onnx.source import graph_inputs
+
+_RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
+
+
+def random_outputs(source: bytes, inputs: Arrays) -> dict[int, str]:
+    """By the position of each such output, the operator that makes it random."""
+    model = onnx.load_model_from_string(source)
+    graph = model.graph
+    known: dict[str, Any] = {tensor.name: tensor for tensor in graph.initializer}
+    known.update(zip((value.name for value in graph_inputs(graph)), inputs, strict=False))
+    functions = {function.name: function for function in model.functions}
+
+    def cause(node: onnx.NodeProto) -> str | None:
+        if node.op_type == "Constant" and node.attribute:
+            known[node.output[0]] = onnx.helper.get_attribute_value(node.attribute[0])
+        if node.op_type.startswith(_RANDOM_OPS) or _drops_at_random(node, known):
+            return str(node.op_type)
+        inner = [n for a in node.attribute for g in (a.g, *a.graphs) for n in g.node]
+        inner += functions[node.op_type].node if node.op_type in functions else ()
+        causes = (*map(tainted.get, node.input), *map(cause, inner))
+        return next(filter(None, causes), None)
+
+    tainted: dict[str, str] = {}
+    for node in graph.node:
+        if operator := cause(node):
+            tainted.update((name, operator) for name in node.output if name)
+    return {i: tainted[out.name] for i, out in enumerate(graph.output) if out.name in tainted}
+
+
+def _drops_at_random(node: onnx.NodeProto, known: dict[str, Any]) -> bool:
+    if node.op_type != "Dropout":
+        return False
+    _, ratio, training = [*node.input, "", ""][:3]
+    return bool(training) and not any(_is_zero(known.get(name)) for name in (ratio, training))
+
+
+def _is_zero(value: Any) -> bool:
+    value = onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
+    return value is not None and not np.any(value)

@@ -1,0 +1,164 @@
+"""Reading ONNX models, and what their graphs declare."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+import onnx.parser
+from google.protobuf.message import DecodeError
+
+from kit.core.errors import KitError
+from kit.core.limits import require_program_fits
+from kit.core.reading import read_file
+from kit.core.values.arrays import ELEMENT_TYPES, DType
+from kit.core.values.interface import Parameter, Signature
+from kit.formats.onnx.indices import valid_ranges
+
+SHOWN_ELEMENTS = 16
+POINTER_BYTES = 1024  # a file this small may only stand for the real one
+
+
+def read_binary(data: bytes, path: Path) -> bytes:
+    """The model with its external data inside it."""
+    try:
+        model = onnx.load_model_from_string(data)
+    except DecodeError as error:
+        raise KitError(
+            f"{path} is not a whole ONNX model; it may be truncated. Export or download it again."
+        ) from error
+    return serialise(model, path.parent)
+
+
+def read_text(text: str, folder: Path = Path()) -> bytes:
+    try:
+        return serialise(onnx.parser.parse_model(text), folder)
+    except onnx.parser.ParseError as error:
+        detail = error.args[0].decode() if isinstance(error.args[0], bytes) else error
+        raise KitError(f"This is not valid ONNX text. Mend it here: {detail}") from error
+
+
+def serialise(model: onnx.ModelProto, folder: Path = Path()) -> bytes:
+    if not model.graph.output or not model.opset_import:
+        raise KitError("The ONNX model has no outputs or no opset. Export or download it again.")
+    try:
+        _require_sound_data(model, folder)
+        onnx.load_external_data_for_model(model, str(folder))
+    except (onnx.checker.ValidationError, OSError, ValueError) as error:
+        raise KitError(
+            f"Cannot read the model's external data: {error}\n"
+            "Keep the whole data file in the model's own folder."
+        ) from error
+    # Exporters record stack traces here, with the author's paths.
+    graph = model.graph
+    values = (*graph.input, *graph.output, *graph.value_info, *graph.initializer)
+    for part in (model, graph, *values, *all_nodes(model)):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+    data: bytes = model.SerializeToString()
+    return data
+
+
+def outline(source: bytes) -> str:
+    """The model as ONNX text, with large tensors declared but not filled in."""
+    model = onnx.load_model_from_string(source)
+    constants = (attribute.t for node in all_nodes(model) for attribute in node.attribute)
+    for tensor in (*model.graph.initializer, *constants):
+        if math.prod(tensor.dims) > SHOWN_ELEMENTS:
+            tensor.CopyFrom(
+                onnx.TensorProto(name=tensor.name, data_type=tensor.data_type, dims=tensor.dims)
+            )
+    model.graph.ClearField("value_info")
+    return onnx.printer.to_text(model)
+
+
+def as_text(source: bytes) -> str:
+    return onnx.printer.to_text(onnx.load_model_from_string(source))
+
+
+def count_nodes(source: bytes) -> int:
+    return len(onnx.load_model_from_string(source).graph.node)
+
+
+def all_nodes(model: onnx.ModelProto) -> Iterator[onnx.NodeProto]:
+    pending = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    while pending:
+        node = pending.pop()
+        yield node
+        for attribute in node.attribute:
+            for graph in (attribute.g, *attribute.graphs):
+                pending.extend(graph.node)
+
+
+def graph_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """The inputs that a caller must give: older models list their weights as inputs too."""
+    weights = {tensor.name for tensor in graph.initializer}
+    return [value for value in graph.input if value.name not in weights]
+
+
+def signature_of(source: bytes) -> Signature:
+    graph = onnx.load_model_from_string(source).graph
+    inputs = [parameter_of(value) for value in graph_inputs(graph)]
+    ranges = valid_ranges(graph, {p.name: p.dtype for p in inputs if p.dtype is not None})
+    return Signature(
+        graph.name,
+        tuple(replace(p, valid_range=ranges.get(p.name)) for p in inputs),
+        tuple(map(parameter_of, graph.output)),
+    )
+
+
+def _require_sound_data(model: onnx.ModelProto, folder: Path) -> None:
+    """Before any of it is read: onnx itself keeps the locations inside the folder."""
+    constants = (attribute.t for node in all_nodes(model) for attribute in node.attribute)
+    entries = (e for tensor in (*model.graph.initializer, *constants) for e in tensor.external_data)
+    files = {(folder / entry.value).resolve() for entry in entries if entry.key == "location"}
+    for file in files:
+        if not file.is_relative_to(folder.resolve()):
+            raise KitError(
+                f"The model's external data is at {file}, outside its folder. Move it in."
+            )
+        if file.is_file() and file.stat().st_size < POINTER_BYTES:
+            read_file(file, require_program_fits)
+    size = sum(file.stat().st_size for file in files if file.is_file())
+    require_program_fits("The model's external data", size)
+
+
+def cast_targets(source: bytes) -> list[DType | None]:
+    """The element types to which the graph converts values on the way."""
+    return [
+        _dtype(attribute.i)
+        for node in all_nodes(onnx.load_model_from_string(source))
+        for attribute in node.attribute
+        if node.op_type == "Cast" and attribute.name == "to"
+    ]
+
+
+def normalises_by_batch(source: bytes) -> bool:
+    """Whether a batch norm is in training mode."""
+    return b"training_mode" in source and any(
+        attribute.name == "training_mode" and attribute.i
+        for node in all_nodes(onnx.load_model_from_string(source))
+        for attribute in node.attribute
+    )
+
+
+def _dtype(code: int) -> DType | None:
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(code) if code else None
+    return dtype if dtype is not None and dtype in ELEMENT_TYPES.values() else None
+
+
+def parameter_of(value: onnx.ValueInfoProto) -> Parameter:
+    tensor = value.type.tensor_type
+    shape = tuple(
+        size.dim_value
+        if size.HasField("dim_value") and size.dim_value >= 0
+        else size.dim_param or "?"
+        for size in tensor.shape.dim
+    )
+    return Parameter(
+        value.name,
+        _dtype(tensor.elem_type),
+        shape if tensor.HasField("shape") else None,
+        sequence=value.type.WhichOneof("value") in ("sequence_type", "optional_type"),
+    )

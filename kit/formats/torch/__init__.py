@@ -1,0 +1,1 @@
+"""PyTorch modules, which are exported to one of the other formats."""

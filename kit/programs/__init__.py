@@ -1,1 +1,0 @@
-"""Sources, inputs, references, and comparing values."""

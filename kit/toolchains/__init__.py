@@ -1,1 +1,0 @@
-"""Naming and installing compiler builds; running a process under limits."""

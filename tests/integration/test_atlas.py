@@ -1,0 +1,73 @@
+import re
+
+import pytest
+import tomli_w
+
+import kit
+from kit.views import case_charts
+
+
+@pytest.fixture
+def atlas():
+    return kit.atlas()
+
+
+def in_grid(atlas):
+    return set(re.findall(r'data-case="(.*?)"', atlas.grid.value))
+
+
+def entry(folder, verdicts, **more):
+    recorded = {f"iree@3.{n}.0": v for n, v in enumerate(verdicts.split(), 3) if v != "-"}
+    record = {"format": 1, "title": "<b>", "program": {"source": "m"}, "verdicts": recorded}
+    (folder / "case.toml").write_text(tomli_w.dumps(record | more))
+    return case_charts.Entry.of(kit.Case(folder))
+
+
+def test_every_case_is_in_every_chart_and_none_is_run(atlas):
+    names = {case.name for case in kit.list_cases()}
+    assert in_grid(atlas) == set(atlas.frame.index) == names
+    assert all(name in atlas.lifetimes.value for name in names)
+    assert sum(map(int, re.findall(r"</span> (\d+)</span>", atlas.layers.value))) == len(names)
+    assert atlas.explorer is None
+
+
+def test_filters_combine(atlas):
+    atlas.filters["compiler"].value, atlas.filters["status"].value = "tvm", "fixed"
+    fixed = {case.name for case in kit.list_cases() if (case.fixed or "").startswith("tvm")}
+    assert in_grid(atlas) == set(atlas.frame.index) == fixed
+    assert {name for _, name in atlas.case.options} == {"", *fixed}
+    atlas.search.value = " no such words "
+    charts = atlas.grid, atlas.lifetimes, atlas.layers
+    assert atlas.frame.empty and all("No case matches" in chart.value for chart in charts)
+
+
+def test_picking_a_case_runs_it_until_it_is_filtered_out(atlas):
+    atlas.case.value = "vmvx-sub-fold"
+    assert atlas.explorer.outcome.verdict == "wrong"
+    atlas.filters["compiler"].value = "tvm"
+    assert atlas.explorer is None and atlas.about.value == ""
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "lifetime", "bounded"),
+    [
+        ("ok wrong wrong ok", 2, True),
+        ("compiled crash compiled", 1, True),
+        ("wrong wrong ok", 2, False),
+        ("ok wrong wrong", 2, False),
+        ("ok crash wrong ok", 1, False),
+        ("ok wrong - wrong ok", 2, False),
+    ],
+)
+def test_a_lifetime_is_exact_only_between_working_releases(tmp_path, verdicts, lifetime, bounded):
+    found = entry(tmp_path, verdicts, status="fixed")
+    assert (found.lifetime, found.bounded) == (lifetime, bounded)
+    assert not entry(tmp_path, verdicts, status="open").bounded
+
+
+def test_each_verdict_has_its_own_mark_and_text_stays_text(tmp_path):
+    entries = [entry(tmp_path, " ".join(kit.Verdict), layer="<i>")]
+    marks = re.findall(r"<td title=.*?>(.)</td>", case_charts.grid(entries))
+    assert len(set(marks)) == len(kit.Verdict)
+    for markup in (case_charts.grid(entries), case_charts.layers(entries)):
+        assert "<i>" not in markup and "&lt;i&gt;" in markup
