@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import kit
-from kit.compilers.iree.build import locate
+from kit.compilers.iree.tools import locate
 from kit.compilers.registry import select, select_one
 from kit.core.locations import toolchain_folder
 from kit.core.progress import reporting_to

@@ -1,5 +1,7 @@
-from .analysis.bisect.search import Bisection, bisect
-from .analysis.blame.search import Blame, blame
+from .analysis.bisect.result import Bisection
+from .analysis.bisect.search import bisect
+from .analysis.blame.result import Blame
+from .analysis.blame.search import blame
 from .analysis.check.check import check
 from .analysis.check.compile import Executable, compile
 from .analysis.reduce.result import Reduction

@@ -79,7 +79,7 @@ def is_gone(pid):
 
 def own_build(folder: Path, toolchain="iree@local"):
     """A developer's build folder whose tools are scripts that start a release's real ones."""
-    from kit.compilers.iree.build import locate
+    from kit.compilers.iree.tools import locate
     from kit.compilers.registry import select_one
 
     build = locate(select_one(toolchain))

@@ -1,1 +1,1 @@
-"""One question, `check`, and the searches over it. Nothing here knows a compiler."""
+"""One question, `check`, and the searches over it. Nothing here knows a compiler or a format."""

@@ -1,32 +1,38 @@
-"""Check one program on many releases and backends."""
+"""Check one program on many releases, backends and options."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import TYPE_CHECKING, Any, Unpack
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
-from kit.analysis.check.tasks import Errand, dispatched
-from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, configure, select, select_one
+from kit.analysis.check.tasks import CheckTask, running
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select, select_one
 from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
-from kit.core.options import Config, Options
+from kit.core.options import SWEPT_OPTIONS, as_arguments
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import progress
-from kit.core.toolchain import Toolchain
+from kit.core.setup import Setup
 
 if TYPE_CHECKING:
     import pandas
 
-Request = tuple[Program, Toolchain, Config]
 OnResult = Callable[[Outcome], None] | None
 _COLUMNS = ("toolchain", "backend", "verdict", "signature", "emulated", "message", "seconds")
 
 
 class Sweep(Displayable):
-    """Outcomes in the order asked for. Index by position, toolchain, or (toolchain, backend)."""
+    """Outcomes in the order asked for. Index by position, toolchain, or (toolchain, column)."""
 
     def __init__(self, outcomes: Iterable[Outcome]) -> None:
         self._outcomes = tuple(outcomes)
+        self._varied = [
+            name
+            for name in SWEPT_OPTIONS
+            if len({outcome.options.get(name) for outcome in self._outcomes}) > 1
+        ]
 
     def __iter__(self) -> Iterator[Outcome]:
         return iter(self._outcomes)
@@ -37,68 +43,113 @@ class Sweep(Displayable):
     def __getitem__(self, key: int | str | tuple[str, str]) -> Outcome:
         if isinstance(key, int):
             return self._outcomes[key]
-        name, backend = (key, None) if isinstance(key, str) else key
+        name, column = (key, None) if isinstance(key, str) else key
         toolchain = str(select_one(name))
-        found = [o for o in self if o.toolchain == toolchain and backend in (None, o.backend)]
+        found = [o for o in self if o.toolchain == toolchain and column in (None, self.column(o))]
         if len(found) != 1:
-            raise KeyError(f"{len(found)} outcomes match {key!r}; index by (toolchain, backend)")
+            raise KeyError(
+                f"{len(found)} outcomes match {key!r}; index by (toolchain, column), "
+                f"where the columns are {self._columns()}"
+            )
         return found[0]
 
+    def column(self, outcome: Outcome) -> str:
+        """The outcome's backend, with its value of each option that this sweep varies."""
+        return column_name(outcome, self._varied)
+
     def verdicts(self, backend: str | None = None) -> dict[str, Verdict]:
-        """The verdict by toolchain. Name the backend if the sweep has several."""
-        if backend is None and len({outcome.backend for outcome in self}) > 1:
-            raise KitError("This sweep has several backends. Name one: verdicts('llvm-cpu').")
-        return {o.toolchain: o.verdict for o in self if backend in (None, o.backend)}
+        """The verdict by toolchain. Name a column if a toolchain has several."""
+        chosen = [outcome for outcome in self if backend in (None, self.column(outcome))]
+        verdicts = {outcome.toolchain: outcome.verdict for outcome in chosen}
+        if len(verdicts) < len(chosen) or (self._varied and not chosen):
+            raise KitError(
+                "This sweep has several backends or options. "
+                f"Name one: verdicts({self._columns()[0]!r})."
+            )
+        return verdicts
 
     @property
     def frame(self) -> "pandas.DataFrame":
         import pandas
 
         frame = pandas.DataFrame(self.to_json(), columns=list(_COLUMNS))
-        return frame.assign(verdict=[str(outcome.verdict) for outcome in self])
+        varied: dict[str, Any] = {
+            name: [outcome.options.get(name) for outcome in self] for name in self._varied
+        }
+        return frame.assign(verdict=[str(outcome.verdict) for outcome in self], **varied)
 
     def to_json(self) -> list[dict[str, Any]]:
         return [outcome.to_json() for outcome in self]
 
     def __repr__(self) -> str:
-        return "\n".join(map(repr, self))
+        lines = (repr(o).replace(f" {o.backend}", f" {self.column(o)}", 1) for o in self)
+        return "\n".join(lines)
+
+    def _columns(self) -> list[str]:
+        return list(dict.fromkeys(map(self.column, self)))
 
 
 def sweep(
     program: Program,
     on: str | Iterable[str] = DEFAULT_TOOLCHAIN,
-    backend: str | Iterable[str] = DEFAULT_BACKEND,
+    backend: str | Iterable[str] | None = None,
     *,
     cache: bool = True,
     on_result: OnResult = None,
     executor: Executor | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Sweep:
-    """Check on every core, or on `executor`. `on_result` gets each outcome once it is known."""
-    backends = [backend] if isinstance(backend, str) else list(dict.fromkeys(backend))
-    requests = [(program, t, configure(t, name, options)) for t in select(on) for name in backends]
-    outcomes = measure_all(requests, cache, on_result, executor)
-    require_recognised(outcomes)
+    """Check on every core, or on `executor`. `on_result` gets each outcome once it is known.
+
+    `target`, `opt_level` and `data_tiling` may be lists, and then every combination is checked.
+    """
+    tasks = [CheckTask(program, setup) for setup in combinations(on, backend, options, cache)]
+    outcomes = check_all(tasks, on_result, executor)
+    require_understood(outcomes)
     return Sweep(outcomes)
 
 
-def measure_all(
-    requests: Sequence[Request], cache: bool, on_result: OnResult, executor: Executor | None = None
+def combinations(
+    on: str | Iterable[str],
+    backend: str | Iterable[str] | None,
+    options: Mapping[str, Any],
+    cache: bool,
+) -> list[Setup]:
+    """A setup for each toolchain, backend, and value of the options that are given as lists."""
+    backends = [backend] if backend is None or isinstance(backend, str) else list(backend)
+    axes = {
+        name: options[name] or [None]
+        for name in SWEPT_OPTIONS
+        if isinstance(options.get(name), list | tuple)
+    }
+    setups = (
+        configure(toolchain, name, {**options, **dict(zip(axes, values, strict=True))}, cache)
+        for toolchain, name, values in product(select(on), backends, product(*axes.values()))
+    )
+    return list(dict.fromkeys(setups))
+
+
+def column_name(outcome: Outcome, varied: Iterable[str]) -> str:
+    values = {name: outcome.options.get(name, "default") for name in varied}
+    return shlex.join([outcome.backend, *as_arguments(values)])
+
+
+def check_all(
+    tasks: Sequence[CheckTask], on_result: OnResult, executor: Executor | None = None
 ) -> list[Outcome]:
     done: dict[int, Outcome] = {}
-    errands = (Errand(*request, cache) for request in requests)
-    with progress(f"{len(requests)} checks") as report, dispatched(errands, executor) as results:
+    with progress(f"{len(tasks)} checks") as report, running(tasks, executor) as results:
         for position, _, outcome in results:
             done[position] = outcome
             report(f"{len(done)} done ({outcome.toolchain} {outcome.backend}: {outcome.verdict})")
             if on_result:
                 on_result(outcome)
-    return [done[position] for position in range(len(requests))]
+    return [done[position] for position in range(len(tasks))]
 
 
-def require_recognised(outcomes: Sequence[Outcome]) -> None:
+def require_understood(outcomes: Sequence[Outcome]) -> None:
     """What no release understands is a slip in the request."""
-    if outcomes and all(outcome._unrecognised for outcome in outcomes):
+    if outcomes and all(outcome.is_refusal for outcome in outcomes):
         last = outcomes[-1]
         raise KitError(
             f"No toolchain tried accepts this request. {last.toolchain}: {last.message}. "

@@ -1,59 +1,49 @@
 """Record the IR after each pass, and compare any two snapshots."""
 
-from typing import Unpack
+from typing import Any
 
-import numpy as np
-
-from kit.analysis.check.check import cache_key
-from kit.analysis.check.compile import open_for
-from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, configure, select_one
+from kit.analysis.check import caching
+from kit.compilers.capabilities import Tracing, require
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
 from kit.core.errors import Failure, KitError, Verdict
-from kit.core.options import Config, Options
 from kit.core.program import Program
 from kit.core.progress import progress
-from kit.core.toolchain import Toolchain
-from kit.execution import cache as store
+from kit.core.setup import Setup
+from kit.execution import cache
 from kit.execution.job import Job
 from kit.ir.diff import Diff
-from kit.ir.trace import Edit, Snapshot, Trace
+from kit.ir.trace import Snapshot, Trace
 
 
 def trace(
     program: Program,
     on: str = DEFAULT_TOOLCHAIN,
-    backend: str = DEFAULT_BACKEND,
+    backend: str | None = None,
     *,
     cache: bool = True,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Trace:
     """Compile with dumps. If no IR came of it, the trace is empty and its verdict says why."""
-    toolchain = select_one(on)
-    return record_trace(program, toolchain, configure(toolchain, backend, options), cache)
+    return record_trace(program, configure(select_one(on), backend, options, cache))
 
 
-def record_trace(
-    program: Program, toolchain: Toolchain, config: Config, cache: bool, complete: bool = False
-) -> Trace:
+def record_trace(program: Program, setup: Setup, complete: bool = False) -> Trace:
+    """With `complete`, the snapshots keep their weights, and so can be resumed."""
     try:
-        with progress(f"Tracing {toolchain}"), Job(config) as job:
-            compiler = open_for(program, toolchain, config)
-            source = Program(program.format, program.source)
-            key = (
-                cache_key(f"trace {complete}", source, toolchain, compiler, config)
-                if cache
-                else None
-            )
-            if key and (entry := store.load(key)):
-                return _restored(entry)
-            result = compiler.trace(program, job, complete)
+        with progress(f"Tracing {setup.toolchain}"), Job(setup.options) as job:
+            build = open_for(program, setup)
+            tracer = require(build, Tracing, setup.toolchain)
+            source_alone = Program(program.format, program.source)
+            key = caching.key_for(f"trace {complete}", source_alone, setup, build)
+            if key and (entry := cache.load(key)):
+                return Trace.from_stored(*entry)
+            result = tracer.trace(program, job, complete)
     except Failure as failure:
         return Trace(
-            str(toolchain), config.backend, (), verdict=failure.verdict, message=str(failure)
+            str(setup.toolchain), setup.backend, (), verdict=failure.verdict, message=str(failure)
         )
     if key and result.verdict != Verdict.TIMEOUT:
-        edits = [{**vars(edit), "packed": len(edit.packed)} for edit in result._edits]
-        packed = np.frombuffer(b"".join(edit.packed for edit in result._edits), np.uint8)
-        store.save(key, {**vars(result), "_edits": edits}, {"packed": (packed,)})
+        cache.save(key, *result.to_stored())
     return result
 
 
@@ -62,21 +52,9 @@ def diff(before: Snapshot | str, after: Snapshot | str) -> Diff:
     texts, titles, language = [], [], "mlir"
     for side, title in ((before, "before"), (after, "after")):
         if isinstance(side, Snapshot):
-            title, language = f"{side._trace.toolchain}, after {side.name}", side._trace._language
+            title, language = f"{side.trace.toolchain}, after {side.name}", side.trace.language
         elif not isinstance(side, str):
             raise KitError(f"Cannot diff a {type(side).__name__}. Give a snapshot, or a text.")
         texts.append(side if isinstance(side, str) else side.text)
         titles.append(title)
     return Diff(texts[0], texts[1], (titles[0], titles[1]), language)
-
-
-def _restored(entry: store.Entry) -> Trace:
-    record, arrays = entry
-    packed, position, edits = arrays["packed"][0], 0, []
-    for fields in record["_edits"]:
-        start, position = position, position + fields["packed"]
-        fields.update(packed=packed[start:position].tobytes())
-        fields.update({name: tuple(v) for name, v in fields.items() if isinstance(v, list)})
-        edits.append(Edit(**fields))
-    record.update(_edits=edits, verdict=Verdict(record["verdict"]))
-    return Trace(**record)

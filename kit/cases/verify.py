@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from itertools import count, islice, pairwise
 from typing import Any
 
-from kit.analysis.check.tasks import Errand, dispatched
-from kit.analysis.sweep import OnResult, Request, measure_all
+from kit.analysis.check.tasks import CheckTask, running
+from kit.analysis.sweep import OnResult, check_all
 from kit.cases.case import Case
 from kit.compilers.registry import configure, select, select_one
 from kit.core.display import Displayable
 from kit.core.errors import Verdict
-from kit.core.outcome import Outcome
+from kit.core.outcome import Outcome, Stage
+from kit.core.predicate import got_past
 from kit.core.toolchain import Toolchain
 
 
@@ -39,7 +40,7 @@ class Verification(Displayable):
         if outcome.verdict == recorded:
             message = self.case._file.message if outcome.toolchain == self.case.affected else None
             return "holds" if (message or "") in outcome.message + outcome.log else "differs"
-        if outcome.verdict == Verdict.UNTESTED and not outcome._unrecognised:
+        if outcome.verdict == Verdict.UNTESTED and not outcome.is_refusal:
             return "untested"
         if outcome.verdict == Verdict.COMPILED and recorded == Verdict.OK:
             return "not run"
@@ -58,10 +59,8 @@ class Verification(Displayable):
             # The values that a wrong result quotes vary from build to build.
             same = outcome.verdict in symptoms and (said or outcome.verdict == Verdict.WRONG)
             return "present" if same else "other failure"
-        in_the_compiler = symptoms <= {Verdict.COMPILE_ERROR, Verdict.CRASH, Verdict.TIMEOUT}
-        ran = Verdict.WRONG not in symptoms and bool(outcome.outputs)
-        got_past = outcome.verdict == Verdict.COMPILED and (in_the_compiler or ran)
-        return "absent" if outcome.verdict == Verdict.OK or got_past else "untested"
+        stage = max(map(Stage.of, symptoms), default=Stage.COMPILE)
+        return "absent" if got_past(stage, outcome.verdict, outcome.stage) else "untested"
 
     def to_json(self) -> dict[str, Any]:
         outcomes = [
@@ -96,19 +95,19 @@ def verify(
 ) -> Verification:
     """Measure a case again, uncached: by default, on each side of each change of verdict."""
     case = case if isinstance(case, Case) else Case(case)
-    requests = _requests(case, on, all_releases)
-    return Verification(case, tuple(measure_all(requests, False, on_result, executor)))
+    tasks = _tasks(case, on, all_releases)
+    return Verification(case, tuple(check_all(tasks, on_result, executor)))
 
 
 def verify_each(
     cases: Sequence[Case], on: Iterable[str] | None, all_releases: bool, executor: Executor | None
 ) -> Iterator[Verification]:
     """In order, but with the checks of all the cases under way together."""
-    plans = [_requests(case, on, all_releases) for case in cases]
-    errands = (Errand(*request, False) for plan in plans for request in plan)
+    plans = [_tasks(case, on, all_releases) for case in cases]
+    tasks = (task for plan in plans for task in plan)
     done: dict[int, Outcome] = {}
     positions = count()
-    with dispatched(errands, executor) as results:
+    with running(tasks, executor) as results:
         for case, plan in zip(cases, plans, strict=True):
             wanted = list(islice(positions, len(plan)))
             while not done.keys() >= set(wanted):
@@ -117,19 +116,20 @@ def verify_each(
             yield Verification(case, tuple(map(done.pop, wanted)))
 
 
-def _requests(case: Case, on: str | Iterable[str] | None, all_releases: bool) -> list[Request]:
+def _tasks(case: Case, on: str | Iterable[str] | None, all_releases: bool) -> list[CheckTask]:
     if on:
         compilers = {select_one(name).compiler for name in case.verdicts}
         toolchains = [toolchain for toolchain in select(on) if toolchain.compiler in compilers]
     else:
         toolchains = select(case.verdicts if all_releases else _beside_changes(case))
-    return [_request(case, toolchain) for toolchain in toolchains]
+    return [_task(case, toolchain) for toolchain in toolchains]
 
 
-def _request(case: Case, toolchain: Toolchain) -> Request:
+def _task(case: Case, toolchain: Toolchain) -> CheckTask:
     options: Any = case.options(str(toolchain))
     backend = options.pop("backend")
-    return case.program(str(toolchain)), toolchain, configure(toolchain, backend, options)
+    setup = configure(toolchain, backend, options, cache=False)
+    return CheckTask(case.program(str(toolchain)), setup)
 
 
 def _beside_changes(case: Case) -> list[str]:

@@ -1,11 +1,11 @@
 """The `kit` command."""
 
-import signal
 import sys
 
 import typer
 
 from kit.cli import cases, checks, hunt, ir, lab, searches, toolchains
+from kit.cli.command import KitCommand, notes_on, treat_termination_as_interrupt
 from kit.cli.output import printable
 from kit.core.errors import KitError
 
@@ -32,15 +32,14 @@ for _command in (
     cases.cases,
     cases.verify,
 ):
-    app.command()(_command)
+    app.command(cls=KitCommand)(_command)
 app.add_typer(toolchains.app, name="toolchains")
 
 
 def main() -> None:
-    # As an exception, so that scratch folders and child processes are cleaned up.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    treat_termination_as_interrupt()
     try:
         app(prog_name="kit")
     except KitError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        print(printable(" ".join([f"error: {error}", *notes_on(error)])), file=sys.stderr)
         sys.exit(USAGE_STATUS)

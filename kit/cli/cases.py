@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 import kit
-from kit.cli.checks import only_installs
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import AsJson, outcome_row, say, say_json
-from kit.core.progress import reporting_to
+from kit.core.progress import reporting_only_installs
 
 
 def cases(as_json: AsJson = False) -> None:
@@ -41,7 +40,7 @@ def verify(
 
     chosen = [kit.Case(name) for name in names] if names else kit.list_cases()
     results = []
-    with executor_at(scheduler) as executor, reporting_to(only_installs):
+    with executor_at(scheduler) as executor, reporting_only_installs():
         for result in verify_each(chosen, on, all_releases, executor):
             results.append(result)
             if result.outcomes and not as_json:

@@ -1,17 +1,15 @@
 """`kit check` and `kit sweep`."""
 
-import sys
-from functools import partial
-
 import typer
 
 import kit
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import outcome_row, say, say_json
 from kit.cli.request import Request, on_a_program
-from kit.core.progress import reporting_to
+from kit.core.options import SWEPT_OPTIONS
+from kit.core.progress import reporting_only_installs
 
-LOG_LINES = 12
+LOG_LINES, LOG_LINE_LENGTH = 12, 200
 
 
 @on_a_program
@@ -21,38 +19,38 @@ def check(request: Request) -> None:
     if request.as_json:
         say_json(outcome.to_json())
     else:
-        say(outcome)
-        for note in outcome.notes:
-            say(f"note: {note}")
-        if outcome.verdict.failed:
-            log = outcome.log.splitlines()
-            for line in log[:LOG_LINES]:
-                say(f"  {line[:200]}")
-            if len(log) > LOG_LINES:
-                say(f"  ({len(log) - LOG_LINES} more lines with --json)")
-            say("\n  ".join(["Without the kit:", *outcome.commands]))
+        _say_outcome(outcome)
     raise typer.Exit(outcome.exit_status)
 
 
 @on_a_program
 def sweep(request: Request, scheduler: Scheduler = None) -> None:
-    """Check a program on many releases and backends, printing each result as it comes."""
+    """Check a program on many releases, backends and options, printing each result as it comes."""
+    from kit.analysis.sweep import column_name
+
+    varied = [name for name in SWEPT_OPTIONS if len(request.options.get(name, ())) > 1]
+
+    def say_row(outcome: "kit.Outcome") -> None:
+        say(outcome_row(outcome, column_name(outcome, varied)))
+
     with executor_at(scheduler) as executor:
-        run = partial(
-            kit.sweep,
-            request.program,
-            request.on,
-            request.backends,
-            executor=executor,
-            **request.options,
-        )
+        arguments = {"on": request.on, "executor": executor, **request.options}
         if request.as_json:
-            return say_json(run().to_json())
-        with reporting_to(only_installs):
-            run(on_result=lambda outcome: say(outcome_row(outcome)))
+            return say_json(kit.sweep(request.program, **arguments).to_json())
+        with reporting_only_installs():
+            kit.sweep(request.program, on_result=say_row, **arguments)
 
 
-def only_installs(text: str) -> None:
-    """A progress listener for commands whose rows of results already show the progress."""
-    if text.startswith("Installing"):
-        print(text, file=sys.stderr, flush=True)
+def _say_outcome(outcome: "kit.Outcome") -> None:
+    say(outcome)
+    for note in outcome.notes:
+        say(f"note: {note}")
+    if not outcome.verdict.failed:
+        return
+    log = outcome.log.splitlines()
+    for line in log[:LOG_LINES]:
+        say(f"  {line[:LOG_LINE_LENGTH]}")
+    if len(log) > LOG_LINES:
+        say(f"  ({len(log) - LOG_LINES} more lines with --json)")
+    if outcome.commands:
+        say("\n  ".join(["Without the kit:", *outcome.commands]))

@@ -1,17 +1,14 @@
 """`kit hunt`."""
 
-import sys
 from collections.abc import Sequence
-from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 
 import kit
 from kit.cli.cluster import Scheduler, executor_at
-from kit.cli.output import INTERRUPTED_STATUS, say, say_json
+from kit.cli.output import say, say_json
 from kit.cli.request import Names, Settings, with_settings
 from kit.core.errors import KitError
 
@@ -32,9 +29,6 @@ def hunt(
     output: Annotated[
         Path | None, Option("-o", "--output", help="A folder for the results; else the cache.")
     ] = None,
-    target: Annotated[Names, Option(help="A CPU or GPU name; repeat for several.")] = None,
-    opt_level: Annotated[Names, Option(help="O0 to O3; repeat for several.")] = None,
-    data_tiling: Annotated[Names, Option(help="default, off, early or late; or several.")] = None,
     scheduler: Scheduler = None,
     show: Annotated[
         Path | None, Option(help="Run nothing; report a stored hunt, such as `conformance`.")
@@ -46,25 +40,14 @@ def hunt(
             raise KitError("--show reports a whole stored hunt. Leave out the other arguments.")
         result = kit.Hunt.open(show)
     else:
-        varied = {"target": target, "opt_level": opt_level, "data_tiling": data_tiling}
-        axes = {name: values for name, values in varied.items() if values}
-        configs: list[Any] = [dict(zip(axes, row, strict=True)) for row in product(*axes.values())]
         try:
             with executor_at(scheduler) as executor:
-                result = kit.hunt(
-                    models,
-                    settings.on,
-                    settings.backends,
-                    only=only or (),
-                    configs=configs,
-                    output=output,
-                    executor=executor,
-                    **settings.options,
-                )
-        except KeyboardInterrupt:
-            again = " without --no-cache" * (not settings.options["cache"])
-            print(f"Interrupted. The same command{again} goes on from here.", file=sys.stderr)
-            raise typer.Exit(INTERRUPTED_STATUS) from None
+                where: dict[str, Any] = {"only": only or (), "output": output, "executor": executor}
+                result = kit.hunt(models, settings.on, **where, **settings.options)
+        except KeyboardInterrupt as stop:
+            again = "" if settings.options["cache"] else " without --no-cache"
+            stop.add_note(f"The same command{again} goes on from here.")
+            raise
     if settings.as_json:
         return say_json(result.to_json())
     _report(result)
@@ -97,7 +80,7 @@ def _say_group(group: "Sequence[kit.Finding]", ready: bool) -> None:
     first = group[0]
     message = " ".join(first.message.split())[:SHOWN_CHARACTERS]
     say(f"  {len(group):>4}  {first.toolchain} {first.config}: {first.verdict}: {message}")
-    more = f" and {len(group) - SHOWN_NAMES} more" * (len(group) > SHOWN_NAMES)
+    more = f" and {len(group) - SHOWN_NAMES} more" if len(group) > SHOWN_NAMES else ""
     say(f"        {', '.join(finding.name for finding in group[:SHOWN_NAMES])}{more}")
     if ready:
         _say_command(first)

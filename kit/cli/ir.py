@@ -9,7 +9,10 @@ from typer import Option
 import kit
 from kit.cli.output import AsJson, say, say_json
 from kit.cli.request import Request, on_a_program
+from kit.core import saved_files
 from kit.core.errors import KitError
+
+_SUFFIXES = {"python": "py"}
 
 
 @on_a_program
@@ -23,30 +26,35 @@ def trace(
     """List the passes that change a program's IR."""
     if output and output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise KitError(f"{output} already exists. Choose a new or empty folder.")
+    if output:
+        saved_files.require_writable(output)
     result = kit.trace(request.program, **request.single())
     if output:
         output.mkdir(parents=True, exist_ok=True)
         for snapshot in result:
             name = re.sub(r"[^\w-]", "_", snapshot.name)
-            suffix = "py" if result._language == "python" else "mlir"
+            suffix = _SUFFIXES.get(result.language, result.language)
             (output / f"{snapshot.index:04}-{name}.{suffix}").write_text(snapshot.text + "\n")
     events = {"appears": result.appears(op), "vanishes": result.vanishes(op)} if op else {}
     if request.as_json:
         say_json({**result.to_json(), **{k: [s.index for s in v] for k, v in events.items()}})
         return
-    rows = [(s, f"{op} {event}") for event, found in events.items() for s in found]
-    for snapshot, remark in (
-        sorted(rows, key=lambda row: row[0].index) if op else ((s, s.scope) for s in result)
-    ):
+    rows = [(snapshot, snapshot.scope) for snapshot in result]
+    if op:
+        rows = [(s, f"{op} {event}") for event, found in events.items() for s in found]
+    for snapshot, remark in sorted(rows, key=lambda row: row[0].index):
         say(f"{snapshot.index:>5}  {snapshot.name:<55} {remark}".rstrip())
     where = f", detected in {result.stopped_in}" if result.stopped_in else ""
-    say(f"{result.verdict}{where}{': ' * bool(result.message)}{result.message}")
+    message = f": {result.message}" if result.message else ""
+    say(f"{result.verdict}{where}{message}")
 
 
 def diff(before: Path, after: Path, as_json: AsJson = False) -> None:
     """Compare two IR files, hiding renumbered values."""
     first, second = kit.Program.load(before), kit.Program.load(after)
-    result = kit.Diff(first.text, second.text, (str(before), str(after)), first._language)
+    result = kit.Diff(
+        first.text, second.text, (str(before), str(after)), first.handler.language or "mlir"
+    )
     if as_json:
         say_json({"changed": bool(result), "removed": result.removed, "added": result.added})
     else:

@@ -9,7 +9,6 @@ import typer
 if TYPE_CHECKING:
     from kit.core.outcome import Outcome
 
-INTERRUPTED_STATUS = 130
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 
 
@@ -26,7 +25,8 @@ def say_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
-def outcome_row(outcome: "Outcome") -> str:
-    verdict = f"{outcome.verdict}{' (emulated)' * outcome.emulated}"
+def outcome_row(outcome: "Outcome", column: str | None = None) -> str:
+    """`column` stands in place of the backend."""
+    verdict, column = outcome.verdict_label, column or outcome.backend
     details = "; ".join(filter(None, (outcome.message, *outcome.notes)))
-    return f"{outcome.toolchain:<17} {outcome.backend:<9} {verdict:<14} {details}".rstrip()
+    return f"{outcome.toolchain:<17} {column:<9} {verdict:<14} {details}".rstrip()

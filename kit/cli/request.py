@@ -11,19 +11,20 @@ from typer import Argument, Option
 
 from kit.cli.output import AsJson
 from kit.core.errors import KitError
+from kit.core.options import LIST_OPTIONS, SWEPT_OPTIONS, Options, command_line_name
 
 if TYPE_CHECKING:
     from kit.core.program import Program
 
 Names = list[str] | None
 Command = Callable[..., None]
+_REPEATABLE = ("backend", *SWEPT_OPTIONS)
 
 
 @dataclass(frozen=True)
 class Settings:
     named_toolchains: list[str]
-    backends: list[str]
-    options: dict[str, Any]
+    options: dict[str, Any]  # keyword arguments for a verb; a repeatable one is a list
     as_json: bool
 
     @property
@@ -33,15 +34,19 @@ class Settings:
         return self.named_toolchains or [DEFAULT_TOOLCHAIN]
 
     def single(self) -> dict[str, Any]:
-        """The keyword arguments for a verb that takes one toolchain and one backend."""
+        """The keyword arguments for a verb that takes one toolchain and one value of each."""
         if len(self.on) > 1:
             raise KitError("This command takes one --on. Use `kit sweep` for several.")
-        return {**self.on_one_backend(), "on": self.on[0]}
+        return {**self.single_options(), "on": self.on[0]}
 
-    def on_one_backend(self) -> dict[str, Any]:
-        if len(self.backends) > 1:
-            raise KitError("This command takes one --backend. Use `kit sweep` for several.")
-        return {"on": self.on, "backend": self.backends[0], **self.options}
+    def single_options(self) -> dict[str, Any]:
+        options = dict(self.options)
+        for name in options.keys() & _REPEATABLE:
+            if len(set(options[name])) > 1:
+                option = command_line_name(name)
+                raise KitError(f"This command takes one {option}. Use `kit sweep` for several.")
+            options[name] = options[name][0]
+        return options
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Request(Settings):
     program: "Program"
 
 
-def _program(
+def _read_program(
     program: Annotated[Path, Argument(help="ONNX (binary or text), MLIR, or Relax (.py).")],
     function: Annotated[str | None, Option(help="The function to run.")] = None,
     opset: Annotated[int | None, Option(min=1, help="Convert an ONNX model to this opset.")] = None,
@@ -75,49 +80,36 @@ def _program(
     )
 
 
-def _settings(
+def _read_settings(
     on: Annotated[
         Names, Option(help="iree@3.4.0, iree@local (default), iree@./build, iree@3.3..3.6 or iree.")
     ] = None,
-    backend: Annotated[Names, Option(help="llvm-cpu (default), vmvx, vulkan, hip or cuda.")] = None,
-    flag: Annotated[Names, Option(help="A raw compiler flag: --flag=--name=value.")] = None,
     command: Annotated[
         str | None, Option(help="A pasted iree-compile or iree-opt command, or @FILE.")
     ] = None,
-    mode: Annotated[str | None, Option(help="compile (default), passes or round-trip.")] = None,
-    passes: Annotated[Names, Option("--pass", help="A pass to run in mode passes.")] = None,
-    finisher: Annotated[str | None, Option(help="The toolchain that finishes mode passes.")] = None,
-    target: Annotated[str | None, Option(help="A CPU or GPU name, such as gfx942.")] = None,
-    opt_level: Annotated[str | None, Option(help="O0 to O3.")] = None,
-    data_tiling: Annotated[str | None, Option(help="default, off, early or late.")] = None,
-    rtol: Annotated[float | None, Option(help="Relative tolerance.")] = None,
-    atol: Annotated[float | None, Option(help="Absolute tolerance.")] = None,
-    repeat: Annotated[int | None, Option(help="Runs, to catch races (default 3).")] = None,
-    timeout: Annotated[float | None, Option(help="Seconds for each tool (default 120).")] = None,
-    memory: Annotated[float | None, Option(help="GiB for each tool (default: half).")] = None,
     no_cache: Annotated[bool, Option("--no-cache", help="Measure afresh.")] = False,
     as_json: AsJson = False,
+    **options: Any,
 ) -> Settings:
-    from kit.compilers.registry import DEFAULT_BACKEND
-
-    options = {
-        "flags": flag,
-        "command": _command_text(command),
-        "mode": mode,
-        "passes": passes,
-        "finisher": finisher,
-        "target": target,
-        "opt_level": opt_level,
-        "data_tiling": data_tiling,
-        "rtol": rtol,
-        "atol": atol,
-        "repeat": repeat,
-        "timeout": timeout,
-        "memory": memory,
-        "cache": not no_cache,
-    }
+    options |= {"command": _command_text(command), "cache": not no_cache}
     given = {name: value for name, value in options.items() if value is not None}
-    return Settings(on or [], backend or [DEFAULT_BACKEND], given, as_json)
+    return Settings(on or [], given, as_json)
+
+
+def _option_parameters() -> list[inspect.Parameter]:
+    """One command-line option for each field of `Options`, which also validates its value."""
+    parameters = []
+    for name, field in Options.model_fields.items():
+        kind = Names if name in (*_REPEATABLE, *LIST_OPTIONS) else str | None
+        metavar = name.upper()
+        option = Option(command_line_name(name), help=field.description, metavar=metavar)
+        annotation = Annotated[kind, option]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
+    return parameters
 
 
 def _command_text(command: str | None) -> str | None:
@@ -132,41 +124,41 @@ def _command_text(command: str | None) -> str | None:
 
 
 def _sizes(assignments: list[str]) -> dict[str, int]:
-    parts = [assignment.rpartition("=") for assignment in assignments]
-    if not all(name and size.isdecimal() for name, _, size in parts):
-        raise KitError("Write --dim as NAME=SIZE, such as --dim batch_size=1.")
-    return {name: int(size) for name, _, size in parts}
+    sizes: dict[str, int] = {}
+    for name, _, size in (assignment.rpartition("=") for assignment in assignments):
+        if not name or not size.isdecimal():
+            raise KitError("Write --dim as NAME=SIZE, such as --dim batch_size=1.")
+        if sizes.setdefault(name, int(size)) != int(size):
+            raise KitError(f"--dim gives {name} two sizes. Keep one.")
+    return sizes
 
 
 def on_a_program(command: Command) -> Command:
     """Give a command the shared arguments; it receives them as a `Request`, its first parameter."""
-    return _sharing(
-        command,
-        lambda program, settings: Request(**vars(settings), program=program),
-        _program,
-        _settings,
-    )
+
+    def combine(program: "Program", settings: Settings) -> Request:
+        return Request(**vars(settings), program=program)
+
+    return _sharing(command, combine, _read_program, _read_settings)
 
 
 def with_settings(command: Command) -> Command:
-    """The same without a program. The command's own options replace shared ones of their name."""
-    return _sharing(command, lambda settings: settings, _settings)
+    """The same without a program."""
+    return _sharing(command, lambda settings: settings, _read_settings)
 
 
 def _sharing(
     command: Command, combine: Callable[..., Any], *readers: Callable[..., Any]
 ) -> Command:
-    own = dict(list(inspect.signature(command).parameters.items())[1:])
-    groups = [
-        {n: p for n, p in inspect.signature(reader).parameters.items() if n not in own}
-        for reader in readers
-    ]
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for g in (*groups, own) for p in g.values()]
+    """A function with the parameters of all the readers and of the command, for Typer to read."""
+    groups = [_parameters_of(reader) for reader in readers]
+    own = _parameters_of(command)[1:]
+    parameters = [parameter for group in (*groups, own) for parameter in group]
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
         parts = [
-            reader(**{name: arguments.pop(name) for name in group})
+            reader(**{parameter.name: arguments.pop(parameter.name) for parameter in group})
             for reader, group in zip(readers, groups, strict=True)
         ]
         command(combine(*parts), **arguments)
@@ -174,3 +166,14 @@ def _sharing(
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
+
+
+def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """As keywords. `**options` stands for the fields of `Options`."""
+    parameters = []
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind == parameter.VAR_KEYWORD:
+            parameters += _option_parameters()
+        else:
+            parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
+    return parameters

@@ -3,16 +3,24 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 import kit
-from kit.cli.output import INTERRUPTED_STATUS, outcome_row, say, say_json
+from kit.cli.command import interrupted
+from kit.cli.output import outcome_row, say, say_json
 from kit.cli.request import Request, on_a_program
 
 Good = Annotated[str | None, Option(help="A toolchain that works; found by itself if absent.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
-DIFF_LINES = 80
+Interesting = Annotated[
+    str | None,
+    Option(
+        metavar="COMMAND",
+        help="Your own test. It gets the candidate's file, and the toolchain in KIT_TOOLCHAIN, "
+        "and exits 0 for yes, 125 for unknown, and otherwise no.",
+    ),
+]
+DIFF_LINES, DIFF_LINE_LENGTH = 80, 200
 
 
 @on_a_program
@@ -21,10 +29,11 @@ def bisect(
     bad: Annotated[
         str | None, Option(help="Follow this release's failure, not the newest.")
     ] = None,
+    interesting: Interesting = None,
 ) -> None:
     """Find the first bad and the first fixed release."""
-    arguments = {**request.on_one_backend(), "on": request.named_toolchains}
-    result = kit.bisect(request.program, bad=bad, **arguments)
+    arguments = {**request.single_options(), "on": request.named_toolchains}
+    result = kit.bisect(request.program, bad=bad, interesting=interesting, **arguments)
     if request.as_json:
         return say_json(result.to_json())
     for outcome in result.probes:
@@ -55,8 +64,10 @@ def blame(
     for probe in result.probes:
         say(f"{probe.snapshot:>5}  {probe.name:<55} {probe.answer}")
     lines = str(result.diff).split("\n") if result.diff else []
-    for line in lines[:DIFF_LINES] + ["(the whole diff is in --json)"] * (len(lines) > DIFF_LINES):
-        say(line[:200])
+    for line in lines[:DIFF_LINES]:
+        say(line[:DIFF_LINE_LENGTH])
+    if len(lines) > DIFF_LINES:
+        say("(the whole diff is in --json)")
     if not result.pass_name and result.candidates:
         say(f"Candidates: {', '.join(result.candidates)}")
     say(result)
@@ -69,17 +80,24 @@ def reduce(
     request: Request,
     output: Annotated[Path, Option("-o", "--output", help="The file for the result.")],
     good: Good = None,
+    interesting: Interesting = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Shrink a failing program and its flags. Ctrl-C keeps the best so far."""
     result = kit.reduce(
-        request.program, good=good, output=output, overwrite=overwrite, **request.single()
+        request.program,
+        good=good,
+        interesting=interesting,
+        output=output,
+        overwrite=overwrite,
+        **request.single(),
     )
     if request.as_json:
         say_json({**result.to_json(), "output": str(output)})
     else:
         say(f"{result}\nWritten to {output}. It still needs: {result.options}")
-    raise typer.Exit(INTERRUPTED_STATUS if result.interrupted else 0)
+    if result.interrupted:
+        raise interrupted()
 
 
 @on_a_program
@@ -87,13 +105,16 @@ def triage(
     request: Request,
     output: Annotated[Path, Option("-o", "--output", help="The folder to write.")],
     good: Good = None,
+    interesting: Interesting = None,
     overwrite: Overwrite = False,
     execute: Annotated[bool, Option(help="Run the folder's notebook.")] = True,
 ) -> None:
     """Reduce, bisect and blame, and write a folder that is ready to send."""
-    arguments = {**request.single(), "good": good, "overwrite": overwrite, "execute": execute}
-    arguments["on"] = arguments["on"] if request.named_toolchains else None
-    result = kit.triage(request.program, output, **arguments)
+    arguments = request.single()
+    if not request.named_toolchains:
+        del arguments["on"]
+    arguments |= {"good": good, "interesting": interesting}
+    result = kit.triage(request.program, output, overwrite=overwrite, execute=execute, **arguments)
     if request.as_json:
         return say_json(result.to_json())
     say(result)

@@ -21,15 +21,15 @@ def _default(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command("list")
 def list_toolchains(as_json: AsJson = False) -> None:
     """Show the known and the installed releases, with their disk use."""
-    from kit.compilers.registry import FAMILIES, select
+    from kit.compilers.registry import compilers, select
     from kit.core.toolchain import Toolchain
     from kit.execution.install import disk_use, installed_toolchains
 
     installed = installed_toolchains()
     third_party = {
         Toolchain(name, build): source
-        for name, family in FAMILIES.items()
-        for build, source in family.third_party.items()
+        for name, compiler in compilers().items()
+        for build, source in compiler.third_party.items()
     }
     rows = [
         {
@@ -39,7 +39,7 @@ def list_toolchains(as_json: AsJson = False) -> None:
             "third_party": third_party.get(toolchain),
         }
         for toolchain in sorted(
-            {*select(FAMILIES), *third_party, *installed}, key=lambda t: t.order
+            {*select(compilers()), *third_party, *installed}, key=lambda t: t.order
         )
     ]
     if as_json:
@@ -53,14 +53,14 @@ def list_toolchains(as_json: AsJson = False) -> None:
 @app.command()
 def install(names: Names) -> None:
     """Install releases now, so that they work offline. Exits 1 if one cannot be had."""
-    from kit.compilers.registry import open_compiler, select
+    from kit.compilers.registry import open_build, select
     from kit.core.progress import progress
     from kit.core.toolchain import Toolchain
     from kit.execution.parallel import in_parallel
 
     def attempt(toolchain: Toolchain) -> tuple[bool, str]:
         try:
-            open_compiler(toolchain)
+            open_build(toolchain)
         except Untested as failure:
             return False, str(failure)
         return True, f"{toolchain} is installed"
@@ -76,7 +76,7 @@ def install(names: Names) -> None:
 @app.command()
 def remove(names: Names) -> None:
     """Delete installed releases. They come back on their next use."""
-    from kit.compilers.registry import FAMILIES, select
+    from kit.compilers.registry import compiler_of, select
     from kit.execution import install
 
     toolchains = select(names)
@@ -84,5 +84,5 @@ def remove(names: Names) -> None:
         raise KitError(f"The kit did not install {foreign[0]}, and will not remove it.")
     toolchains += [t for t in install.installed_toolchains() if t.compiler in names]
     for toolchain in dict.fromkeys(toolchains):
-        removed = install.remove(toolchain, FAMILIES[toolchain.compiler].requirements(toolchain))
+        removed = install.remove(toolchain, compiler_of(toolchain).requirements(toolchain))
         say(f"{toolchain} {'removed' if removed else 'was not installed'}")

@@ -1,95 +1,101 @@
-"""What an analysis may ask of a compiler. Every method raises `Failure` when it has no result."""
+"""What a compiler must offer: list its releases, install one, compile, and run.
 
-from collections.abc import Callable, Sequence
+Everything else is optional, and is in `capabilities.py`. A method that has no result raises
+`Failure`, whose verdict becomes the outcome's.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any
 
-from kit.core.errors import Unrecognised
-from kit.core.graph import Graph
-from kit.core.options import Config
+from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays, DType
-from kit.core.values.interface import Signature
+from kit.core.values.interface import Interface
 from kit.execution.job import Job
-from kit.ir.trace import Snapshot, Trace
+
+
+class Module(ABC):
+    """A compiled program."""
+
+    emulated: bool = False  # whether its GPU kernels ran on the CPU
+    precision: DType | None = None  # the float type to which the compiler narrowed it, if any
+
+    @abstractmethod
+    def run(self, interface: Interface, inputs: Arrays) -> Arrays:
+        """The outputs of `interface.function`, in order."""
+
+
+class Build(ABC):
+    """One installed release, or a developer's own build."""
+
+    @abstractmethod
+    def identity(self, options: Options) -> str:
+        """A text that changes whenever the same request could give another result."""
+
+    @abstractmethod
+    def compile(self, program: Program, job: Job) -> Module:
+        """Compile with `job.options`."""
 
 
 @dataclass(frozen=True)
-class Handover:
-    """IR from the middle of a compilation, and the raw flags with which to finish it."""
+class PastedCommand:
+    """What a compiler's own command line asks for."""
 
-    format: str
-    ir: str
-    flags: tuple[str, ...] = ()
-
-
-class Runnable(Protocol):
-    @property
-    def emulated(self) -> bool: ...
-
-    @property
-    def precision(self) -> DType | None:
-        """The float type to which the compiler narrowed the program, if it did."""
-
-    def run(self, signature: Signature, inputs: Arrays) -> Arrays: ...
+    options: dict[str, Any]
+    notes: list[str] = field(default_factory=list)  # what in it was not used
 
 
-class Compiler(Protocol):
-    """One installed build."""
+class Compiler(ABC):
+    """A compiler across its releases. An entry point in the group `kit.compilers` names one."""
 
-    def identity(self, config: Config) -> str:
-        """Changes whenever the same request could give another result."""
-
-    def signature(self, program: Program, job: Job) -> Signature:
-        """Of a program in the compiler's own language. ONNX declares its own."""
-
-    def compile(self, program: Program, job: Job) -> Runnable: ...
-
-    def run_passes(self, program: Program, job: Job) -> Program:
-        """The program after `job.config.passes` alone."""
-
-    def round_trip(self, program: Program, job: Job) -> tuple[str, str] | None:
-        """Print and parse; the IR before and after if its structure changed."""
-
-    def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
-        """Weights are left out, unless `complete`: then the snapshots can be handed over."""
-
-    def handovers(self, ir: str, trace: Trace, retarget: bool) -> dict[str, Handover]:
-        """Ways to finish a snapshot. With `retarget`, only those open to another backend."""
-
-    def replay(self, snapshot: Snapshot, job: Job) -> str | None:
-        """The module after this build has run that snapshot's pass on the IR before it."""
-
-    def graph(self, program: Program, job: Job) -> Graph | None:
-        """A program in the compiler's own language as a graph, if it can be edited."""
-
-    def as_dispatches(self, program: Program, job: Job) -> Program | None:
-        """The same program with one node for each kernel, if it has such a form."""
-
-
-@dataclass(frozen=True)
-class Family:
-    """A compiler across its releases."""
-
-    name: str
+    name: str  # the same as its entry point's
+    package: str  # the distribution that its releases are installed from
     releases: Sequence[str]  # oldest first
-    backends: Sequence[str]
     formats: Sequence[str]
-    package: str  # the distribution that a `local` build was installed from
-    # The project's bug template: which part of a report goes under which heading.
-    report_headings: Sequence[tuple[str, str]]
-    requirements: Callable[[Toolchain], Sequence[str]]
-    open: Callable[[Toolchain], Compiler]
-    declines: Callable[[str], bool]  # whether a message is a deliberate "not supported"
-    backend_in: Callable[[Sequence[str]], str | None] = lambda flags: None
+    backends: Sequence[str] = ("cpu",)  # the first is the default
+    # Those of target, opt_level, data_tiling and flags that it acts on. The user is told of others.
+    options: Sequence[str] = ()
+    comes_with_the_kit: bool = False  # so `@local` is always there
     # Builds that are not the project's own, by release, with where they come from.
-    third_party: dict[str, str] = field(default_factory=dict)
+    third_party: Mapping[str, str] = {}
+    # The project's bug template: which part of a report goes under which heading.
+    report_headings: Sequence[tuple[str, str]] = (
+        ("actual", "What happened"),
+        ("expected", "What should happen"),
+        ("steps", "Steps to reproduce"),
+        ("version", "Versions"),
+        ("context", "Further findings"),
+    )
 
-    def require(self, program_format: str, config: Config) -> None:
-        if program_format not in self.formats:
-            raise Unrecognised(
-                f"{self.name} takes {' or '.join(self.formats)}, not {program_format}"
-            )
-        if config.backend not in self.backends:
-            raise Unrecognised(f"{self.name} has no backend {config.backend} in the kit")
+    @abstractmethod
+    def open(self, toolchain: Toolchain) -> Build:
+        """The build, installed first if need be."""
+
+    def requirements(self, toolchain: Toolchain) -> Sequence[str]:
+        """What pip must install for a release."""
+        return [f"{self.package}=={toolchain.build}"]
+
+    def declines(self, message: str) -> bool:
+        """Whether an error message is a deliberate "not supported"."""
+        return "not supported" in message.lower() or "unimplemented" in message.lower()
+
+    def backend_in(self, flags: Sequence[str]) -> str | None:
+        """The backend that raw flags choose, if they do."""
+        return None
+
+    def names_a_target(self, flag: str) -> bool:
+        """Whether the result would depend on the machine without this flag."""
+        return False
+
+    def read_command(self, text: str, backend: str | None) -> PastedCommand | None:
+        """None if the text holds no command of this compiler. A given `backend` replaces its."""
+        return None
+
+    def safer_options(self, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
+        """Options that may avoid a bug which `options` has, each with its name in words."""
+        for backend in self.backends:
+            if backend != options.backend:
+                yield {"backend": backend}, f"backend {backend}"

@@ -1,25 +1,39 @@
-"""From toolchain names to compilers."""
+"""From the names that a user gives to compilers, builds and setups."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kit.compilers.iree import IREE
-from kit.compilers.iree.build import locate
-from kit.compilers.iree.commands import parse_command
-from kit.compilers.protocol import Compiler, Family
-from kit.compilers.tvm import TVM
-from kit.core.errors import KitError
-from kit.core.options import Config, Options
+from kit.compilers.protocol import Build, Compiler
+from kit.core import plugins
+from kit.core.errors import KitError, UnknownOption, Unsupported
+from kit.core.options import Options
+from kit.core.program import Program
+from kit.core.setup import Setup
 from kit.core.toolchain import Toolchain, parse_toolchains
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (IREE, TVM)}
 DEFAULT_TOOLCHAIN = "iree@local"
-DEFAULT_BACKEND = "llvm-cpu"
+
+
+def compilers() -> dict[str, Compiler]:
+    return plugins.load_all("kit.compilers", Compiler)
+
+
+def compiler_of(toolchain: Toolchain) -> Compiler:
+    return compilers()[toolchain.compiler]
+
+
+def compilers_taking(program_format: str) -> list[Compiler]:
+    """The one that comes with the kit is first."""
+    taking = [each for each in compilers().values() if program_format in each.formats]
+    return sorted(taking, key=lambda compiler: not compiler.comes_with_the_kit)
+
+
+def all_backends() -> list[str]:
+    return list(dict.fromkeys(name for each in compilers().values() for name in each.backends))
 
 
 def select(names: str | Iterable[str]) -> list[Toolchain]:
-    releases = {name: family.releases for name, family in FAMILIES.items()}
+    releases = {name: compiler.releases for name, compiler in compilers().items()}
     listed = [names] if isinstance(names, str) else list(names)
     if not listed:
         raise KitError(f"No toolchain was named. Try {DEFAULT_TOOLCHAIN}.")
@@ -36,34 +50,56 @@ def select_one(name: str) -> Toolchain:
     return toolchains[0]
 
 
-def configure(toolchain: Toolchain, backend: str, options: Options) -> Config:
-    """The config for a request. Raw flags that choose a backend replace the default one."""
-    backend, options = with_command(backend, options)
-    config = Config.of(backend, options)
-    chosen = FAMILIES[toolchain.compiler].backend_in(config.flags) or backend
-    if backend not in (chosen, DEFAULT_BACKEND):
+def configure(
+    toolchain: Toolchain, backend: str | None, keywords: Mapping[str, Any], cache: bool = True
+) -> Setup:
+    """The setup for a verb's arguments: the fields of `Options`, and a pasted `command`.
+
+    With no backend, it is the one that the command or the flags choose, or else the default.
+    """
+    compiler = compiler_of(toolchain)
+    keywords, notes = _with_command({**keywords, "backend": backend})
+    options = Options.of(keywords)
+    if options.backend is not None and options.backend not in all_backends():
         raise KitError(
-            f"The flags choose {chosen}, but the backend is {backend}. Drop one of them."
+            f"{options.backend!r} is not a known backend. Use one of: {', '.join(all_backends())}."
         )
-    return replace(config, backend=chosen)
+    chosen = compiler.backend_in(options.flags)
+    if chosen and options.backend not in (None, chosen):
+        raise KitError(
+            f"The flags choose {chosen}, but the backend is {options.backend}. Drop one of them."
+        )
+    options = options.changed(backend=options.backend or chosen or compiler.backends[0])
+    return Setup(toolchain, options, cache, tuple(notes))
 
 
-def with_command(backend: str, options: Options) -> tuple[str, Options]:
+def open_build(toolchain: Toolchain) -> Build:
+    return compiler_of(toolchain).open(toolchain)
+
+
+def open_for(program: Program, setup: Setup) -> Build:
+    """The build, if its compiler takes this format, backend and kind of option at all."""
+    if not isinstance(program, Program):
+        raise KitError(f"Expected a Program, got {type(program).__name__}. See kit.Program.load.")
+    compiler = compiler_of(setup.toolchain)
+    if program.format not in compiler.formats:
+        formats = " or ".join(compiler.formats)
+        raise Unsupported(f"{compiler.name} takes {formats}, not {program.format}")
+    if setup.backend not in compiler.backends:
+        raise UnknownOption(f"{compiler.name} has no backend {setup.backend} in the kit")
+    if setup.options.flags and "flags" not in compiler.options:
+        raise UnknownOption(f"{compiler.name} takes no flags in the kit")
+    return compiler.open(setup.toolchain)
+
+
+def _with_command(keywords: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Fill in what a pasted command says. Options that were given by name take priority."""
-    if (command := options.get("command")) is None:
-        return backend, options
-    pasted = parse_command(command, locate(select_one(DEFAULT_TOOLCHAIN)).known_flags)
-    named = pasted.pop("backend", backend)
-    if backend not in (named, DEFAULT_BACKEND):
-        pasted.pop("target", None)
-    merged: Any = {**pasted, **{k: v for k, v in options.items() if k != "command"}}
-    merged["flags"] = [
-        *pasted["flags"],
-        *Config.of(backend, {"flags": options.get("flags", ())}).flags,
-    ]
-    return named if backend == DEFAULT_BACKEND else backend, merged
-
-
-def open_compiler(toolchain: Toolchain) -> Compiler:
-    """The build, installed first if need be."""
-    return FAMILIES[toolchain.compiler].open(toolchain)
+    if (text := keywords.pop("command", None)) is None:
+        return keywords, []
+    readings = (each.read_command(text, keywords["backend"]) for each in compilers().values())
+    if not (pasted := next(filter(None, readings), None)):
+        raise KitError("The command has no iree-compile or iree-opt in it. Paste it whole.")
+    named = {name: value for name, value in keywords.items() if value is not None}
+    own_flags = Options.of({"flags": named.get("flags")}).flags
+    flags = [*pasted.options.get("flags", ()), *own_flags]
+    return {**pasted.options, **named, "flags": flags}, pasted.notes

@@ -1,4 +1,4 @@
-"""The two ways in which a request can end early."""
+"""Verdicts, and the exceptions by which a request ends early."""
 
 from enum import StrEnum
 
@@ -24,12 +24,34 @@ class Verdict(StrEnum):
         return self not in (Verdict.OK, Verdict.COMPILED, Verdict.UNTESTED)
 
 
+class Reason(StrEnum):
+    """Why a verdict is `untested` or `compiled`, and so neither a pass nor a failure."""
+
+    UNAVAILABLE = "unavailable"  # the release is not to be had, or a limit was hit
+    UNKNOWN_OPTION = "unknown-option"
+    UNKNOWN_SYNTAX = "unknown-syntax"
+    UNSUPPORTED = "unsupported"  # the compiler lacks the format or the capability
+    CANNOT_RUN = "cannot-run"
+    NO_REFERENCE = "no-reference"
+    UNDECIDED = "undecided"  # the values differ, and a correct compiler might give them
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the release did not understand the request."""
+        return self in (Reason.UNKNOWN_OPTION, Reason.UNKNOWN_SYNTAX, Reason.UNSUPPORTED)
+
+
 class KitError(Exception):
     """The request itself is at fault. The message names the cause and the remedy."""
 
 
 class Failure(Exception):
-    """A compile or a run gave no result. `check` turns this into an outcome."""
+    """A compile or a run gave no result. `check` turns this into an outcome.
+
+    `signature` says which failure it is, in words that are the same for every reproducer of it.
+    """
+
+    reason: Reason | None = None
 
     def __init__(self, verdict: Verdict, message: str, signature: str | None = None) -> None:
         super().__init__(message)
@@ -41,16 +63,40 @@ class Failure(Exception):
 class Untested(Failure):
     """Something other than the compiler's quality stood in the way."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(Verdict.UNTESTED, reason)
+    reason = Reason.UNAVAILABLE
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Verdict.UNTESTED, message)
 
 
-class Unrecognised(Untested):
-    """This release does not know a flag, a pass or the program's syntax."""
+class UnknownOption(Untested):
+    """This release does not accept a backend, a flag, a flag's value or a pass."""
+
+    reason = Reason.UNKNOWN_OPTION
+
+
+class UnknownSyntax(Untested):
+    """This release cannot read the program."""
+
+    reason = Reason.UNKNOWN_SYNTAX
+
+
+class Unsupported(Untested):
+    """This compiler does not take the format, or lacks a capability that the request needs."""
+
+    reason = Reason.UNSUPPORTED
 
 
 class CannotRun(Failure):
     """The program compiled, and this machine has no way to run it."""
 
-    def __init__(self, reason: str) -> None:
-        super().__init__(Verdict.COMPILED, reason)
+    reason = Reason.CANNOT_RUN
+
+    def __init__(self, message: str) -> None:
+        super().__init__(Verdict.COMPILED, message)
+
+
+class Undecided(CannotRun):
+    """The run went wrong in a way that need not be the compiler's fault."""
+
+    reason = Reason.UNDECIDED

@@ -45,4 +45,6 @@ def smaller_sizes(sizes: set[int]) -> Iterator[tuple[int, int]]:
 
 
 def trimmed(array: Array, size: int, new: int) -> Array:
-    return array[(*(slice(new if extent == size else None) for extent in array.shape), ...)].copy()
+    """`array`, with each axis of length `size` cut down to `new`."""
+    kept = [slice(new if extent == size else None) for extent in array.shape]
+    return array[(*kept, ...)].copy()

@@ -1,115 +1,134 @@
-"""How to compile, run and judge a program, in words that suit every release."""
+"""How to compile, run and judge a program, in words that suit every release.
 
-import math
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+Each option is declared here once. The Python verbs, the command line and `case.toml` all take
+their options from this model.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from kit.core.errors import KitError
 
-BACKENDS = ("llvm-cpu", "vmvx", "vulkan", "hip", "cuda")
-MODES = ("compile", "passes", "round-trip")
-OPT_LEVELS = ("O0", "O1", "O2", "O3")
-DATA_TILING = ("default", "off", "early", "late")
+Mode = Literal["compile", "passes", "round-trip"]
+OptLevel = Literal["O0", "O1", "O2", "O3"]
+DataTiling = Literal["default", "off", "early", "late"]
+OPT_LEVELS: tuple[str, ...] = get_args(OptLevel)
+DATA_TILING: tuple[str, ...] = get_args(DataTiling)
+
+SWEPT_OPTIONS = ("target", "opt_level", "data_tiling")  # a sweep or a hunt takes several of each
+LIST_OPTIONS = ("flags", "passes")
+
+# As a target: name none, and leave the choice to the compiler.
+COMPILERS_OWN_TARGET = "default"
+
+_Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_COMMAND_LINE_NAMES = {"flags": "flag", "passes": "pass"}
 
 
-class Options(TypedDict, total=False):
-    """The keyword arguments that every verb takes beside `on` and `backend`."""
+class Options(BaseModel):
+    """The keyword arguments that every verb takes beside `on`. Make one with `of`."""
 
-    mode: str
-    target: str | None
-    opt_level: str | int | None
-    data_tiling: str
-    flags: Sequence[str]
-    passes: Sequence[str]
-    finisher: str | None
-    rtol: float | None
-    atol: float | None
-    repeat: int
-    timeout: float
-    memory: float | None
-    command: str | None  # a pasted iree-compile or iree-opt command, to take options from
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
-
-@dataclass(frozen=True)
-class Config:
-    backend: str = "llvm-cpu"
-    mode: str = "compile"
-    target: str | None = None
-    opt_level: str | None = None
-    data_tiling: str = "default"
-    flags: tuple[str, ...] = ()
-    passes: tuple[str, ...] = ()
-    finisher: str | None = None
-    rtol: float | None = None
-    atol: float | None = None
-    repeat: int = 3
-    timeout: float = 120  # seconds for each command
-    memory: float | None = None  # GiB for each command; None is half of the machine's
-
-    def __post_init__(self) -> None:
-        _require_choice("backend", self.backend, BACKENDS)
-        _require_choice("mode", self.mode, MODES)
-        _require_choice("data tiling", self.data_tiling, DATA_TILING)
-        if self.opt_level is not None:
-            _require_choice("opt level", self.opt_level, OPT_LEVELS)
-        if (self.mode == "passes") != bool(self.passes) or (self.finisher and not self.passes):
-            raise KitError("Mode 'passes' and a list of passes (--pass NAME) go together.")
-        if not isinstance(self.repeat, int) or self.repeat < 1:
-            raise KitError(f"repeat must be a whole number from 1 up, not {self.repeat!r}.")
-        for name in ("timeout", "memory", "rtol", "atol"):
-            value, may_be_zero = getattr(self, name), name.endswith("tol")
-            if value is None and name != "timeout":
-                continue
-            if not isinstance(value, int | float) or not (
-                0 < value < math.inf or (may_be_zero and value == 0)
-            ):
-                raise KitError(f"{name} must be a positive number, not {value!r}.")
-        for flag in self.flags:
-            if not flag.startswith("-"):
-                raise KitError(f"{flag!r} is not a flag. Write each as --name or --name=value.")
+    backend: str | None = Field(
+        default=None, description="Such as llvm-cpu (IREE's default) or hip."
+    )
+    mode: Mode = Field(default="compile", description="compile (default), passes or round-trip.")
+    target: str | None = Field(default=None, description="A CPU or GPU name, such as gfx942.")
+    opt_level: OptLevel | None = Field(default=None, description="O0 to O3.")
+    data_tiling: DataTiling = Field(default="default", description="default, off, early or late.")
+    flags: tuple[str, ...] = Field(
+        default=(), description="A raw compiler flag: --flag=--name=value."
+    )
+    passes: tuple[str, ...] = Field(default=(), description="A pass to run in mode passes.")
+    finisher: str | None = Field(
+        default=None, description="The toolchain that finishes mode passes."
+    )
+    rtol: _NotNegative | None = Field(default=None, description="Relative tolerance.")
+    atol: _NotNegative | None = Field(default=None, description="Absolute tolerance.")
+    repeat: int = Field(default=3, ge=1, description="Runs, to catch races (default 3).")
+    timeout: _Positive = Field(default=120.0, description="Seconds for each tool (default 120).")
+    memory: _Positive | None = Field(default=None, description="GiB for each tool (default: half).")
 
     @classmethod
-    def of(cls, backend: str, options: Options) -> "Config":
-        if unknown := options.keys() - Options.__annotations__:
-            known = ", ".join(Options.__annotations__)
-            raise KitError(f"There is no option {min(unknown)!r}. Use one of: {known}.")
-        given: dict[str, Any] = {k: v for k, v in options.items() if k != "command"}
-        for name in ("flags", "passes"):
-            values = given.get(name) or ()
-            given[name] = (values,) if isinstance(values, str) else tuple(values)
-        if given["passes"]:
-            given.setdefault("mode", "passes")
-        if given.get("opt_level") is not None:
-            given["opt_level"] = "O" + str(given["opt_level"]).lstrip("-Oo")
-        config = cls(backend, **given)
-        return replace(config, timeout=float(config.timeout))  # 5 and 5.0 share a cache key
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Validate a caller's keyword arguments. Raises `KitError`, naming the one at fault."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise KitError(_explain(error.errors()[0])) from None
 
-    def as_options(self) -> dict[str, Any]:
-        """The backend, and the keyword arguments that differ from the defaults."""
-        changed = {k: v for k, v in vars(self).items() if k == "backend" or v != getattr(Config, k)}
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in changed.items()}
+    def changed(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
 
-    def named_files(self) -> list[str]:
-        """The files that the flags name, such as a tuning spec."""
-        return [name for flag in self.flags if os.path.isfile(name := _value(flag))]
+    def as_keywords(self) -> dict[str, Any]:
+        """The options that differ from the defaults, as plain values."""
+        return self.model_dump(mode="json", exclude_defaults=True)
 
-    def with_files(self, moved: Mapping[str, str]) -> "Config":
-        flags = (
-            f.replace(f"={_value(f)}", f"={moved.get(_value(f), _value(f))}", 1) for f in self.flags
-        )
-        return replace(self, flags=tuple(flags))
+    @property
+    def limits(self) -> "Options":
+        """Only the limits on time and memory, for work that supports a check."""
+        return Options(timeout=self.timeout, memory=self.memory)
 
-    def for_finisher(self) -> "Config":
-        """Raw flags are spelled for the release that ran the passes, so they stay with it."""
-        return replace(self, flags=())
+    @property
+    def has_tolerance(self) -> bool:
+        return self.rtol is not None or self.atol is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _passes_imply_their_mode(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("passes"):
+            return {"mode": "passes", **given}
+        return given
+
+    @field_validator(*LIST_OPTIONS, mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return (value,) if isinstance(value, str) else value or ()
+
+    @field_validator("opt_level", mode="before")
+    @classmethod
+    def _any_spelling_of_a_level(cls, value: Any) -> str | None:
+        return None if value is None else "O" + str(value).lstrip("-Oo")
+
+    @model_validator(mode="after")
+    def _require_consistency(self) -> Self:
+        if (self.mode == "passes") != bool(self.passes) or (self.finisher and not self.passes):
+            raise ValueError("Mode 'passes' and a list of passes (--pass NAME) go together.")
+        for flag in self.flags:
+            if not flag.startswith("-"):
+                raise ValueError(f"{flag!r} is not a flag. Write each as --name or --name=value.")
+        return self
 
 
-def _value(flag: str) -> str:
-    return flag.partition("=")[2].partition("@")[0]
+def command_line_name(option: str) -> str:
+    return "--" + _COMMAND_LINE_NAMES.get(option, option).replace("_", "-")
 
 
-def _require_choice(what: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise KitError(f"{value!r} is not a known {what}. Use one of: {', '.join(choices)}.")
+def as_arguments(keywords: Mapping[str, Any]) -> list[str]:
+    """Options as the `kit` command takes them."""
+    arguments = []
+    for name, value in keywords.items():
+        for each in value if isinstance(value, list | tuple) else [value]:
+            arguments.append(f"{command_line_name(name)}={each}")
+    return arguments
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    if not problem["loc"]:
+        return str(problem["ctx"]["error"])
+    name = problem["loc"][0]
+    if problem["type"] == "extra_forbidden":
+        known = ", ".join([*Options.model_fields, "command"])
+        return f"There is no option {name!r}. Use one of: {known}."
+    return f"{problem['msg'].replace('Input', name, 1)}, not {problem['input']!r}."

@@ -1,17 +1,46 @@
 """What one build did with one program."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from kit.core.display import Displayable
-from kit.core.errors import Verdict
+from kit.core.errors import Reason, Verdict
 from kit.core.values.arrays import Arrays, describe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ARRAY_FIELDS = ("inputs", "outputs", "expected", "mismatches")
+ARRAY_FIELDS = ("inputs", "outputs", "expected", "mismatches", "bounds")
 UNTESTED_STATUS = 125  # what `git bisect run` reads as "skip"
+_JSON_KEYS = (
+    *("toolchain", "backend", "verdict", "signature", "message", "emulated", "notes", "commands"),
+    *("log", "reference", "runs", "seconds", "cached", "reason", "options"),
+)
+
+
+class Stage(IntEnum):
+    """Where a check ended."""
+
+    COMPILE = 1
+    RUN = 2
+    COMPARE = 3
+    DONE = 4
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Stage":
+        """For a record that holds only a verdict.
+
+        Where that leaves a choice, a failure counts as late and a success as early, so that
+        nothing is said to have got past a failure unless it did.
+        """
+        if verdict == Verdict.OK:
+            return cls.DONE
+        if verdict == Verdict.WRONG:
+            return cls.COMPARE
+        if verdict in (Verdict.RUNTIME_ERROR, Verdict.TIMEOUT, Verdict.COMPILED):
+            return cls.RUN
+        return cls.COMPILE
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,39 +61,49 @@ class Outcome(Displayable):
     inputs: Arrays = ()
     outputs: Arrays = ()
     expected: Arrays = ()
-    mismatches: Arrays = ()  # per output, True where a value is out of tolerance
-    _unrecognised: bool = False
+    mismatches: Arrays = ()  # per output, True where a value is wrong
+    reason: Reason | None = None  # for `compiled` and `untested`
+    options: dict[str, Any] = field(default_factory=dict)  # those that differ from the defaults
+    bounds: Arrays = ()  # for `wrong`: per output, what would not be; see judging/bounds.py
+    requirements: tuple[str, ...] = ()  # what the first of `commands` installs, if it does
+    # By name, the files that `commands` read, other than the program and input_N.npy.
+    attachments: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def exit_status(self) -> int:
-        return UNTESTED_STATUS if self.verdict == Verdict.UNTESTED else int(self.verdict.failed)
+        if self.verdict == Verdict.UNTESTED:
+            return UNTESTED_STATUS
+        return 1 if self.verdict.failed else 0
+
+    @property
+    def stage(self) -> Stage:
+        if self.verdict == Verdict.TIMEOUT and not self.runs:
+            return Stage.COMPILE
+        if self.verdict == Verdict.COMPILED and self.outputs:
+            return Stage.COMPARE
+        return Stage.of(self.verdict)
+
+    @property
+    def failed_at_run_time(self) -> bool:
+        return self.verdict.failed and self.runs > 0
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether the release did not understand the options or the program."""
+        return self.reason is not None and self.reason.is_refusal
+
+    @property
+    def verdict_label(self) -> str:
+        return f"{self.verdict} (emulated)" if self.emulated else str(self.verdict)
 
     def plot(self, output: int | None = None) -> "Figure":
         """A heat map of the errors; by default, of the first wrong output."""
-        from kit.views.plots import error_map
-
-        return error_map(self, output)
+        figure: Figure = self._view("plot", output)
+        return figure
 
     def to_json(self) -> dict[str, Any]:
-        hidden = (*ARRAY_FIELDS, "_unrecognised")
-        record = {name: value for name, value in vars(self).items() if name not in hidden}
+        record = {key: getattr(self, key) for key in _JSON_KEYS}
         return {**record, "output_types": [describe(output) for output in self.outputs]}
-
-    @property
-    def _at_run_time(self) -> bool:
-        return self.verdict.failed and self.runs > 0
-
-    def _recurs_in(self, other: "Outcome") -> bool | None:
-        """True if `other` is this failure, False if it works, None if it says nothing of it."""
-        if other.verdict.failed:
-            return (other.verdict, other.signature) == (self.verdict, self.signature) or None
-        # Compiling is proof enough against a compile failure, and running against a runtime one.
-        got_past = not self._at_run_time or (self.verdict != Verdict.WRONG and bool(other.outputs))
-        return (
-            False
-            if other.verdict == Verdict.OK or (other.verdict == Verdict.COMPILED and got_past)
-            else None
-        )
 
     def __repr__(self) -> str:
         emulated = " (emulated)" if self.emulated else ""

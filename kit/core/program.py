@@ -2,28 +2,25 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
-from kit.core import files
+from kit.core import plugins, saved_files
 from kit.core.display import Displayable
 from kit.core.errors import KitError
-from kit.core.judging.compare import narrowest
+from kit.core.format import Format, format_named, read_source
 from kit.core.pasted import unwrap
-from kit.core.values.arrays import ELEMENT_TYPES, Arrays, DType, as_array, write_npy
+from kit.core.values.arrays import Arrays, as_array, npy_bytes
 from kit.core.values.given import data_set_with_outputs, read_values, stated_tolerance
-from kit.core.values.interface import Signature
+from kit.core.values.interface import Interface
 
 if TYPE_CHECKING:
     import onnx
 
-_SUFFIXES = {"onnx": ".onnx", "mlir": ".mlir", "relax": ".py"}
-RECORDED = "the values recorded for it"  # the origin of a reference that needs no second look
-_MLIR_NARROW_FLOAT = re.compile(rb"(?:[\s<,(]|[\d?]x)(bf16|f16|f32)\b")
+GIVEN = "the given arrays"
 
 
 class ProgramOptions(TypedDict, total=False):
@@ -34,6 +31,17 @@ class ProgramOptions(TypedDict, total=False):
     seed: int
     opset: int | None  # ONNX only: convert the model to this opset
     dims: Mapping[str, int] | None  # ONNX only: give these symbolic dimensions a size
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What is known of a program's expected values besides the values."""
+
+    origin: str = GIVEN
+    stated_tolerance: tuple[float, float] | None = None  # an rtol and atol that came with them
+    rounding_error: Arrays | None = None  # per value, how far rounding moved their own evaluator
+    bounds: Arrays | None = None  # if they have been judged against already; see judging/bounds.py
+    from_default_reference: bool = False  # so a second look at that reference would add nothing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,55 +55,45 @@ class Program(Displayable):
     reference: str | None = None
     function: str | None = None
     seed: int = 0
-    _origin: str = "the given arrays"
-    _slack: Arrays | None = None
-    _stated: tuple[float, float] | None = None  # the tolerance that came with `expected`
-    _notes: tuple[str, ...] = ()  # what was done to the source, for every outcome to say
-    _signature: Signature | None = None  # set for IR from which it can no longer be read
+    provenance: Provenance = Provenance()
+    notes: tuple[str, ...] = ()  # what was done to the source, for every outcome to repeat
+    interface: Interface | None = None  # set for IR from which it can no longer be read
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
         """Read an ONNX model (binary or text), MLIR (text or bytecode) or Relax (.py, .relax)."""
-        return cls(*files.read_source(Path(path).expanduser())).replace(**options)
+        return cls(*read_source(Path(path).expanduser())).replace(**options)
 
     @classmethod
     def from_mlir(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
-        return cls("mlir", files.mlir_source(text)).replace(**options)
+        return cls._from_text("mlir", text).replace(**options)
 
     @classmethod
     def from_relax(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
         """From TVMScript, or Python that builds an IRModule. TVM's process will execute it."""
-        return cls("relax", files.relax_source(text)).replace(**options)
+        return cls._from_text("relax", text).replace(**options)
 
     @classmethod
     def from_onnx(cls, model: "onnx.ModelProto | str", **options: Unpack[ProgramOptions]) -> Self:
         """From a model in memory, or ONNX's text syntax."""
-        import copy
-
-        from kit.formats.onnx import source as onnx_source
-
         if isinstance(model, str):
-            return cls("onnx", onnx_source.read_text(unwrap(model))).replace(**options)
-        return cls("onnx", onnx_source.serialise(copy.deepcopy(model))).replace(**options)
+            return cls._from_text("onnx", model).replace(**options)
+        source = format_named("onnx").read_binary(model.SerializeToString(), Path("model.onnx"))
+        assert source is not None
+        return cls("onnx", source).replace(**options)
 
     @classmethod
     def from_torch(
-        cls,
-        module: Any,
-        arguments: Sequence[Any],
-        *,
-        via: Literal["onnx", "mlir"] = "onnx",
-        dynamic_shapes: Any = None,
+        cls, module: Any, arguments: Sequence[Any], *, via: str = "onnx", dynamic_shapes: Any = None
     ) -> Self:
-        """Export a module. PyTorch's own result on `arguments` becomes the reference."""
-        if via not in ("onnx", "mlir"):
-            raise KitError(f"via must be 'onnx' or 'mlir', not {via!r}.")
-        from kit.formats.torch import export as torch_source
+        """Export a module to the format `via`. PyTorch's result on `arguments` is the reference."""
+        export = plugins.load_one("kit.frameworks", "torch")
+        program: Self = export(cls, module, arguments, via, dynamic_shapes)
+        return program
 
-        source, inputs, result = torch_source.export(
-            module, _listed(arguments), via, dynamic_shapes
-        )
-        return cls(via, source, inputs, result.outputs, _origin=result.origin, _slack=result.slack)
+    @classmethod
+    def _from_text(cls, format_name: str, text: str) -> Self:
+        return cls(format_name, format_named(format_name).read_text(unwrap(text), Path()))
 
     def replace(self, **options: Unpack[ProgramOptions]) -> Self:
         """A copy with other options. New inputs drop the expected values of the old ones."""
@@ -105,20 +103,19 @@ class Program(Displayable):
         changes: dict[str, Any] = dict(options)
         opset, dims = changes.pop("opset", None), changes.pop("dims", None)
         if opset is not None or dims:
-            changes.update(self._adapted(opset, dims or {}))
+            source, notes = self.handler.adapt(self.source, opset, dims or {})
+            changes.update(source=source, notes=(*self.notes, *notes))
         if options.keys() & {"inputs", "expected"} or options.get("reference"):
-            dropped = dict.fromkeys(("expected", "_slack", "_stated"))
-            changes = {**dropped, "_origin": Program._origin, **changes}
-        onnx_model = self.source if self.format == "onnx" else None
+            changes = {"expected": None, "provenance": Provenance(), **changes}
         if (inputs := changes.get("inputs")) is not None:
             if changes["expected"] is None and not changes.get("reference", self.reference):
                 changes["expected"] = data_set_with_outputs(inputs)
-            changes["inputs"] = read_values(inputs, "input", onnx_model)
+            changes["inputs"] = self._read_values(inputs, "input")
             if changes["inputs"] is None:
                 changes["expected"] = None
-        if changes.get("expected") is not None:
-            changes["_stated"] = stated_tolerance(changes["expected"])
-            changes["expected"] = read_values(changes["expected"], "output", onnx_model)
+        if (expected := changes.get("expected")) is not None:
+            changes["provenance"] = Provenance(stated_tolerance=stated_tolerance(expected))
+            changes["expected"] = self._read_values(expected, "output")
         changed = replace(self, **changes)
         if changed.expected is not None and changed.reference:
             raise KitError("Give expected values or a reference toolchain, not both.")
@@ -127,95 +124,81 @@ class Program(Displayable):
     @property
     def text(self) -> str:
         """The source in readable form; for ONNX, without large weights."""
-        if self.format == "onnx":
-            from kit.formats.onnx import source as onnx_source
+        return self.handler.outline(self.source)
 
-            return onnx_source.outline(self.source)
-        if self.source.startswith(files.MLIR_BYTECODE):
-            return f"// MLIR bytecode, {len(self.source)} bytes"
-        return self.source.decode()
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
+        """Write the source and given values under the names that an outcome's commands use.
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the source and given values under the names that an outcome's commands use."""
-        inputs, expected = self._typed_values()
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        for stem, arrays in (("input", inputs), ("expected", expected)):
+        Another model in that place, or values that the kit did not write, need `overwrite`.
+        """
+        folder, files = Path(folder), self.files()
+        if not overwrite:
+            for name, content in files.items():
+                path = folder / name
+                is_kits_own_value = name != self.filename and saved_files.was_written(path)
+                if saved_files.differs(path, content) and not is_kits_own_value:
+                    raise KitError(
+                        f"{path} already exists, with other content. "
+                        "Choose another folder, or pass overwrite=True."
+                    )
+        saved_files.write(folder, files)
+        return folder / self.filename
+
+    def files(self) -> dict[str, bytes]:
+        """What `save` writes, by file name."""
+        files = {}
+        for stem, arrays in zip(("input", "expected"), self._typed_values(), strict=True):
             for index, array in enumerate(arrays):
-                write_npy(folder / f"{stem}_{index}.npy", array)
-        (folder / self._filename).write_bytes(self.source)
-        return folder / self._filename
+                files[f"{stem}_{index}.npy"] = npy_bytes(array)
+        return {**files, self.filename: self.source}
+
+    @property
+    def handler(self) -> Format:
+        """The code that knows this program's format."""
+        return format_named(self.format)
+
+    @property
+    def filename(self) -> str:
+        return "model" + self.handler.suffixes[0]
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for programs that are checked alike."""
+        known = self.provenance
+        digest = hashlib.sha256(self.source)
+        # Stored hunts hold digests, so what goes in here stays as it is for a plain program.
+        digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
+        described = (known.origin, self.notes, self.interface, known.stated_tolerance)
+        digest.update(repr(described).encode())
+        for values in (self.inputs, self.expected, known.bounds or known.rounding_error):
+            digest.update(b"none" if values is None else b"%d values" % len(values))
+            for value in values or ():
+                array = as_array(value)
+                kind = (type(value), getattr(value, "name", ""), array.dtype, array.shape)
+                digest.update(repr(kind).encode())
+                digest.update(array.tobytes())
+        return digest.hexdigest()
 
     def __repr__(self) -> str:
         return f"<Program: {self.format}, {len(self.source)} bytes>"
+
+    def _read_values(self, given: Any, role: str) -> tuple[Any, ...] | None:
+        def decode(values: list[Any]) -> tuple[Any, ...] | None:
+            return self.handler.decode_values(self.source, values, role)
+
+        return read_values(given, role, decode)
 
     def _typed_values(self) -> tuple[Arrays, Arrays]:
         inputs, expected = self.inputs or (), self.expected or ()
         if all(hasattr(value, "dtype") for value in (*inputs, *expected)):
             return inputs, expected
-        if self.format != "onnx":
+        interface = self.interface or self.handler.interface(self.source, self.function)
+        if interface is None:
             raise KitError(
                 "Only a compiler can tell what types these values have. Check the program, and "
                 "save program.replace(inputs=outcome.inputs, expected=outcome.expected)."
             )
-        from kit.formats.onnx.source import signature_of
-
-        signature = signature_of(self.source)
-        return inputs and signature.fit_inputs(inputs), expected and signature.fit_expected(
-            expected
+        return (
+            interface.fit_inputs(inputs) if inputs else (),
+            interface.fit_expected(expected) if expected else (),
         )
-
-    def _adapted(self, opset: int | None, dims: Mapping[str, int]) -> dict[str, Any]:
-        if self.format != "onnx":
-            raise KitError(
-                f"Only ONNX has an opset and named dimensions. Edit the {self.format} text."
-            )
-        from kit.formats.onnx.adapt import adapt
-
-        source, notes = adapt(self.source, opset, dims)
-        return {"source": source, "_notes": (*self._notes, *notes)}
-
-    @property
-    def _filename(self) -> str:
-        return "model" + _SUFFIXES[self.format]
-
-    @property
-    def _language(self) -> str:
-        """What the compiler's IR for this program is written in."""
-        return "python" if self.format == "relax" else "mlir"
-
-    @cached_property
-    def _digest(self) -> str:
-        digest = hashlib.sha256(self.source)
-        digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
-        digest.update(repr((self._origin, self._notes, self._signature, self._stated)).encode())
-        for values in (self.inputs, self.expected, self._slack):
-            digest.update(b"none" if values is None else b"%d values" % len(values))
-            for value in values or ():
-                array = as_array(value)
-                digest.update(
-                    repr(
-                        (type(value), getattr(value, "name", ""), array.dtype, array.shape)
-                    ).encode()
-                )
-                digest.update(array.tobytes())
-        return digest.hexdigest()
-
-    @cached_property
-    def _inner_precision(self) -> DType | None:
-        """The narrowest float type that the source converts values to."""
-        if self.format == "onnx":
-            from kit.formats.onnx import source as onnx_source
-
-            return narrowest(*onnx_source.cast_targets(self.source))
-        if self.format == "relax":
-            quoted = (
-                name for name in ELEMENT_TYPES.values() if f'"{name}"'.encode() in self.source
-            )
-            return narrowest(*quoted)
-        names = set(_MLIR_NARROW_FLOAT.findall(re.sub(rb"//[^\n]*", b"", self.source)))
-        return narrowest(*(ELEMENT_TYPES[name.decode()] for name in names))
-
-
-def _listed(values: Any) -> Sequence[Any]:
-    return values if isinstance(values, list | tuple) else (values,)

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 
 Listener = Callable[[str], None]
 _listener: ContextVar[Listener | None] = ContextVar("progress_listener", default=None)
+_install_listener: ContextVar[Listener | None] = ContextVar("install_listener", default=None)
 
 
 @contextmanager
@@ -19,11 +20,29 @@ def reporting_to(listener: Listener) -> Iterator[None]:
 
 
 @contextmanager
-def progress(label: str) -> Iterator[Listener]:
+def reporting_only_installs() -> Iterator[None]:
+    """For commands whose own rows of results show the progress. A download is still told of."""
+    token = _install_listener.set(_to_stderr)
+    try:
+        with reporting_to(lambda text: None):
+            yield
+    finally:
+        _install_listener.reset(token)
+
+
+@contextmanager
+def progress(label: str, is_install: bool = False) -> Iterator[Listener]:
     """Show `label` while the block runs, and yield a function that adds the latest detail."""
     with _outermost_listener() as listener, reporting_to(listener):
+        if is_install:
+            listener = _install_listener.get() or listener
         listener(label)
         yield lambda detail: listener(f"{label}: {detail}")
+
+
+def _to_stderr(text: str) -> None:
+    sys.stderr.write(text + "\n")  # in one write, so that threads do not mix their lines
+    sys.stderr.flush()
 
 
 @contextmanager
@@ -45,4 +64,4 @@ def _outermost_listener() -> Iterator[Listener]:
         with Console(stderr=True).status("") as status:
             yield lambda text: status.update(Text(text))
     else:
-        yield lambda text: print(text, file=sys.stderr, flush=True)
+        yield _to_stderr

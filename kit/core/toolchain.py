@@ -55,11 +55,8 @@ def parse_toolchains(name: str, releases: Mapping[str, Sequence[str]]) -> list[T
     if Version(low) > Version(high):
         raise KitError(f"The range {name!r} is empty. Put the older release first.")
     inside = {v for v in known if Version(low) <= Version(v) <= Version(high)}
-    # A range may end on a release newer than any the kit knows.
-    newer = {v for v in (low, high) if Version(v) > Version(known[-1])}
-    if not inside | newer:
-        raise KitError(f"No known release is in {name!r}. They are: {', '.join(known)}.")
-    return [Toolchain(compiler, version) for version in sorted(inside | newer, key=Version)]
+    # An end is tried even if it is not listed: it may be a patch release, or newer than the kit.
+    return [Toolchain(compiler, v) for v in sorted({low, *inside, high}, key=Version)]
 
 
 def _folder(text: str) -> Path:
@@ -77,9 +74,11 @@ def _release(text: str, known: Sequence[str], name: str) -> str:
             f"{name!r} is not a toolchain. After the @ put a release ({known[-1]}), a range "
             f"({known[0]}..{known[-1]}), 'local', or the path of a build folder (./build)."
         ) from None
-    same = (v for v in known if version in (Version(v), Version(Version(v).base_version)))
-    if version.base_version == str(version):
-        version = Version(
-            ".".join(map(str, (*version.release, 0, 0)[: max(3, len(version.release))]))
-        )
-    return next(same, str(version))
+    for release in known:
+        # 0.27 stands for the listed 0.27.0.post1.
+        if version in (Version(release), Version(Version(release).base_version)):
+            return release
+    if version.base_version != str(version):
+        return str(version)
+    missing_parts = max(0, 3 - len(version.release))
+    return str(version) + ".0" * missing_parts

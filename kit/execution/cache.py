@@ -8,14 +8,14 @@ import os
 import platform
 import tempfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kit.core.locations import PACKAGE, cache_folder
-from kit.core.values.arrays import Arrays, pack, unpack
+from kit.core.values.arrays import Array, Arrays, pack, unpack
 
 DEFAULT_CAP_MB = 2048
 Entry = tuple[dict[str, Any], dict[str, Arrays]]
@@ -37,7 +37,7 @@ def load(key: str) -> Entry | None:
     return (record, arrays) if record.pop("key", None) == key else None
 
 
-def save(key: str, record: Mapping[str, Any], arrays: Mapping[str, Arrays]) -> None:
+def save(key: str, record: Mapping[str, Any], arrays: Mapping[str, Sequence[Array]]) -> None:
     text = np.frombuffer(json.dumps({**record, "key": key}).encode(), np.uint8)
     with contextlib.suppress(OSError):
         _folder().mkdir(parents=True, exist_ok=True)

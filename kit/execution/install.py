@@ -39,7 +39,7 @@ def is_installed(toolchain: Toolchain) -> bool:
 
 
 def installed_toolchains() -> list[Toolchain]:
-    names = (path.name.partition("-") for path in _root().glob("[a-z]*-[0-9]*"))
+    names = (path.name.rpartition("-") for path in _root().glob("[a-z]*-[0-9]*"))
     return [t for compiler, _, build in names if is_installed(t := Toolchain(compiler, build))]
 
 
@@ -49,7 +49,10 @@ def ensure_installed(toolchain: Toolchain, requirements: Sequence[str]) -> Path:
     if is_installed(toolchain):
         return environment
     try:
-        with progress(f"Installing {toolchain}") as report, _locked(toolchain, report) as staging:
+        with (
+            progress(f"Installing {toolchain}", is_install=True) as report,
+            _locked(toolchain, report) as staging,
+        ):
             if not is_installed(toolchain):
                 _uv(
                     ["venv", "--relocatable", "--no-project", "-p", sys.executable, staging], report

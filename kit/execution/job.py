@@ -5,10 +5,10 @@ import re
 import shlex
 import shutil
 import signal
-import sys
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -16,20 +16,24 @@ import psutil
 
 from kit.core.errors import Failure, Untested, Verdict
 from kit.core.limits import GIB
-from kit.core.options import Config
+from kit.core.options import Options
 from kit.execution.process import Finished, Limit, run_process
 from kit.ir.weights import without_weights
 
+# The two stages that a verdict can be about, as messages name them.
+COMPILER, RUNTIME = "the compiler", "the runtime"
 FULL_DISK_BYTES = 1024**2
 _INSTALL_FOLDER = re.compile(r"/[^\s\"'(]*/site-packages/")
 
 
 class Job:
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, options: Options) -> None:
+        self.options = options
         self.folder = Path(tempfile.mkdtemp(prefix="kit-")).resolve()
         self.commands: list[str] = []
         self.notes: list[str] = []
+        self.requirements: Sequence[str] = ()  # what the first command installs, if it does
+        self.attachments: dict[str, bytes] = {}  # files that commands read, but for input_N.npy
         self.log = ""
         self.close = weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
@@ -42,7 +46,7 @@ class Job:
     @property
     def memory_limit(self) -> int:
         """Bytes for each command."""
-        return int((self.config.memory or psutil.virtual_memory().total / 2 / GIB) * GIB)
+        return int((self.options.memory or psutil.virtual_memory().total / 2 / GIB) * GIB)
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -53,6 +57,24 @@ class Job:
         line = shlex.join(str(word).replace(f"{self.folder}/", "") for word in command)
         if line not in self.commands:
             self.commands.append(line)
+
+    def record_install(self, requirements: Sequence[str]) -> None:
+        if not self.commands:
+            self.requirements = requirements
+        self.record(["pip", "install", *requirements])
+
+    def add_to_log(self, text: str) -> None:
+        if text not in self.log:
+            self.log += text
+
+    @contextmanager
+    def off_the_record(self) -> Iterator[None]:
+        """What is done inside leaves no command, note or log for the outcome."""
+        kept = self.commands[:], self.notes[:], self.log
+        try:
+            yield
+        finally:
+            self.commands, self.notes, self.log = kept
 
     def execute(
         self,
@@ -73,18 +95,18 @@ class Job:
         try:
             raw = run_process(
                 command,
-                seconds=self.config.timeout,
+                seconds=self.options.timeout,
                 memory=memory,
                 environment={"TMPDIR": str(self.folder), **(environment or {})},
                 watch=watch,
             )
         except OSError as error:
             raise Untested(f"{stage} could not be started: {error}") from error
-        finished = Finished(raw.status, self._scrub(raw.stdout), self._scrub(raw.stderr))
-        if shown and finished.stderr not in self.log:
-            self.log += finished.stderr
+        finished = Finished(raw.status, self.scrub(raw.stdout), self.scrub(raw.stderr))
+        if shown:
+            self.add_to_log(finished.stderr)
         if raw.exceeded == "time":
-            message = f"{stage} was still running after {self.config.timeout:g} s"
+            message = f"{stage} was still running after {self.options.timeout:g} s"
             raise Failure(Verdict.TIMEOUT, message, f"timeout in {stage}")
         if raw.exceeded == "memory":
             raise Untested(f"{stage} passed the limit of {memory / GIB:.2g} GiB; raise --memory")
@@ -96,15 +118,9 @@ class Job:
             raise Untested(f"the disk is full; free some space in {tempfile.gettempdir()}")
         return finished
 
-    def _scrub(self, text: str) -> str:
+    def scrub(self, text: str) -> str:
+        """Without this machine's scratch and install folders, and without large constants."""
         return without_weights(_INSTALL_FOLDER.sub("", text.replace(f"{self.folder}/", "")))
-
-
-def own_module(name: str) -> list[str | Path]:
-    """The command that runs one of the kit's modules, whatever is in the current directory."""
-    start = "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
-    start += "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
-    return [sys.executable, "-P", "-c", start, Path(__file__).parents[2], name]
 
 
 def _is_full(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Run independent pieces of work on every core, or on an executor of the caller's."""
+"""Run independent tasks of work on every core, or on an executor of the caller's."""
 
 import contextvars
 import os
@@ -14,7 +14,7 @@ from kit.execution.process import cancellation
 
 T = TypeVar("T")
 # An executor does not tell its size, so it is given plenty, but never all of a long hunt.
-QUEUED_PIECES = 512
+QUEUED_TASKS = 512
 QUEUED_BYTES = 256 * 1024**2
 
 
@@ -27,7 +27,7 @@ def cores() -> int:
 def as_finished(
     work: Iterable[Callable[[], T]], executor: Executor | None = None
 ) -> Iterator[Iterator[tuple[int, Callable[[], T], Future[T]]]]:
-    """Yield each piece with its position and its finished future. `work` is drawn as needed.
+    """Yield each task with its position and its finished future. `work` is drawn as needed.
 
     Leaving the block cancels what waits, and stops what still runs in this process.
     """
@@ -37,19 +37,19 @@ def as_finished(
     pending: dict[Future[T], tuple[int, Callable[[], T]]] = {}
     finished: queue.SimpleQueue[Future[T]] = queue.SimpleQueue()
 
-    def stoppable(piece: Callable[[], T]) -> T:
+    def stoppable(task: Callable[[], T]) -> T:
         cancellation.set((*cancellation.get(), stop))
-        return piece()
+        return task()
 
-    def submit(piece: Callable[[], T]) -> Future[T]:
+    def submit(task: Callable[[], T]) -> Future[T]:
         if isinstance(pool, ThreadPoolExecutor):
-            return pool.submit(contextvars.copy_context().run, stoppable, piece)
-        return pool.submit(piece)
+            return pool.submit(contextvars.copy_context().run, stoppable, task)
+        return pool.submit(task)
 
     def full() -> bool:
-        if len(pending) >= (QUEUED_PIECES if executor else 4 * cores()):
+        if len(pending) >= (QUEUED_TASKS if executor else 4 * cores()):
             return True
-        size = sum(sys.getsizeof(piece) for _, piece in pending.values())
+        size = sum(sys.getsizeof(task) for _, task in pending.values())
         return len(pending) >= cores() and size > QUEUED_BYTES
 
     def take() -> tuple[int, Callable[[], T], Future[T]]:
@@ -57,9 +57,9 @@ def as_finished(
         return *pending.pop(future), future
 
     def results() -> Iterator[tuple[int, Callable[[], T], Future[T]]]:
-        for position, piece in enumerate(work):
-            future = submit(piece)
-            pending[future] = position, piece
+        for position, task in enumerate(work):
+            future = submit(task)
+            pending[future] = position, task
             future.add_done_callback(finished.put)
             while full() or not finished.empty():
                 yield take()

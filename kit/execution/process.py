@@ -1,8 +1,9 @@
 """Run a command in its own process group, under limits, and leave nothing of it running."""
 
 import contextlib
-import functools
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -25,6 +26,12 @@ KEPT_OUTPUT = 2 * 1024**2
 
 # Only the main thread gets Ctrl-C; worker threads learn of it through these events.
 cancellation: ContextVar[tuple[threading.Event, ...]] = ContextVar("cancellation", default=())
+# The child tells the watchdog of itself before it becomes the command, through the pipe that is
+# its standard input. So there is no moment at which it runs, and the watchdog does not know of it.
+_ANNOUNCE_THEN_RUN = 'echo "+$$" >&0; exec "$@" </dev/null'
+_watchdog: subprocess.Popen[bytes] | None = None
+_watchdog_lock = threading.Lock()
+
 Limit = Literal["time", "memory", "output"]
 
 
@@ -51,19 +58,10 @@ def run_process(
 ) -> Finished:
     """`environment` adds to this process's. `watch` is polled with the latest line of stderr."""
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        process = subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            cwd=cwd,
-            env={**os.environ, **(environment or {})},
-            start_new_session=True,
-        )
+        process = _start(command, stdout, stderr, cwd, {**os.environ, **(environment or {})})
         deadline = time.monotonic() + seconds
         exceeded: Limit | None = None
         try:
-            _tell_watchdog(f"+{process.pid}\n")
             # Popen.wait with a timeout polls, which would add its delay to every short command.
             waiter = threading.Thread(target=process.wait, daemon=True)
             waiter.start()
@@ -85,33 +83,46 @@ def run_process(
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-            _tell_watchdog(f"-{process.pid}\n")
+            with contextlib.suppress(BrokenPipeError):
+                _watchdog_pipe().write(b"-%d\n" % process.pid)
         return Finished(process.returncode, _ends(stdout), _ends(stderr), exceeded)
 
 
-@functools.cache
-def _watchdog() -> subprocess.Popen[bytes]:
+def _start(
+    command: Sequence[str | Path],
+    stdout: IO[bytes],
+    stderr: IO[bytes],
+    cwd: Path | None,
+    environment: Mapping[str, str],
+) -> subprocess.Popen[bytes]:
+    if not shutil.which(command[0], path=environment.get("PATH")):
+        code = errno.EACCES if os.path.exists(command[0]) else errno.ENOENT
+        raise OSError(code, os.strerror(code), str(command[0]))
     return subprocess.Popen(
-        [sys.executable, "-I", "-S", Path(__file__).with_name("watchdog.py")],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
+        ["/bin/sh", "-c", _ANNOUNCE_THEN_RUN, "sh", *command],
+        stdin=_watchdog_pipe(),
+        stdout=stdout,
+        stderr=stderr,
+        cwd=cwd,
+        env=environment,
         start_new_session=True,
     )
 
 
-_watchdog_lock = threading.Lock()
-
-
-def _tell_watchdog(line: str) -> None:
+def _watchdog_pipe() -> IO[bytes]:
+    global _watchdog
     with _watchdog_lock:
-        pipe = _watchdog().stdin
-        assert pipe
-        try:
-            pipe.write(line.encode())
-        except BrokenPipeError:
-            _watchdog.cache_clear()
+        if _watchdog is None or _watchdog.poll() is not None:
+            _watchdog = subprocess.Popen(
+                [sys.executable, "-I", "-S", Path(__file__).with_name("watchdog.py")],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                bufsize=0,
+                start_new_session=True,
+            )
+        assert _watchdog.stdin
+        return _watchdog.stdin
 
 
 def _resident_bytes(pid: int) -> int:

@@ -16,7 +16,7 @@ from filelock import FileLock
 from kit.core.errors import KitError
 from kit.core.locations import cache_folder
 from kit.core.progress import progress
-from kit.execution.job import own_module
+from kit.execution.environments import kits_environment
 from kit.execution.process import run_process
 
 EXPORT_SECONDS = 900
@@ -32,7 +32,12 @@ def conformance_folder() -> Path:
         with progress("Unpacking ONNX's conformance cases"), FileLock(f"{staging}.lock"):
             if not folder.is_dir():
                 shutil.rmtree(staging, ignore_errors=True)
-                finished = run_process([*own_module(__name__), staging], seconds=EXPORT_SECONDS)
+                python = kits_environment("the conformance cases")
+                finished = run_process(
+                    [python.python, "-P", "-m", __name__, staging],
+                    seconds=EXPORT_SECONDS,
+                    environment=dict(python.variables),
+                )
                 if not finished.ok:
                     raise OSError(finished.stderr.strip().rpartition("\n")[2])
                 staging.rename(folder)

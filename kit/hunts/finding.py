@@ -6,9 +6,11 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
-from kit.compilers.registry import FAMILIES
+from kit.compilers.registry import compilers
 from kit.core.display import Displayable
 from kit.core.errors import Verdict
+from kit.core.options import as_arguments
+from kit.core.outcome import Stage
 from kit.core.program import Program
 from kit.hunts.suite import Suite
 
@@ -21,7 +23,7 @@ CATEGORIES = (
     "not-judged",
     "passed",
 )
-_OPTION_NAMES = {"flags": "flag", "passes": "pass"}
+Question = tuple[str, str, str]
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,13 +32,18 @@ class Finding(Displayable):
     toolchain: str
     options: dict[str, Any]  # the backend, and the other keyword arguments for `check` or `triage`
     verdict: Verdict
-    _suite: Suite = field(compare=False)
-    _stamp: str = ""  # of the model and the build; empty if it is worth trying again
+    suite: Suite = field(compare=False)
+    stamp: str = ""  # of the model and the build; empty if it is worth trying again
     operator: str | None = None
     signature: str | None = None
     message: str = ""
     notes: tuple[str, ...] = ()
     emulated: bool = False
+    ended_in: Stage | None = None  # where the verdict does not tell
+
+    @property
+    def stage(self) -> Stage:
+        return self.ended_in or Stage.of(self.verdict)
 
     @property
     def category(self) -> str:
@@ -50,25 +57,25 @@ class Finding(Displayable):
         died = re.fullmatch(r"SIG[A-Z]+", self.signature or "")
         if died or self.verdict in (Verdict.CRASH, Verdict.TIMEOUT):
             return "crash-or-hang"
-        declines = FAMILIES[self.toolchain.partition("@")[0]].declines
+        declines = compilers()[self.toolchain.partition("@")[0]].declines
         return "not-supported" if declines(self.message) else "other-error"
 
     @property
     def config(self) -> str:
         """The options in a few words, to tell a hunt's configs apart."""
-        return shlex.join([self.options["backend"], *_words(_without_limits(self.options))])
+        return shlex.join([self.options["backend"], *_arguments(_without_limits(self.options))])
 
     def program(self) -> Program:
         """The model with its values, for `kit.triage` and the rest."""
-        return self._suite.subject(self.name).program()
+        return self.suite.subject(self.name).program()
 
     def command(self) -> str:
         """The `kit triage` command for it."""
         where = ["--on", self.toolchain, "--backend", self.options["backend"]]
         folder = "triage-" + re.sub(r"[^\w.-]+", "-", self.name)
-        arguments = self._suite.subject(self.name).arguments()
+        arguments = self.suite.subject(self.name).arguments()
         return shlex.join(
-            ["kit", "triage", *arguments, *where, *_words(self.options), "-o", folder]
+            ["kit", "triage", *arguments, *where, *_arguments(self.options), "-o", folder]
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -77,16 +84,16 @@ class Finding(Displayable):
         return {**record, "backend": self.options["backend"]}
 
     def __repr__(self) -> str:
-        verdict = f"{self.verdict}{' (emulated)' * self.emulated}"
+        verdict = f"{self.verdict} (emulated)" if self.emulated else self.verdict
         message = f": {self.message}" if self.message else ""
         return f"{self.name} on {self.toolchain} {self.config}: {verdict}{message}"
 
     @property
-    def _slot(self) -> tuple[str, str, str]:
-        return slot(self.name, self.toolchain, self.options)
+    def question(self) -> Question:
+        return question(self.name, self.toolchain, self.options)
 
 
-def slot(name: str, toolchain: str, options: dict[str, Any]) -> tuple[str, str, str]:
+def question(name: str, toolchain: str, options: dict[str, Any]) -> Question:
     """What was asked. A later answer replaces an earlier one."""
     return name, toolchain, json.dumps(_without_limits(options), sort_keys=True)
 
@@ -96,10 +103,5 @@ def _without_limits(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in ("timeout", "memory")}
 
 
-def _words(options: dict[str, Any]) -> list[str]:
-    return [
-        f"--{_OPTION_NAMES.get(name, name).replace('_', '-')}={value}"
-        for name, values in options.items()
-        for value in (values if isinstance(values, list) else [values])
-        if name != "backend"
-    ]
+def _arguments(options: dict[str, Any]) -> list[str]:
+    return as_arguments({name: value for name, value in options.items() if name != "backend"})

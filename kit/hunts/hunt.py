@@ -11,6 +11,7 @@ from kit.compilers.registry import select_one
 from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
 from kit.core.locations import HUNTS
+from kit.core.predicate import got_past
 from kit.hunts.finding import CATEGORIES, Finding
 from kit.hunts.journal import Journal
 from kit.hunts.suite import Suite
@@ -78,8 +79,9 @@ class Hunt(Displayable):
         groups: dict[object, list[Finding]] = defaultdict(list)
         for f in self:
             if f.category == category or (category is None and f.verdict.failed):
-                vague = f.category in CATEGORIES[:2] and f.verdict != Verdict.CRASH
-                which = f.verdict, f.category, f.signature or f.message, vague and f.operator
+                is_severe = f.category in ("silently-wrong", "crash-or-hang")
+                operator = f.operator if is_severe and f.verdict != Verdict.CRASH else None
+                which = f.verdict, f.category, f.signature or f.message, operator
                 groups[f.toolchain, f.config, which].append(f)
         ranked = sorted(groups.values(), key=lambda g: (CATEGORIES.index(g[0].category), -len(g)))
         return [tuple(group) for group in ranked]
@@ -104,7 +106,8 @@ class Hunt(Displayable):
             for older, newer in pairs
             for after in self
             if after.toolchain == newer and after.verdict.failed
-            if (before := known.get((older, after.name, after.config))) and _worked(before, after)
+            if (before := known.get((older, after.name, after.config)))
+            if got_past(after.stage, before.verdict, before.stage)
         ]
 
     @property
@@ -124,11 +127,11 @@ class Hunt(Displayable):
                 for (toolchain, config), counts in self.counts().items()
             ],
             "groups": [
-                {**_ready(group[0]), "names": [finding.name for finding in group]}
+                {**_with_command(group[0]), "names": [finding.name for finding in group]}
                 for group in self.groups()
             ],
             "regressions": [
-                {**_ready(after), "worked_on": before.toolchain}
+                {**_with_command(after), "worked_on": before.toolchain}
                 for before, after in self.regressions()
             ],
             "findings": [finding.to_json() for finding in self],
@@ -141,13 +144,7 @@ class Hunt(Displayable):
         )
 
 
-def _worked(before: Finding, after: Finding) -> bool:
-    """Having compiled speaks only against a failure to compile."""
-    in_the_compiler = after.verdict in (Verdict.COMPILE_ERROR, Verdict.CRASH)
-    return before.verdict == Verdict.OK or (before.verdict == Verdict.COMPILED and in_the_compiler)
-
-
-def _ready(finding: Finding) -> dict[str, Any]:
+def _with_command(finding: Finding) -> dict[str, Any]:
     try:
         return {**finding.to_json(), "command": finding.command()}
     except KitError:  # the models of a stored hunt may be gone

@@ -12,7 +12,8 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from kit.core.errors import KitError, Verdict
-from kit.hunts.finding import Finding
+from kit.core.outcome import Stage
+from kit.hunts.finding import Finding, Question
 from kit.hunts.suite import Suite
 
 FORMAT = 1
@@ -36,6 +37,7 @@ class _Line(BaseModel):
     notes: tuple[str, ...] = ()
     emulated: bool = False
     stamp: str = ""
+    ended_in: Stage | None = None
 
 
 class Journal:
@@ -76,19 +78,18 @@ class Journal:
             raise _unwritable(folder, error) from error
         return cls(folder)
 
-    def read(self) -> dict[tuple[str, str, str], Finding]:
-        return {finding._slot: finding for finding in self._findings()}
+    def read(self) -> dict[Question, Finding]:
+        return {finding.question: finding for finding in self._findings()}
 
     def add(self, finding: Finding) -> None:
-        fields = {name: getattr(finding, name) for name in _Line.model_fields if name != "stamp"}
-        line = _Line.model_construct(**fields, stamp=finding._stamp).model_dump(
-            exclude_defaults=True
-        )
+        fields = {name: getattr(finding, name) for name in _Line.model_fields}
+        line = json.dumps(_Line.model_construct(**fields).model_dump(exclude_defaults=True))
         try:
             with open(self.folder / RESULTS, "a+b") as file:
                 size = file.tell()
-                torn = size and os.pread(file.fileno(), 1, size - 1) != b"\n"
-                file.write(b"\n" * bool(torn) + json.dumps(line).encode() + b"\n")
+                if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+                    line = "\n" + line  # a kill cut the last line short
+                file.write(line.encode() + b"\n")
         except OSError as error:
             raise _unwritable(self.folder, error) from error
 
@@ -101,7 +102,7 @@ class Journal:
                     fields = dict(_Line.model_validate_json(text))
                 except ValidationError:  # cut short by a kill; that check is done again
                     continue
-                yield Finding(_stamp=fields.pop("stamp"), _suite=self.suite, **fields)
+                yield Finding(suite=self.suite, **fields)
 
 
 def _unwritable(folder: Path, error: OSError) -> KitError:

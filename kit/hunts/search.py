@@ -3,50 +3,48 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from kit.analysis.check.tasks import Errand, dispatched
-from kit.analysis.sweep import require_recognised
-from kit.compilers.registry import (
-    DEFAULT_BACKEND,
-    DEFAULT_TOOLCHAIN,
-    FAMILIES,
-    configure,
-    open_compiler,
-    select,
-)
-from kit.core.errors import KitError, Untested, Verdict
+import numpy as np
+
+from kit.analysis.check.check import blank_outcome
+from kit.analysis.check.tasks import CheckTask, running
+from kit.analysis.sweep import combinations, require_understood
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, open_build, select
+from kit.core.errors import KitError, Reason, Untested, Verdict
 from kit.core.locations import cache_folder
-from kit.core.options import Config, Options
-from kit.core.outcome import Outcome
+from kit.core.options import Options
+from kit.core.outcome import ARRAY_FIELDS, Outcome, Stage
 from kit.core.progress import progress
-from kit.core.toolchain import Toolchain
-from kit.execution import cache as store
-from kit.hunts.finding import Finding, slot
+from kit.core.setup import Setup
+from kit.execution.cache import key_for
+from kit.execution.fingerprints import files_named
+from kit.hunts.finding import Finding, Question, question
 from kit.hunts.hunt import Hunt
 from kit.hunts.journal import Journal
 from kit.hunts.suite import Subject, Suite
 
 Names = str | Iterable[str]
-UNKNOWN_OPTION = "does not accept an option"
+STAMP_CHARACTERS = 12
 
 
 def hunt(
     models: str | os.PathLike[str] | None = None,
     on: Names = DEFAULT_TOOLCHAIN,
-    backend: Names = DEFAULT_BACKEND,
+    backend: Names | None = None,
     *,
     only: Names = (),
-    configs: Iterable[Options] = ({},),
+    configs: Iterable[Mapping[str, Any]] = ({},),
     output: str | os.PathLike[str] | None = None,
     cache: bool = True,
     executor: Executor | None = None,
     on_result: Callable[[Finding], None] | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Hunt:
     """Check ONNX's conformance cases, or a folder of models. Asking again resumes.
 
@@ -55,53 +53,44 @@ def hunt(
     gets each new finding once it is stored.
     """
     suite = Suite.at(models)
-    overlays = list(configs)
-    targets = [
-        _Target.of(toolchain, configure(toolchain, name, {**options, **overlay}), executor)
-        for toolchain in select(on)
-        for name in _listed(backend)
-        for overlay in overlays
-    ]
-    subjects = suite.select(_listed(only))
-    folder = Path(output or cache_folder() / "hunts" / store.key_for(suite)[:16]).expanduser()
-    run = _Run(Journal.of(suite, folder), list(dict.fromkeys(targets)), cache, on_result)
-    return run.over(subjects, executor)
-
-
-def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def _deserves_longer(finding: Finding, config: Config) -> bool:
-    had = finding.options.get("timeout", Config.timeout)
-    return finding.verdict == Verdict.TIMEOUT and bool(config.timeout > had)
+    backends = backend if backend is None or isinstance(backend, str) else list(backend)
+    setups = (
+        setup
+        for toolchain, config in product(select(on), configs)
+        for setup in combinations(str(toolchain), backends, {**options, **config}, cache=False)
+    )
+    targets = [_Target.of(setup, executor) for setup in dict.fromkeys(setups)]
+    subjects = suite.select([only] if isinstance(only, str) else list(only))
+    folder = Path(output or cache_folder() / "hunts" / key_for(suite)[:16]).expanduser()
+    return _Run(Journal.of(suite, folder), targets, cache, on_result).over(subjects, executor)
 
 
 @dataclass(frozen=True)
 class _Target:
-    toolchain: Toolchain
-    config: Config
+    setup: Setup
     identity: str  # changes when a build is rebuilt, or a file named by a flag is edited
 
     @classmethod
-    def of(cls, toolchain: Toolchain, config: Config, executor: Executor | None) -> "_Target":
+    def of(cls, setup: Setup, executor: Executor | None) -> "_Target":
         digest = hashlib.sha256()
-        for name in config.named_files():
+        for name in files_named([*setup.options.flags, *setup.options.passes]):
             digest.update(Path(name).read_bytes())
         # A build may exist on the workers alone.
         excused = (Untested,) if executor is None else (Untested, KitError)
         with contextlib.suppress(*excused):
-            if not toolchain.version:
-                digest.update(open_compiler(toolchain).identity(config).encode())
-        return cls(toolchain, config, digest.hexdigest())
+            if not setup.toolchain.version:
+                digest.update(open_build(setup.toolchain).identity(setup.options).encode())
+        return cls(setup, digest.hexdigest())
+
+    def question_about(self, subject: Subject) -> Question:
+        return question(subject.name, str(self.setup.toolchain), self.setup.options.as_keywords())
 
 
 @dataclass(frozen=True, eq=False)
-class _HuntErrand(Errand):
+class _HuntTask(CheckTask):
     """One bad model must not end the hunt, and nobody will look at its arrays or its log."""
 
-    name: str
-    operator: str | None
+    subject: Subject
     stamp: str
 
     def __call__(self) -> Outcome:
@@ -113,7 +102,10 @@ class _HuntErrand(Errand):
             raise
         except Exception as error:
             return self.untested(f"the kit itself failed: {error!r}")
-        return replace(outcome, inputs=(), outputs=(), expected=(), mismatches=(), log="")
+        emptied: dict[str, Any] = dict.fromkeys(ARRAY_FIELDS, ())
+        # One empty array stands for the outputs, since their presence tells how far it got.
+        emptied["outputs"] = (np.empty(0),) if outcome.outputs else ()
+        return replace(outcome, **emptied, log="", attachments={})
 
 
 class _Run:
@@ -126,70 +118,68 @@ class _Run:
     ) -> None:
         self._journal, self._targets, self._on_result = journal, targets, on_result
         self._stored = journal.read() if cache else {}
-        self._findings: dict[tuple[str, str, str], Finding] = {}
+        self._findings: dict[Question, Finding] = {}
         self._reused = 0
-        self._refusals: dict[tuple[Toolchain, Config], Outcome] = {}
+        self._refusals: dict[Setup, Outcome] = {}
 
     def over(self, subjects: Sequence[Subject], executor: Executor | None) -> Hunt:
-        errands = (errand for subject in subjects for errand in self._errands(subject))
+        tasks = (task for subject in subjects for task in self._tasks(subject))
         total = len(subjects) * len(self._targets)
-        with progress(f"{total} checks") as report, dispatched(errands, executor) as results:
-            for _, errand, outcome in results:
-                self._keep(errand.name, errand.operator, errand.config, outcome, errand.stamp)
-                self._stop_if_all_refuse(errand, outcome)
-                report(f"{len(self._findings)} done ({errand.name}: {outcome.verdict})")
-        asked = (self._slot(subject, target) for subject in subjects for target in self._targets)
+        with progress(f"{total} checks") as report, running(tasks, executor) as results:
+            for _, task, outcome in results:
+                self._keep(task.subject, task.setup, outcome, task.stamp)
+                self._stop_if_all_refuse(task.setup, outcome)
+                report(f"{len(self._findings)} done ({task.subject.name}: {outcome.verdict})")
+        asked = (target.question_about(each) for each in subjects for target in self._targets)
         return Hunt(self._journal.suite, (self._findings[key] for key in asked), self._reused)
 
-    def _stop_if_all_refuse(self, errand: Errand, outcome: Outcome) -> None:
+    def _stop_if_all_refuse(self, setup: Setup, outcome: Outcome) -> None:
         """An option that no toolchain knows is a slip, not worth an hour of `untested`."""
-        no_backend = errand.config.backend not in FAMILIES[errand.toolchain.compiler].backends
-        if outcome._unrecognised and (no_backend or UNKNOWN_OPTION in outcome.message):
-            self._refusals[errand.toolchain, errand.config] = outcome
+        if outcome.reason == Reason.UNKNOWN_OPTION:
+            self._refusals[setup] = outcome
         if len(self._refusals) == len(self._targets):
-            require_recognised(list(self._refusals.values()))
+            require_understood(list(self._refusals.values()))
 
-    def _errands(self, subject: Subject) -> Iterator[_HuntErrand]:
+    def _tasks(self, subject: Subject) -> Iterator[_HuntTask]:
         try:
             program = subject.program()
         except KitError as error:
-            for t in self._targets:
-                unread = Outcome(
-                    str(t.toolchain), t.config.backend, Verdict.UNTESTED, message=str(error)
-                )
-                self._keep(subject.name, subject.operator, t.config, unread, "")
+            for target in self._targets:
+                unread = blank_outcome(target.setup, Verdict.UNTESTED, str(error))
+                self._keep(subject, target.setup, unread, "")
             return
-        for t in self._targets:
-            stamp = hashlib.sha256(f"{program._digest} {t.identity}".encode()).hexdigest()[:12]
-            stored = self._stored.pop(self._slot(subject, t), None)
-            if stored and stored._stamp == stamp and not _deserves_longer(stored, t.config):
-                self._findings[stored._slot] = stored
+        for target in self._targets:
+            checked = f"{program.digest} {target.identity}".encode()
+            stamp = hashlib.sha256(checked).hexdigest()[:STAMP_CHARACTERS]
+            stored = self._stored.pop(target.question_about(subject), None)
+            if stored and stored.stamp == stamp and not _now_has_longer(stored, target.setup):
+                self._findings[stored.question] = stored
                 self._reused += 1
             else:
-                labels = subject.name, subject.operator, stamp
-                yield _HuntErrand(program, t.toolchain, t.config, False, *labels)
+                yield _HuntTask(program, target.setup, subject, stamp)
 
-    def _keep(
-        self, name: str, operator: str | None, config: Config, outcome: Outcome, stamp: str
-    ) -> None:
+    def _keep(self, subject: Subject, setup: Setup, outcome: Outcome, stamp: str) -> None:
         finding = Finding(
-            name,
+            subject.name,
             outcome.toolchain,
-            config.as_options(),
+            setup.options.as_keywords(),
             outcome.verdict,
             self._journal.suite,
             # A release that was not to be had, or a full disk, may be otherwise next time.
             "" if outcome.verdict == Verdict.UNTESTED else stamp,
-            operator,
+            subject.operator,
             outcome.signature,
             outcome.message,
             outcome.notes,
             outcome.emulated,
+            None if outcome.stage == Stage.of(outcome.verdict) else outcome.stage,
         )
         self._journal.add(finding)
-        self._findings[finding._slot] = finding
+        self._findings[finding.question] = finding
         if self._on_result:
             self._on_result(finding)
 
-    def _slot(self, subject: Subject, target: _Target) -> tuple[str, str, str]:
-        return slot(subject.name, str(target.toolchain), target.config.as_options())
+
+def _now_has_longer(finding: Finding, setup: Setup) -> bool:
+    had = Options.of(finding.options).timeout
+    return finding.verdict == Verdict.TIMEOUT and setup.options.timeout > had

@@ -11,12 +11,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from kit.core.errors import KitError
+from kit.core.format import formats
 from kit.core.program import Program
 from kit.core.values.given import facts_beside
 from kit.hunts.conformance import conformance_folder
 
-# Not .py: that would execute whatever scripts lie among the models.
-SUFFIXES = (".onnx", ".onnxtxt", ".mlir", ".mlirbc", ".relax")
+
+def hunted_suffixes() -> tuple[str, ...]:
+    return tuple(suffix for each in formats().values() for suffix in each.hunted_suffixes)
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,9 @@ class Suite:
         if not root.is_dir():
             raise KitError(f"{root} is not a folder. Name a folder of models, or none for ONNX's.")
         if not (subjects := {subject.name: subject for subject in _walk(root)}):
-            raise KitError(f"There is no model ({', '.join(SUFFIXES)}) in {root}. Check the path.")
+            raise KitError(
+                f"There is no model ({', '.join(hunted_suffixes())}) in {root}. Check the path."
+            )
         return subjects
 
 
@@ -103,7 +107,7 @@ def _walk(root: Path) -> Iterator[Subject]:
         models = [
             folder / name
             for name in sorted(files)
-            if name.lower().endswith(SUFFIXES) and not name.startswith(".")
+            if name.lower().endswith(hunted_suffixes()) and not name.startswith(".")
         ]
         if len(models) == 1:
             yield from _with_values(models[0], root, folders, files)
@@ -134,5 +138,5 @@ def _name(path: Path, root: Path) -> str:
 
 
 def _numbered(names: Iterable[str], pattern: str) -> list[str]:
-    found = (match for name in names if (match := re.fullmatch(pattern, name)))
+    found = (match for name in names if (match := re.fullmatch(pattern, name, re.I)))
     return [match[0] for match in sorted(found, key=lambda match: int(match[1]))]

@@ -25,7 +25,7 @@ class Diff(Displayable):
         self.before = _lines(before)
         self.after = _lines(after)
         self.titles = titles
-        self._language = language
+        self.language = language
         # As in difflib: (tag, i1, i2, j1, j2) turns before[i1:i2] into after[j1:j2].
         self.edits = _align(self.before, self.after, language)
 
@@ -45,7 +45,7 @@ class Diff(Displayable):
 
     def __str__(self) -> str:
         lines = [f"--- {self.titles[0]}", f"+++ {self.titles[1]}"]
-        for tag, i1, i2, j1, j2 in self._folded():
+        for tag, i1, i2, j1, j2 in self.folded():
             if tag == "fold":
                 lines.append(f"@@ {i2 - i1} unchanged lines @@")
             elif tag == "equal":
@@ -58,7 +58,7 @@ class Diff(Displayable):
     def _changes(self) -> list[Opcode]:
         return [edit for edit in self.edits if edit[0] != "equal"]
 
-    def _folded(self) -> Iterator[Opcode]:
+    def folded(self) -> Iterator[Opcode]:
         """The edits, with the middle of each long unchanged run tagged `fold`."""
         for position, (tag, i1, i2, j1, j2) in enumerate(self.edits):
             head = CONTEXT if position > 0 else 0

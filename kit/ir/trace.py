@@ -6,22 +6,22 @@ it replaced, and their new text, compressed. Whole modules are rebuilt only when
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
 import zstandard
 
 from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
+from kit.core.values.arrays import Arrays
 from kit.ir.diff import Diff
 from kit.ir.ops import count_ops, total_matching
 
 if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
-
-    from kit.views.steps import Steps
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,13 @@ class Edit:
     def text(self) -> str:
         return zstandard.decompress(self.packed).decode()
 
+    @property
+    def replaced(self) -> slice:
+        return slice(*self.span) if self.span else slice(None)
+
     def apply(self, lines: list[str]) -> None:
         margin = " " * self.indent
-        lines[slice(*self.span or (None,))] = [margin + line for line in self.text.split("\n")]
+        lines[self.replaced] = [margin + line for line in self.text.split("\n")]
 
 
 def compress(text: str) -> bytes:
@@ -51,40 +55,41 @@ class Snapshot(Displayable):
     """The module after one pass. Snapshot 0 is the input."""
 
     def __init__(self, trace: "Trace", index: int) -> None:
-        self._trace = trace
-        self._edit = trace._edits[index]
+        self.trace = trace
+        self.edit = trace.edits[index]
         self.index = index
-        self.name = self._edit.name
-        self.scope = self._edit.scope
-        self.failed = self._edit.failed
-        self.together_with = self._edit.together_with
+        self.name = self.edit.name
+        self.scope = self.edit.scope
+        self.failed = self.edit.failed
+        self.together_with = self.edit.together_with
 
     @property
     def text(self) -> str:
         """The whole module."""
-        return "\n".join(self._trace._lines(self.index))
+        return "\n".join(self.trace.lines_at(self.index))
 
     @property
     def scope_text(self) -> str:
         """Only the function, or other op, that the pass ran on."""
-        return self._edit.text
+        return self.edit.text
 
     def diff(self) -> Diff:
         """What this pass changed."""
-        before = self._trace._lines(self.index - 1)[slice(*self._edit.span or (None,))]
+        before = self.trace.lines_at(self.index - 1)[self.edit.replaced]
         return Diff(
-            "\n".join(line[self._edit.indent :] for line in before),
+            "\n".join(line[self.edit.indent :] for line in before),
             self.scope_text,
             (f"before {self.name}", f"after {self.name}"),
-            self._trace._language,
+            self.trace.language,
         )
 
     def count(self, op: str) -> int:
-        return total_matching(count_ops(self.text, self._trace._language), op)
+        return total_matching(count_ops(self.text, self.trace.language), op)
 
     def __repr__(self) -> str:
         where = f" on {self.scope}" if self.scope else ""
-        return f"<Snapshot {self.index}: {self.name}{where}{', failed' * self.failed}>"
+        failed = ", failed" if self.failed else ""
+        return f"<Snapshot {self.index}: {self.name}{where}{failed}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,15 +98,15 @@ class Trace(Displayable, Sequence[Snapshot]):
 
     toolchain: str
     backend: str
-    _edits: Sequence[Edit]
-    _language: str = "mlir"
+    edits: Sequence[Edit]
+    language: str = "mlir"
     verdict: Verdict = Verdict.COMPILED
     message: str = ""
     stopped_in: str | None = None  # the pass in which a failure, crash or hang was detected
-    _trailer: str = ""  # weights that the snapshots refer to; kept only for resuming them
+    trailer: str = ""  # weights that the snapshots refer to; kept only for resuming them
 
     def __len__(self) -> int:
-        return len(self._edits)
+        return len(self.edits)
 
     @overload
     def __getitem__(self, index: int) -> Snapshot: ...
@@ -156,21 +161,18 @@ class Trace(Displayable, Sequence[Snapshot]):
 
     def plot(self, *ops: str) -> "Figure":
         """Op counts over the passes; with no names, the largest dialects."""
-        from kit.views.plots import op_counts
-
-        return op_counts(self, ops or self._largest_dialects())
+        figure: Figure = self._view("plot", ops or self._largest_dialects())
+        return figure
 
     def steps(
         self, *names: str, fixed: "Trace | None" = None, scope: str = "", focus: str | None = None
-    ) -> "Steps":
+    ) -> Any:
         """These passes, to step through without a kernel, and to flip to on a `fixed` release.
 
         Each is its first run on an op whose name has `scope`. `focus` is a regular expression
         for the lines to show.
         """
-        from kit.views.steps import Steps
-
-        return Steps([self] if fixed is None else [self, fixed], names, scope, focus)
+        return self._view("steps", names, fixed, scope, focus)
 
     @property
     def frame(self) -> "pandas.DataFrame":
@@ -191,28 +193,48 @@ class Trace(Displayable, Sequence[Snapshot]):
             ],
         }
 
+    def to_stored(self) -> tuple[dict[str, Any], dict[str, Arrays]]:
+        """A JSON record and arrays, for the cache."""
+        edits = [{**vars(edit), "packed": len(edit.packed)} for edit in self.edits]
+        packed = np.frombuffer(b"".join(edit.packed for edit in self.edits), np.uint8)
+        record = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {**record, "edits": edits}, {"packed": (packed,)}
+
+    @classmethod
+    def from_stored(cls, record: dict[str, Any], arrays: dict[str, Arrays]) -> "Trace":
+        packed, position, edits = arrays["packed"][0], 0, []
+        for stored in record["edits"]:
+            start, position = position, position + stored["packed"]
+            values: dict[str, Any] = {
+                name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()
+            }
+            values["packed"] = packed[start:position].tobytes()
+            edits.append(Edit(**values))
+        return cls(**{**record, "edits": edits, "verdict": Verdict(record["verdict"])})
+
     def __repr__(self) -> str:
         return f"<Trace: {self.toolchain}, {self.backend}, {len(self)} snapshots, {self.verdict}>"
 
-    def _lines(self, index: int) -> list[str]:
+    def lines_at(self, index: int) -> list[str]:
+        """The whole module in that snapshot."""
         lines: list[str] = []
-        start = next((i for i in range(index, -1, -1) if self._edits[i].span is None), 0)
-        for edit in self._edits[start : index + 1]:
+        start = next((i for i in range(index, -1, -1) if self.edits[i].span is None), 0)
+        for edit in self.edits[start : index + 1]:
             edit.apply(lines)
         return lines
 
     def _replaced_texts(self) -> Iterator[tuple[str, Edit]]:
         lines: list[str] = []
-        for edit in self._edits:
-            yield "\n".join(lines[slice(*edit.span or (None,))]), edit
+        for edit in self.edits:
+            yield "\n".join(lines[edit.replaced]), edit
             edit.apply(lines)
 
     @cached_property
     def _op_changes(self) -> list[Counter[str]]:
         changes = []
         for replaced, edit in self._replaced_texts():
-            change = count_ops(edit.text, self._language)
-            change.subtract(count_ops(replaced, self._language))
+            change = count_ops(edit.text, self.language)
+            change.subtract(count_ops(replaced, self.language))
             changes.append(Counter({name: count for name, count in change.items() if count}))
         return changes
 

@@ -1,117 +1,110 @@
-"""Write the files of a triage folder."""
+"""The files of a triage folder."""
 
 import contextlib
-import os
-import shutil
+import re
+import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from kit.analysis.bisect.good import Setup
-from kit.analysis.bisect.search import Bisection
-from kit.analysis.blame.search import Blame
-from kit.analysis.check.compile import Executable
-from kit.analysis.reduce.result import Reduction
-from kit.analysis.reduce.saving import save_reproducer
+from kit.analysis.reduce.saving import VALUE_FILE, remove_if_written, with_values_of
 from kit.cases.case import CASE_FILE
 from kit.cases.schema import FORMAT
-from kit.compilers.registry import FAMILIES, select_one
-from kit.core.errors import Failure, Verdict
-from kit.core.files import MLIR_BYTECODE
+from kit.compilers.registry import compiler_of, select_one
+from kit.core import saved_files
+from kit.core.errors import Verdict
 from kit.core.toolchain import Toolchain
+from kit.core.values.arrays import npy_bytes
+from kit.execution.fingerprints import files_named
 from kit.reports.execute import execute_notebook
+from kit.reports.findings import Findings
 from kit.reports.markdown import report
 from kit.reports.privacy import Scrubber
 from kit.reports.script import repro_script
 
-NOTEBOOK = "triage.ipynb"
+NOTEBOOK, SCRIPT, REPORT = "triage.ipynb", "repro.sh", "report.md"
+OWN_BUILD = "build"  # a reader links their own build in under this name
+_KITS_NAME = re.compile(r"model\.\w+|(?:input|expected|bounds|converted|output)_\d+\.\w+")
 
 
-@dataclass
 class TriageFolder:
-    path: Path
-    bad: Setup
-    reduction: Reduction
-    bisection: Bisection
-    blame: Blame
-
-    def __post_init__(self) -> None:
-        self._family = FAMILIES[self.bad.toolchain.compiler]
-        values = (flag.partition("=")[2] for flag in self.bad.config.flags)
-        self._flag_files = {value: Path(value).name for value in values if os.path.isfile(value)}
-        # A reader links their own build in under this name.
-        self._build = self.bad.toolchain.folder
-        renames = {str(self._build): "./build"} if self._build else {}
-        self._installed = _installed_release(self.bad.toolchain, self._family.package)
-        renames |= {str(self.bad.toolchain): str(self._installed)} if self._installed else {}
-        self._scrub = Scrubber({**self._flag_files, **renames})
+    def __init__(self, path: Path, findings: Findings) -> None:
+        self._path, self._findings = path, findings
+        toolchain, options = findings.setup.toolchain, findings.setup.options
+        self._compiler = compiler_of(toolchain)
+        self._named_files = _names_in_folder(files_named([*options.flags, *options.passes]))
+        self._release = _release_of_local(toolchain, self._compiler.package)
+        renames = dict(self._named_files)
+        if toolchain.folder:
+            renames[str(toolchain.folder)] = f"./{OWN_BUILD}"
+        if self._release:
+            renames[str(toolchain)] = str(self._release)
+        self._scrub = Scrubber(renames)
 
     def write(self) -> None:
-        outcome, program = self.reduction.outcome, self.reduction.program
-        if program.format != "onnx" and not program.source.startswith(MLIR_BYTECODE):
-            program = replace(program, source=self._scrub(program.text).encode())
-        save_reproducer(program, outcome, self.path / program._filename)
-        self._copy_other_inputs()
-        needs = self._family.requirements(self._installed) if self._installed else ()
-        texts = {
-            "repro.sh": repro_script(outcome, self.bad.config, needs),
-            "report.md": report(
-                self._family.report_headings, self.reduction, self.bisection, self.blame
-            ),
-        }
-        for name, text in texts.items():
-            (self.path / name).write_text(self._scrub(text))
-        (self.path / "repro.sh").chmod(0o755)
-        (self.path / CASE_FILE).write_text(tomli_w.dumps(self._scrubbed(self._case())))
-        shutil.copyfile(Path(__file__).with_name(NOTEBOOK), self.path / NOTEBOOK)
+        """Replace an earlier triage's files, and leave whatever else the user keeps there."""
+        files = self._files()
+        earlier_values = _values_listed_in(self._path / CASE_FILE)
+        saved_files.write(self._path, files)
+        (self._path / SCRIPT).chmod(0o755)
+        stale = [path for path in self._path.iterdir() if path.name not in files]
+        remove_if_written(path for path in stale if _KITS_NAME.fullmatch(path.name))
+        for name in earlier_values - files.keys():
+            (self._path / name).unlink(missing_ok=True)
 
     def execute(self) -> None:
         with self._build_linked():
-            execute_notebook(self.path / NOTEBOOK, self._scrubbed)
+            execute_notebook(self._path / NOTEBOOK, self._scrubbed)
+
+    def _files(self) -> dict[str, bytes]:
+        findings = self._findings
+        outcome, program = findings.reduction.outcome, findings.reduction.program
+        if program.handler.is_text(program.source):
+            program = replace(program, source=self._scrub(program.source.decode()).encode())
+        requirements = self._compiler.requirements(self._release) if self._release else ()
+        texts = {
+            SCRIPT: self._scrub(repro_script(outcome, findings.setup.options, requirements)),
+            REPORT: self._scrub(report(self._compiler.report_headings, findings)),
+            CASE_FILE: tomli_w.dumps(self._scrubbed(self._case())),
+        }
+        return {
+            **with_values_of(program, outcome).files(),
+            **{f"bounds_{i}.npy": npy_bytes(bounds) for i, bounds in enumerate(outcome.bounds)},
+            **outcome.attachments,
+            **{name: Path(source).read_bytes() for source, name in self._named_files.items()},
+            NOTEBOOK: Path(__file__).with_name(NOTEBOOK).read_bytes(),
+            **{name: text.encode() for name, text in texts.items()},
+        }
 
     def _case(self) -> dict[str, Any]:
-        outcome, program = self.reduction.outcome, self.reduction.program
+        reduction, bisection = self._findings.reduction, self._findings.bisection
+        outcome, program, blame = reduction.outcome, reduction.program, self._findings.blame
         table = {
-            "source": program._filename,
+            "source": program.filename,
             "function": program.function,
-            **{
-                key: [f"{stem}_{i}.npy" for i in range(len(list(self.path.glob(f"{stem}_*.npy"))))]
-                or None
-                for key, stem in (("inputs", "input"), ("expected", "expected"))
-            },
+            "inputs": [f"input_{index}.npy" for index in range(len(outcome.inputs))],
+            "expected": [f"expected_{index}.npy" for index in range(len(outcome.expected))],
         }
-        measured = (o for o in self.bisection.probes if o.verdict != Verdict.UNTESTED)
+        probes = bisection.probes if bisection else [outcome]
+        verdicts = {o.toolchain: str(o.verdict) for o in probes if o.verdict != Verdict.UNTESTED}
+        detail = f": {outcome.signature}" if outcome.signature else ""
         case = {
             "format": FORMAT,
-            "title": f"{outcome.verdict} on {outcome.backend}: {outcome.signature}",
-            "cause": repr(self.blame),
+            "title": f"{outcome.verdict} on {outcome.backend}{detail}",
+            "cause": blame and repr(blame),
             "affected": outcome.toolchain,
-            "fixed": self.bisection.fixed_in,
-            "guilty_pass": self.blame.pass_name,
+            "fixed": bisection and bisection.fixed_in,
+            "guilty_pass": blame and blame.proved_pass,
             "notebook": NOTEBOOK,
             "program": {key: value for key, value in table.items() if value},
-            "config": self.reduction.options,
-            "verdicts": {probe.toolchain: str(probe.verdict) for probe in measured},
+            "config": reduction.options,
+            "verdicts": verdicts or {outcome.toolchain: str(outcome.verdict)},
         }
         return {key: value for key, value in case.items() if value}
-
-    def _copy_other_inputs(self) -> None:
-        """Files that flags name, and inputs that the runtime takes in another form than .npy."""
-        for source, name in self._flag_files.items():
-            shutil.copyfile(source, self.path / name)
-        outcome = self.reduction.outcome
-        commands = " ".join(outcome.commands)
-        if outcome.runs and (".bin" in commands or "converted_" in commands):
-            module = Executable(self.reduction.program, self.bad.toolchain, self.bad.config)
-            with contextlib.suppress(Failure):
-                module._run(outcome.inputs)
-            for pattern in ("input_*.bin", "converted_*"):
-                for file in module._job.folder.glob(pattern):
-                    shutil.copyfile(file, self.path / file.name)
 
     def _scrubbed(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -125,15 +118,46 @@ class TriageFolder:
 
     @contextlib.contextmanager
     def _build_linked(self) -> Iterator[None]:
-        if self._build:
-            (self.path / "build").symlink_to(self._build)
+        build, link = self._findings.setup.toolchain.folder, self._path / OWN_BUILD
+        if not build or link.exists() or link.is_symlink():
+            yield
+            return
+        link.symlink_to(build)
         try:
             yield
         finally:
-            (self.path / "build").unlink(missing_ok=True)
+            link.unlink(missing_ok=True)
 
 
-def _installed_release(toolchain: Toolchain, package: str) -> Toolchain | None:
+def _names_in_folder(paths: list[str]) -> dict[str, str]:
+    """For each file, a name that no other file of the folder has."""
+    names: dict[str, str] = {}
+    for path in paths:
+        name = Path(path).name
+        while name in (
+            *names.values(),
+            NOTEBOOK,
+            SCRIPT,
+            REPORT,
+            CASE_FILE,
+        ) or _KITS_NAME.fullmatch(name):
+            name = f"other-{name}"
+        names[path] = name
+    return names
+
+
+def _values_listed_in(case_file: Path) -> set[str]:
+    """The value files of an earlier triage, as its own record names them."""
+    try:
+        case = tomllib.loads(case_file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return set()
+    program = case.get("program", {}) if case.get("notebook") == NOTEBOOK else {}
+    listed = map(str, [*program.get("inputs", ()), *program.get("expected", ())])
+    return set(filter(VALUE_FILE.fullmatch, listed))
+
+
+def _release_of_local(toolchain: Toolchain, package: str) -> Toolchain | None:
     """The release that a `local` toolchain is, since that name means another one elsewhere."""
     if toolchain.version or toolchain.folder:
         return None

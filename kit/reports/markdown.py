@@ -1,22 +1,34 @@
-"""`report.md`, under the headings of the compiler's own bug template."""
+"""`report.md`, under the headings of the compiler's own bug template.
+
+Its reader is a maintainer of that compiler, who has never heard of the kit.
+"""
 
 import re
 from collections.abc import Sequence
 
-from kit.analysis.bisect.search import Bisection
-from kit.analysis.blame.search import Blame
-from kit.analysis.reduce.result import Reduction
+from kit.analysis.bisect.result import Bisection
+from kit.core.errors import Verdict
+from kit.core.outcome import Outcome
 from kit.ir.weights import without_weights
+from kit.reports.findings import Findings
 
 MAX_LINES, MAX_LINE_LENGTH = 60, 400
+CELL_CHARACTERS = 100
+_WHAT_HAPPENS = {
+    Verdict.WRONG: "compiles the program without complaint, and the result is **wrong**",
+    Verdict.COMPILE_ERROR: "**fails to compile** the program",
+    Verdict.CRASH: "**crashes** while compiling the program",
+    Verdict.RUNTIME_ERROR: "compiles the program, which then **fails at run time**",
+    Verdict.TIMEOUT: "**does not finish**",
+}
 
 
 def fenced(text: str, language: str = "text") -> str:
     """A block that nothing in `text` can end early."""
     every = text.strip("\n").split("\n")
-    lines = [line[:MAX_LINE_LENGTH] for line in every[:MAX_LINES]] + ["…"] * (
-        len(every) > MAX_LINES
-    )
+    lines = [line[:MAX_LINE_LENGTH] for line in every[:MAX_LINES]]
+    if len(every) > MAX_LINES:
+        lines.append("…")
     fence = _backticks(text, 3)
     return "\n".join([fence + language, *lines, fence])
 
@@ -26,51 +38,68 @@ def inline(text: object) -> str:
     return f"{_backticks(flat, 1)} {flat} {_backticks(flat, 1)}" if "`" in flat else f"`{flat}`"
 
 
-def _backticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def report(
-    headings: Sequence[tuple[str, str]], reduction: Reduction, bisection: Bisection, blame: Blame
-) -> str:
-    outcome, program = reduction.outcome, reduction.program
-    what = [
-        f"{inline(outcome.toolchain)} on {inline(outcome.backend)} gives **{outcome.verdict}**:"
-    ]
-    what.append(fenced("\n".join([outcome.message, *outcome.notes])))
-    if outcome.emulated:
-        what.append("This was seen with the GPU kernels **emulated** on a CPU, not on a device.")
-    if outcome.log.strip():
-        what.append(fenced(outcome.log))
-    rows = [
-        f"| {inline(o.toolchain)} | {o.verdict}{' (emulated)' * o.emulated} |"
-        for o in bisection.probes
-    ]
-    context = [fenced(repr(reduction)), fenced(repr(blame))]
-    if blame.diff:
-        context.append(fenced(str(blame.diff), "diff"))
+def report(headings: Sequence[tuple[str, str]], findings: Findings) -> str:
+    outcome, program = findings.reduction.outcome, findings.reduction.program
+    expected = "It compiles and runs."
+    if outcome.expected:
+        expected = "It compiles and runs, and gives the values in `expected_N.npy`."
     sections = {
-        "expected": [
-            "It compiles and runs" + ", and gives `expected_N.npy`." * bool(outcome.expected)
-        ],
-        "actual": what,
+        "expected": [expected],
+        "actual": _what_happened(outcome),
         "steps": [
-            f"The program is attached as {inline(program._filename)}:",
-            fenced(
-                without_weights(program.text),
-                program._language if program.format != "onnx" else "text",
-            ),
+            f"The program is attached as {inline(program.filename)}:",
+            fenced(without_weights(program.text), program.handler.language or "text"),
             "Run `bash repro.sh`, whose commands are:",
             fenced("\n".join(outcome.commands), "sh"),
         ],
-        "component": ["Runtime or compiler" if outcome.verdict == "runtime-error" else "Compiler"],
-        "version": [
-            f"For the reduced program: {inline(bisection)}",
-            "\n".join(["| Release | Verdict |", "|---|---|", *rows]),
+        "component": [
+            "Runtime or compiler" if outcome.verdict == Verdict.RUNTIME_ERROR else "Compiler"
         ],
-        "context": context,
+        "version": _versions(outcome, findings.bisection),
+        "context": _context(findings),
     }
-    return (
-        "\n\n".join(part for role, title in headings for part in (f"### {title}", *sections[role]))
-        + "\n"
-    )
+    parts = (part for role, title in headings for part in (f"### {title}", *sections[role]))
+    return "\n\n".join(parts) + "\n"
+
+
+def _what_happened(outcome: Outcome) -> list[str]:
+    what = _WHAT_HAPPENS.get(outcome.verdict, f"gives the verdict **{outcome.verdict}**")
+    parts = [f"{inline(outcome.toolchain)} on {inline(outcome.backend)} {what}:"]
+    parts.append(fenced("\n".join([outcome.message, *outcome.notes])))
+    if outcome.emulated:
+        parts.append("This was seen with the GPU kernels **emulated** on a CPU, not on a device.")
+    if outcome.log.strip():
+        parts.append(fenced(outcome.log))
+    return parts
+
+
+def _versions(outcome: Outcome, bisection: Bisection | None) -> list[str]:
+    if not bisection:
+        return [f"Seen on {inline(outcome.toolchain)}. No other release has been tried yet."]
+    rows = ["| Release | Result | Detail |", "|---|---|---|"]
+    for probe in bisection.probes:
+        detail = probe.message[:CELL_CHARACTERS]
+        cell = inline(detail).replace("|", "\\|") if detail else ""
+        rows.append(f"| {inline(probe.toolchain)} | {probe.verdict_label} | {cell} |")
+    return [fenced(repr(bisection)), "\n".join(rows)]
+
+
+def _context(findings: Findings) -> list[str]:
+    reduction, blame = findings.reduction, findings.blame
+    parts = []
+    if reduction.nodes and reduction.nodes != reduction.nodes_before:
+        parts.append(
+            f"The program was cut down from {reduction.nodes_before} ops to {reduction.nodes}."
+        )
+    if not blame:
+        return [*parts, "This report is unfinished: the search for the pass has not been done."]
+    parts.append(fenced(repr(blame)))
+    if blame.candidates and not blame.pass_name:
+        parts.append("The candidates: " + ", ".join(map(inline, blame.candidates)))
+    if blame.diff:
+        parts += ["What changed in the IR there:", fenced(str(blame.diff), "diff")]
+    return parts
+
+
+def _backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 
 from kit.core.errors import Verdict
-from kit.core.judging.compare import TOLERANCES
-from kit.core.options import Config
+from kit.core.options import Options
 from kit.core.outcome import Outcome
+from kit.core.values.arrays import is_numpy_native
 
 _START = """\
 #!/usr/bin/env bash
@@ -17,53 +17,71 @@ cd "$(dirname "$0")"
 _INSTALL = """\
 python3 -m venv .venv
 export PATH="$PWD/.venv/bin:$PATH"
-[ $# -gt 0 ] || set -- {}
-pip install --quiet "$@"
+[ $# -gt 0 ] || set -- {requirements}
+pip install --quiet "$@"{helpers}
 """
+_OWN_BUILD = "# Put your own build's tools on PATH first.\n"
+# The same test as kit.core.judging.bounds.within, on the bounds that the kit's check used.
 _COMPARE = """\
-import os, sys, numpy as np
-def widened(a):  # bf16 has no name in a .npy file
-    return (a.view("u2").astype("u4") << 16).view("f4") if a.dtype == "V2" else a
-for i, (rtol, atol) in enumerate({tolerances}):
-    want = np.load(f"expected_{{i}}.npy")
+python3 - <<'END'
+# bounds_N.npy holds, for each value of output N, the least and the greatest that rounding can
+# explain, and 1 where NaN is allowed.
+import os, sys, numpy as np{imports}
+for i, dtype in enumerate({dtypes}):
+    want = np.load(f"expected_{{i}}.npy").view(dtype)
     if os.path.exists(f"output_{{i}}.npy"):
         got = np.load(f"output_{{i}}.npy")
     else:
-        got = np.fromfile(f"output_{{i}}.bin", want.dtype).reshape(want.shape)
-    got, want = widened(got), widened(want)
-    if got.dtype.kind + want.dtype.kind in ("iu", "ui") and got.itemsize == want.itemsize:
-        got = got.view(want.dtype)
-    if got.shape != want.shape{types} or not np.allclose(got, want, rtol, atol, equal_nan=True):
+        got = np.fromfile(f"output_{{i}}.bin", dtype)
+        got = got.reshape(want.shape) if got.size == want.size else got
+    same_bits = got.dtype.kind == "V" or got.dtype.kind + want.dtype.kind in ("iu", "ui")
+    if same_bits and got.itemsize == want.itemsize:
+        got = got.view(dtype)
+    right = got.shape == want.shape{types}
+    if right:
+        low, high, nan = np.load(f"bounds_{{i}}.npy")
+        is_complex = got.dtype.kind == "c"
+        wide = (np.stack([got.real, got.imag], -1) if is_complex else got).astype("f8")
+        inside = (low <= wide) & (wide <= high) | np.isnan(wide) & (nan > 0)
+        right = np.all((inside.all(-1) if is_complex else inside) | (got == want))
+    if not right:
         sys.exit(f"WRONG: output {{i}} is\\n{{got!r}}\\nand should be\\n{{want!r}}")
-"""
+if os.path.exists("output_{count}.npy"):
+    sys.exit("WRONG: there are more than {count} outputs")
+END"""
 
 
-def repro_script(outcome: Outcome, config: Config, requirements: Sequence[str]) -> str:
+def repro_script(outcome: Outcome, options: Options, requirements: Sequence[str]) -> str:
+    """`requirements` are what to install if the outcome's own commands install nothing."""
     commands = list(outcome.commands)
-    if commands and commands[0].startswith("pip install"):
-        requirements = shlex.split(commands.pop(0))[2:]
+    if outcome.requirements:
+        requirements, commands = outcome.requirements, commands[1:]
+    if not commands:
+        return (
+            f"{_START}echo 'This compiler names no commands of its own; see report.md.'\nexit 125\n"
+        )
+    needs_ml_dtypes = not all(is_numpy_native(array.dtype) for array in outcome.expected)
+
     lines = [_START]
     if outcome.emulated:
         lines.append(f"# Seen under emulation. Running this needs a real {outcome.backend} device.")
-    own_build = "# Put your own build's tools on PATH first.\n"
-    lines.append(_INSTALL.format(shlex.join(requirements)) if requirements else own_build)
+    if requirements:
+        helpers = " ml_dtypes" if needs_ml_dtypes else ""
+        lines.append(_INSTALL.format(requirements=shlex.join(requirements), helpers=helpers))
+    else:
+        lines.append(_OWN_BUILD)
+
+    last = commands.pop()
     if outcome.verdict == Verdict.TIMEOUT:
-        commands[-1] = f"timeout {config.timeout:g} {commands[-1]}"
-    if outcome.verdict == Verdict.WRONG and outcome.expected:
-        types = " or got.dtype != want.dtype" * (outcome.signature == "dtype")
-        compare = _COMPARE.format(tolerances=_tolerances(outcome, config), types=types)
-        commands[-1] += f"\npython3 - <<'END'\n{compare}END"
-    if outcome._at_run_time and config.repeat > Config.repeat:
-        commands[-1] = f"for _ in $(seq {config.repeat}); do\n{commands[-1]}\ndone"
-    return "\n".join([*lines, *commands, "echo 'No failure.'", ""])
-
-
-def _tolerances(outcome: Outcome, config: Config) -> list[tuple[float, float]]:
-    if config.rtol is not None or config.atol is not None:
-        return [(config.rtol or 0, config.atol or 0)] * len(outcome.expected)
-    found = []
-    for array in outcome.expected:
-        rtol = TOLERANCES.get(array.dtype.name.replace("float64", "float32"), (0, 0))[0]
-        sizes = sorted(size for size in abs(array.astype(complex)).flat if 0 < size < float("inf"))
-        found.append((rtol, float(f"{rtol * (sizes[len(sizes) // 2] if sizes else 1):.1g}")))
-    return found
+        last = f"timeout {options.timeout:g} {last}"
+    if outcome.bounds:
+        last = f"rm -f output_[0-9].npy output_[0-9].bin\n{last}\n" + _COMPARE.format(
+            imports=", ml_dtypes" if needs_ml_dtypes else "",
+            dtypes=[array.dtype.name for array in outcome.expected],
+            types=" and got.dtype == want.dtype" if outcome.signature == "dtype" else "",
+            count=len(outcome.expected),
+        )
+    may_be_a_race = outcome.runs > 1 or options.repeat > Options().repeat
+    if outcome.failed_at_run_time and may_be_a_race:
+        last = f"for _ in $(seq {options.repeat}); do\n{last}\ndone"
+    return "\n".join([*lines, *commands, last, "echo 'No failure.'", ""])

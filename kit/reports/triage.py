@@ -1,24 +1,33 @@
 """From a broken model to a folder that is ready to send."""
 
+import contextlib
 import os
+import shutil
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from kit.analysis.bisect.good import Setup, named_witness
-from kit.analysis.bisect.search import Bisection, bisect, bisect_releases
-from kit.analysis.blame.search import Blame, assign_blame
+from kit.analysis.bisect.good import named_good
+from kit.analysis.bisect.result import Bisection
+from kit.analysis.bisect.search import bisect, bisect_bug
+from kit.analysis.blame.result import Blame
+from kit.analysis.blame.search import assign_blame
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.check import run_check
+from kit.analysis.check.interesting import Interesting, predicate_for
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.search import Reducer
 from kit.cases.case import CASE_FILE
-from kit.compilers.registry import DEFAULT_BACKEND, configure, select, select_one
+from kit.compilers.registry import configure, select, select_one
+from kit.core import saved_files
 from kit.core.display import Displayable
 from kit.core.errors import KitError
-from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import progress
+from kit.reports.findings import Findings
 from kit.reports.folder import TriageFolder
 
 
@@ -41,9 +50,8 @@ class Triage(Displayable):
 
     def __repr__(self) -> str:
         lines = [*map(repr, (self.reduction, self.bisection, self.blame))]
-        lines += [f"The whole program on {self.original_on_fixed!r}."] * bool(
-            self.original_on_fixed
-        )
+        if self.original_on_fixed:
+            lines.append(f"The whole program on {self.original_on_fixed!r}.")
         return "\n".join([*lines, f"Written to {self.folder}."])
 
 
@@ -51,87 +59,92 @@ def triage(
     program: Program,
     output: str | os.PathLike[str],
     on: str | None = None,
-    backend: str = DEFAULT_BACKEND,
+    backend: str | None = None,
     *,
     good: str | None = None,
+    interesting: Interesting = None,
     overwrite: bool = False,
     execute: bool = True,
     cache: bool = True,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Triage:
     """Reduce, bisect and blame, and write the results to the folder `output`.
 
     If `on` is absent or names several releases, the newest failure among them is the subject.
+    The folder is written after every step, so an interrupt leaves the best so far.
     """
     folder = Path(output).expanduser()
-    _require_writable(folder, overwrite)
+    holds_earlier_triage = _require_usable(folder, overwrite)
+    predicate = predicate_for(interesting)
     with progress("Triage") as report:
         if not on or len(select(on)) > 1:
-            history = bisect(program, on, backend, cache=cache, **options)
+            history = bisect(program, on, backend, interesting=interesting, cache=cache, **options)
             if not (on := history.last_bad):
                 raise KitError(
                     f"There is nothing to triage. {history!r} Check the backend and flags."
                 )
-        bad = Setup(select_one(on), configure(select_one(on), backend, options), cache)
-        failure = bad.check(program)
-        if not failure.verdict.failed:
+        setup = configure(select_one(on), backend, options, cache)
+        outcome = run_check(program, setup)
+        if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
+            what = "it is not interesting, as " if interesting else ""
             raise KitError(
-                f"There is nothing to triage: {failure!r}. Without --on, all releases are searched."
+                f"There is nothing to triage: {what}{outcome!r}. "
+                "Without --on, all releases are searched."
             )
-        witness = named_witness(program, bad, failure, good) if good else None
+        finisher = named_good(bug, good) if good else None
+
+        # An earlier triage stays whole until this one is.
+        draft = folder
+        if holds_earlier_triage:
+            draft = Path(tempfile.mkdtemp(dir=folder, prefix="unfinished-"))
+
+        def save_draft(reduction: Reduction) -> None:
+            TriageFolder(draft, Findings(reducer.bug.setup, reduction)).write()
+
         # Reducing comes first, because every later probe is then of a tiny program.
-        reducer = Reducer(program, bad, failure, witness, report)
-        reduction = reducer.run()
-        small, small_bad = reduction.program, reducer.bad
-        if reduction.interrupted:
-            _keep_partial(folder, reduction)
-        releases = [*select(bad.toolchain.compiler), bad.toolchain]
-        bisection = bisect_releases(small, releases, small_bad.config, bad.toolchain, cache)
-        finisher = reducer.witness if good else None
-        blame = assign_blame(small, small_bad, reduction.outcome, finisher, True, report)
-        fixed = bisection.fixed_in
-        whole = Setup(select_one(fixed), bad.config, cache).check(program) if fixed else None
-        report("writing the folder")
-        # Built beside its place and then moved, so that a failure leaves the old one whole.
-        with tempfile.TemporaryDirectory(dir=folder.absolute().parent, prefix=".kit-") as scratch:
-            staged = Path(scratch, "new", folder.resolve().name)
-            files = TriageFolder(staged, small_bad, reduction, bisection, blame)
+        reducer = Reducer(bug, finisher, report, save_draft)
+        with _saying_where_on_interrupt(draft):
+            findings = Findings(setup, reducer.run())
+            if findings.reduction.interrupted:
+                raise KeyboardInterrupt
+            small = reducer.bug
+            bisection = bisect_bug(small)
+            findings = replace(findings, setup=small.setup, bisection=bisection)
+            TriageFolder(draft, findings).write()
+            blame = assign_blame(small, reducer.good if good else None, True, report)
+            files = TriageFolder(folder, replace(findings, blame=blame))
             files.write()
+        if draft != folder:
+            shutil.rmtree(draft)
+
+        with _saying_where_on_interrupt(folder):
+            whole = None
+            if bisection.fixed_in:
+                whole = run_check(program, setup.on(select_one(bisection.fixed_in)))
             if execute:
                 report("running the notebook")
                 files.execute()
-            _require_writable(folder, overwrite)
-            _move_into(staged, folder)
-    return Triage(folder, reduction, bisection, blame, whole)
+    return Triage(folder, findings.reduction, bisection, blame, whole)
 
 
-def _require_writable(folder: Path, overwrite: bool) -> None:
-    try:
-        folder.absolute().parent.mkdir(parents=True, exist_ok=True)
-        taken = folder.exists() and any(folder.iterdir())
-    except OSError as error:
-        raise KitError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
-        ) from error
-    if taken and not overwrite:
+def _require_usable(folder: Path, overwrite: bool) -> bool:
+    """Whether an earlier triage is there to replace. Raises if the folder cannot be used."""
+    saved_files.require_writable(folder)
+    if not folder.exists() or not any(folder.iterdir()):
+        return False
+    if not overwrite:
         raise KitError(f"{folder} is not empty. Choose another folder, or pass --overwrite.")
-    if taken and not (folder / CASE_FILE).is_file():
+    if not (folder / CASE_FILE).is_file():
         raise KitError(
             f"{folder} is not a triage folder, so it is not overwritten. Choose another."
         )
+    return True
 
 
-def _move_into(staged: Path, folder: Path) -> None:
-    """Replace an earlier triage's files, and leave whatever else the user keeps there."""
-    folder.mkdir(exist_ok=True)
-    for pattern in ("input_[0-9]*", "expected_[0-9]*", "converted_[0-9]*"):
-        for stale in folder.glob(pattern):
-            stale.unlink()
-    for file in staged.iterdir():
-        file.replace(folder / file.name)
-
-
-def _keep_partial(folder: Path, reduction: Reduction) -> None:
-    if not folder.exists() or not any(folder.iterdir()):
-        reduction.save(folder / reduction.program._filename)
-    raise KeyboardInterrupt
+@contextlib.contextmanager
+def _saying_where_on_interrupt(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as stop:
+        stop.add_note(f"What was found so far is in {folder}.")
+        raise

@@ -6,20 +6,19 @@ from typing import Any
 
 import ipywidgets
 
-from kit.compilers.registry import FAMILIES, select
+from kit.compilers.registry import all_backends, compilers_taking, select
 from kit.core.errors import KitError
-from kit.core.options import BACKENDS, DATA_TILING, OPT_LEVELS, Config
+from kit.core.options import DATA_TILING, OPT_LEVELS, Options
 
 
 class Controls(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(
-        self, on: str, program_format: str, config: Config, vary: Mapping[str, Sequence[Any]]
+        self, on: str, program_format: str, config: Options, vary: Mapping[str, Sequence[Any]]
     ) -> None:
-        compilers = [name for name, family in FAMILIES.items() if program_format in family.formats]
-        toolchains = select([*compilers, on, *["iree@local"][: "iree" in compilers]])
+        toolchains = select([*(c.name for c in compilers_taking(program_format)), on, "iree@local"])
         names = [str(toolchain) for toolchain in sorted(toolchains, key=lambda t: t.order)]
         self.release = _menu("Release", names, on)
-        self.backend = _menu("Backend", BACKENDS, config.backend)
+        self.backend = _menu("Backend", all_backends(), config.backend)
         self.opt_level = _menu("Opt level", ("default", *OPT_LEVELS), config.opt_level or "default")
         self.data_tiling = _menu("Data tiling", DATA_TILING, config.data_tiling)
         self.target = _field("Target", config.target or "", "default", "230px")

@@ -49,7 +49,7 @@ def side_by_side(diff: Diff, max_rows: int = MAX_ROWS, focus: re.Pattern[str] | 
 
 
 def _rows(diff: Diff) -> Iterator[str]:
-    for tag, i1, i2, j1, j2 in diff._folded():
+    for tag, i1, i2, j1, j2 in diff.folded():
         if tag == "fold":
             yield _band(f"⋯ {i2 - i1} unchanged lines ⋯")
             continue
@@ -96,8 +96,8 @@ def _focused_rows(diff: Diff, focus: re.Pattern[str]) -> list[str]:
 def _row(diff: Diff, i: int | None, j: int | None, changed: bool) -> str:
     old = None if i is None else shortened_line(diff.before[i])
     new = None if j is None else shortened_line(diff.after[j])
-    left = _cell(i, old, new, "-" if changed else " ", diff._language)
-    right = _cell(j, new, old, "+" if changed else " ", diff._language)
+    left = _cell(i, old, new, "-" if changed else " ", diff.language)
+    right = _cell(j, new, old, "+" if changed else " ", diff.language)
     return f'<div style="display:flex">{left}{right}</div>'
 
 

@@ -4,16 +4,16 @@ import base64
 import functools
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import ipywidgets
 
 from kit.analysis.check.check import check
 from kit.analysis.trace import trace
 from kit.cases.case import Case
-from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, select_one, with_command
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
 from kit.core.errors import KitError
-from kit.core.options import Config, Options
+from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.ir.trace import Trace
@@ -40,7 +40,9 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         del options["cache"]  # it is no part of a config
         self.outcome: Outcome | None = None
         first = self._program(on, {name: values[0] for name, values in vary.items()})
-        self.controls = Controls(on, first.format, Config.of(backend, Options(**options)), vary)  # type: ignore[typeddict-item]
+        self.controls = Controls(
+            on, first.format, Options.of({**options, "backend": backend}), vary
+        )
         self.activity = Activity()
         self.verdict, self.values, self.error_map, self.diagnostics = (
             ipywidgets.HTML() for _ in range(4)
@@ -117,7 +119,7 @@ def explore(
     *,
     vary: Mapping[str, Sequence[Any]] | None = None,
     cache: bool = True,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Explorer | Timeline:
     """Widgets for a program, a case or a trace.
 
@@ -127,12 +129,16 @@ def explore(
         return Timeline(subject)
     if vary and not (callable(subject) and all(map(len, vary.values()))):
         raise KitError("vary needs a function that makes the program, and values for each name.")
-    settings: dict[str, Any] = {"backend": DEFAULT_BACKEND}
+    settings: dict[str, Any] = {}
     if isinstance(subject, Case):
         on = on or subject.affected
         settings = subject.options(on)
-    backend, options = with_command(backend or settings["backend"], options)
-    settings = {**settings, **options, "backend": backend, "cache": cache}
+    setup = configure(
+        select_one(on or DEFAULT_TOOLCHAIN),
+        backend or settings.pop("backend", None),
+        {**settings, **options},
+    )
+    settings = {**setup.options.as_keywords(), "cache": cache}
     return Explorer(subject, str(select_one(on or DEFAULT_TOOLCHAIN)), settings, vary or {})
 
 

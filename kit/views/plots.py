@@ -8,9 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from kit.core.errors import KitError
-from kit.core.judging.rounding import widen
 from kit.core.outcome import Outcome
-from kit.core.values.arrays import Array, describe
+from kit.core.values.arrays import Array, describe, widen
 from kit.ir.trace import Trace
 
 MAX_CELLS = 256  # along each side of a heat map

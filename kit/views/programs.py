@@ -13,15 +13,11 @@ SOURCE_LINES = 60
 def program_view(program: Program) -> str:
     source = without_weights(program.text)
     inputs = ", ".join(describe(as_array(value)) for value in program.inputs or ())
-    reference = program.reference or ("onnxruntime" if program.format == "onnx" else "none")
-    reference = reference if program.expected is None else program._origin
+    reference = program.reference or program.handler.default_reference or "none"
+    reference = reference if program.expected is None else program.provenance.origin
     given = inputs or f"generated from seed {program.seed}"
     return panel(
-        block(
-            highlight(
-                shortened(source, SOURCE_LINES), program._language * (program.format != "onnx")
-            )
-        ),
+        block(highlight(shortened(source, SOURCE_LINES), program.handler.language)),
         line(muted(f"{program.format.upper()} program. Inputs: {given}. Reference: {reference}.")),
     )
 

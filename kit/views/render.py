@@ -1,10 +1,33 @@
 """Which view shows which result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import kit
+from kit.core.display import register_view
+from kit.core.outcome import Outcome
+from kit.ir.trace import Trace
 from kit.views import cases, diffs, hunts, outcomes, programs, searches, sweeps, traces
+from kit.views.steps import Steps
+
+
+def _error_map(outcome: Outcome, output: int | None) -> Any:
+    from kit.views.plots import error_map  # matplotlib is slow to import
+
+    return error_map(outcome, output)
+
+
+def _op_counts(trace: Trace, ops: Sequence[str]) -> Any:
+    from kit.views.plots import op_counts
+
+    return op_counts(trace, ops)
+
+
+def _steps(
+    trace: Trace, names: Sequence[str], fixed: Trace | None, scope: str, focus: str | None
+) -> Steps:
+    return Steps([trace] if fixed is None else [trace, fixed], names, scope, focus)
+
 
 _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Bisection: searches.bisection_view,
@@ -25,5 +48,8 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
 }
 
 
-def render(result: object) -> str:
-    return next(view for kind, view in _VIEWS.items() if isinstance(result, kind))(result)
+for _result_type, _view in _VIEWS.items():
+    register_view(_result_type, _view)
+register_view(Outcome, _error_map, "plot")
+register_view(Trace, _op_counts, "plot")
+register_view(Trace, _steps, "steps")

@@ -1,7 +1,7 @@
 """The results of bisect, blame, reduce and triage, with their evidence."""
 
-from kit.analysis.bisect.search import Bisection
-from kit.analysis.blame.search import Blame
+from kit.analysis.bisect.result import Bisection
+from kit.analysis.blame.result import Blame
 from kit.analysis.reduce.result import Reduction
 from kit.reports.triage import Triage
 from kit.views.diffs import side_by_side

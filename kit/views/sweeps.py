@@ -1,18 +1,24 @@
 """Many outcomes in a grid."""
 
-from collections.abc import Iterable
-
-from kit.core.outcome import Outcome
+from kit.analysis.sweep import Sweep
 from kit.views.markup import badge, code, muted, panel, table
 
+REMARK_CHARACTERS = 160
 
-def grid(outcomes: Iterable[Outcome]) -> str:
-    cells = {(outcome.toolchain, outcome.backend): outcome for outcome in outcomes}
-    backends = list(dict.fromkeys(backend for _, backend in cells))
+
+def grid(sweep: Sweep) -> str:
+    """A row for each toolchain. Compilers need not share their backends, so a cell may be empty."""
+    cells = {(outcome.toolchain, sweep.column(outcome)): outcome for outcome in sweep}
+    columns = list(dict.fromkeys(column for _, column in cells))
     rows = []
     for toolchain in dict.fromkeys(toolchain for toolchain, _ in cells):
-        found = [cells[toolchain, backend] for backend in backends]
-        remarks = (remark for o in found for remark in (o.message[:160], *o.notes) if remark)
-        badges = (badge(outcome.verdict, outcome.emulated) for outcome in found)
+        found = [cells.get((toolchain, column)) for column in columns]
+        badges = [badge(each.verdict, each.emulated) if each else "" for each in found]
+        remarks = (
+            remark
+            for outcome in filter(None, found)
+            for remark in (outcome.message[:REMARK_CHARACTERS], *outcome.notes)
+            if remark
+        )
         rows.append([code(toolchain), *badges, muted("; ".join(dict.fromkeys(remarks)))])
-    return panel(table(["toolchain", *backends, ""], rows))
+    return panel(table(["toolchain", *columns, ""], rows))

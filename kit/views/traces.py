@@ -44,7 +44,7 @@ def snapshot_headline(snapshot: Snapshot, *lead: str) -> str:
 
 
 def snapshot_source(snapshot: Snapshot) -> str:
-    source = highlight(shortened(without_weights(snapshot.scope_text)), snapshot._trace._language)
+    source = highlight(shortened(without_weights(snapshot.scope_text)), snapshot.trace.language)
     return block(source)
 
 

@@ -7,10 +7,10 @@ import pytest
 from support import ADD, SUB_FOLD, add, onnx_text, own_build, sub_fold
 
 import kit
-from kit.compilers.iree.build import locate
 from kit.compilers.iree.flags import compile_flags
+from kit.compilers.iree.tools import locate
 from kit.compilers.registry import select_one
-from kit.core.options import Config
+from kit.core.options import Options
 from kit.execution.install import environment_of
 
 
@@ -61,7 +61,7 @@ def test_code_for_another_architecture_is_only_compiled():
 )
 def test_portable_options_are_spelled_for_the_release(release, options, flag):
     known = locate(select_one(f"iree@{release}")).knows
-    assert flag in compile_flags(Config(**options), known, pytest.fail)
+    assert flag in compile_flags(Options.of({"backend": "llvm-cpu", **options}), known, pytest.fail)
 
 
 @pytest.mark.parametrize(

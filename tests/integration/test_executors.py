@@ -12,7 +12,7 @@ import pytest
 from support import ADD, SUB_FOLD, cli, cli_json, command, sub_fold, wait_until
 
 import kit
-from kit.execution.parallel import QUEUED_PIECES, as_finished
+from kit.execution.parallel import QUEUED_TASKS, as_finished
 
 OLD, NEW = "iree@3.4.0", "iree@3.5.0"
 
@@ -47,15 +47,15 @@ def test_work_is_drawn_only_as_it_is_needed():
     drawn, gate = [], threading.Event()
 
     def work():
-        for number in range(4 * QUEUED_PIECES):
+        for number in range(4 * QUEUED_TASKS):
             drawn.append(number)
-            if len(drawn) == QUEUED_PIECES:
+            if len(drawn) == QUEUED_TASKS:
                 gate.set()
             yield gate.wait
 
     with ThreadPoolExecutor(2) as executor, as_finished(work(), executor) as finished:
         ahead = [len(drawn) - done for done, _ in enumerate(finished)]
-    assert len(ahead) == 4 * QUEUED_PIECES and max(ahead) == QUEUED_PIECES
+    assert len(ahead) == 4 * QUEUED_TASKS and max(ahead) == QUEUED_TASKS
 
 
 @pytest.fixture(scope="module")

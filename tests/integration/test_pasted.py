@@ -9,7 +9,7 @@ import pytest
 from support import ADD, SUB_FOLD, onnx_text
 
 import kit
-from kit.compilers.iree.build import locate
+from kit.compilers.iree.tools import locate
 from kit.compilers.registry import select_one
 
 BANNER = "// -----// IR Dump After CSE (cse) //----- //\n"

@@ -52,3 +52,10 @@ def test_stopping_the_kit_leaves_no_compiler(stop):
     process.send_signal(stop)
     assert process.wait(60) != 0
     wait_until(lambda: all(map(is_gone, running)))
+
+
+def test_a_child_ends_even_if_the_kit_dies_the_moment_that_it_starts(tmp_path):
+    script = f"echo $$ > {tmp_path}/pid; kill -KILL $PPID; exec sleep 600"
+    start = f"from kit.execution.process import run_process; run_process({['sh', '-c', script]}"
+    assert subprocess.run([sys.executable, "-c", start + ", seconds=60)"]).returncode == -9
+    wait_until(lambda: is_gone(int((tmp_path / "pid").read_text())))

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from support import SUB_FOLD, seeded, sub_fold
 
 import kit
-from kit.compilers.iree.build import locate
 from kit.compilers.iree.dumps import Header, parse_header
 from kit.compilers.iree.releases import RELEASES
+from kit.compilers.iree.tools import locate
 from kit.compilers.registry import select_one
 
 TWO_DISPATCHES = """
@@ -81,7 +81,7 @@ def test_a_cached_trace_is_the_same():
     first, second = (
         kit.trace(kit.Program.from_mlir(SUB_FOLD + "// x"), backend="vmvx") for _ in range(2)
     )
-    assert first._edits == second._edits and first.to_json() == second.to_json()
+    assert first.edits == second.edits and first.to_json() == second.to_json()
     assert len(first.plot("arith.*", "vm.*").axes) == 2
     with pytest.raises(kit.KitError, match="iree-vm-conversion"):
         first.after("vm-conversion")

@@ -1,12 +1,16 @@
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
-from support import add, cli, own_build
+from support import ADD, add, cli, own_build
 
 import kit
+from kit.compilers.registry import select_one
+from kit.execution.install import environment_of
 from kit.reports.markdown import fenced, inline
 from kit.reports.privacy import Scrubber
 
@@ -97,3 +101,38 @@ def test_text_cannot_leave_its_markdown_block():
 def test_paths_are_cut_and_node_names_and_links_are_not():
     text = "at /home/ann/net.py:3 in /encoder/layer.0/Add, see https://iree.dev/tmp/x"
     assert Scrubber({})(text) == "at net.py:3 in /encoder/layer.0/Add, see https://iree.dev/tmp/x"
+
+
+def run_script(folder, release):
+    """With that release's stock tools on PATH, in place of the script's own pip install."""
+    lines = (folder / "repro.sh").read_text().splitlines()
+    script = "\n".join(x for x in lines if not x.startswith(("python3 -m venv", "pip install")))
+    tools = environment_of(select_one(release)) / "bin"
+    environment = {"PATH": f"{tools}:{os.defpath}"}
+    return subprocess.run(["bash", "-c", script, "./repro.sh"], cwd=folder, env=environment)
+
+
+def test_the_script_judges_as_the_check_does_and_has_the_files_that_flags_name(tmp_path):
+    """The error is tiny beside its neighbours, and the type is one that .npy cannot name."""
+    spec = tmp_path / "spec.mlir"
+    spec.write_text("""module attributes {transform.with_named_sequence} {
+      transform.named_sequence @entry(%m: !transform.any_op {transform.readonly}) {
+        transform.yield } }""")
+    values = {"inputs": ["4xbf16=1000 2000 3000 0.05", "4xbf16=0"]}
+    text = ADD.replace("f32", "bf16")
+    program = kit.Program.from_mlir(text, **values, expected=["4xbf16=1000 2000 3000 -0.05"])
+    flags = [f"--iree-codegen-transform-dialect-library={spec}@entry"]
+    result = kit.triage(
+        program,
+        tmp_path / "out",
+        "iree@3.14.0",
+        flags=flags,
+        execute=False,
+        interesting=lambda outcome: outcome.verdict == "wrong" and "flags" in outcome.options,
+    )
+    assert kit.Case(result.folder).options()["flags"] == [flags[0].replace(f"{tmp_path}/", "")]
+    assert (result.folder / "spec.mlir").read_text() == spec.read_text()
+    spec.unlink()
+    assert run_script(result.folder, "iree@3.14.0").returncode == 1
+    np.save(result.folder / "expected_0.npy", result.reduction.outcome.outputs[0].view("V2"))
+    assert run_script(result.folder, "iree@3.14.0").returncode == 0

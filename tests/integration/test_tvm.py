@@ -174,7 +174,7 @@ def test_an_own_build_is_named_by_its_folder(tmp_path):
 
 
 def test_third_party_builds_are_pinned_and_only_chosen_by_name():
-    assert not {t.build for t in select(["tvm", "tvm@0.19.0..0.26.0"])} & set(THIRD_PARTY)
+    assert not {t.build for t in select(["tvm", "tvm@0.18.0..0.26.0"])} & set(THIRD_PARTY)
     for version in THIRD_PARTY:
         foreign = [r for r in requirements(select_one(f"tvm@{version}")) if r.startswith("xtc")]
         assert len(foreign) == 2 and all("--hash=sha256:" in line for line in foreign)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-Answer = bool | None
+from kit.core.predicate import Answer
 
 
 def find_edge(
@@ -14,15 +14,15 @@ def find_edge(
     width: int = 1,
     budget: int | None = None,
 ) -> tuple[int, int]:
-    """Narrow down where answers turn from False (at `low`) to True (at `high`).
+    """Narrow down where answers turn from no (at `low`) to yes (at `high`).
 
     `probe` answers up to `width` positions at once. The result is the last position known to be
-    False and the first after it known to be True. Those between gave no answer, or were beyond
-    the budget of probes.
+    no, and the first after it known to be yes. Those between are unknown, or were beyond the
+    budget of probes.
     """
     answers: dict[int, Answer] = {}
     while budget is None or len(answers) < budget:
-        asked = sorted({low, high, *(position for position in answers if low < position < high)})
+        asked = [low, high, *(position for position in answers if low < position < high)]
         chosen: list[int] = []
         for _ in range(width):
             start, end = max(pairwise(sorted([*asked, *chosen])), key=lambda gap: gap[1] - gap[0])
@@ -31,8 +31,8 @@ def find_edge(
         if not chosen:
             break
         answers.update(zip(chosen, probe(chosen), strict=True))
-        low = max([low, *(position for position in chosen if answers[position] is False)])
-        high = min([high, *(p for p in answers if answers[p] and p > low)])
+        low = max([low, *(position for position in chosen if answers[position] is Answer.NO)])
+        high = min([high, *(p for p in answers if answers[p] is Answer.YES and p > low)])
     return low, high
 
 

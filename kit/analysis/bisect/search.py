@@ -1,158 +1,151 @@
-"""Find the release that brought a failure, and the one that mended it."""
+"""Find the release that brought a bug, and the one that mended it.
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+To use few probes, it takes the releases that have the bug to be one stretch.
+"""
+
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, Unpack
+from typing import Any
 
-from kit.analysis.bisect.edges import Answer, coarse_to_fine, find_edge
-from kit.analysis.check.check import measure
-from kit.analysis.sweep import Sweep, require_recognised
-from kit.compilers.registry import DEFAULT_BACKEND, FAMILIES, configure, select, select_one
-from kit.core.display import Displayable
+from kit.analysis.bisect.crashes import across_releases
+from kit.analysis.bisect.edges import coarse_to_fine, find_edge
+from kit.analysis.bisect.result import Bisection
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.check import run_check
+from kit.analysis.check.interesting import Interesting, predicate_for
+from kit.analysis.sweep import Sweep, require_understood
+from kit.compilers.registry import compilers_taking, configure, select, select_one
 from kit.core.errors import KitError
-from kit.core.options import Config, Options
 from kit.core.outcome import Outcome
+from kit.core.predicate import Answer, Predicate
 from kit.core.program import Program
-from kit.core.progress import progress
+from kit.core.progress import Listener, progress
+from kit.core.setup import Setup
 from kit.core.toolchain import Toolchain
 from kit.execution.parallel import gather
 
-
-@dataclass(frozen=True, repr=False)
-class Bisection(Displayable):
-    probes: Sweep  # the evidence, oldest first
-    failure: Outcome | None = None  # the one that was followed
-    first_bad: str | None = None
-    last_bad: str | None = None
-    last_good: str | None = None  # the newest release that works before `first_bad`
-    fixed_in: str | None = None
-    predates_range: bool = False
-    skipped: tuple[str, ...] = ()  # beside an edge, but untested or failing in another way
-
-    def to_json(self) -> dict[str, Any]:
-        edges = ("first_bad", "last_bad", "last_good", "fixed_in", "predates_range", "skipped")
-        return {
-            **{name: getattr(self, name) for name in edges},
-            "verdict": self.failure and self.failure.verdict,
-            "signature": self.failure and self.failure.signature,
-            "emulated": any(probe.emulated for probe in self.probes),
-            "summary": repr(self),
-            "probes": self.probes.to_json(),
-        }
-
-    def __repr__(self) -> str:
-        if not self.failure:
-            silent = f" ({len(self.skipped)} of them untested)" if self.skipped else ""
-            return f"None of the {len(self.probes)} releases tried fails{silent}."
-        older = ", the oldest release tried" if self.predates_range else ""
-        fixed = f"fixed in {self.fixed_in}" if self.fixed_in else "no later release tried works"
-        text = f"First bad: {self.first_bad}{older}; {fixed}."
-        if self.skipped:
-            text += f" The true edge may be in {', '.join(self.skipped)}, which said nothing of it."
-        return text + " The GPU was emulated." * self.failure.emulated
+OLDER, NEWER = -1, 1
 
 
 def bisect(
     program: Program,
     on: str | Iterable[str] | None = None,
-    backend: str = DEFAULT_BACKEND,
+    backend: str | None = None,
     *,
     bad: str | None = None,
+    interesting: Interesting = None,
     cache: bool = True,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Bisection:
     """Follow the failure of `bad`, or else the newest one, through the releases in `on`.
 
-    A single toolchain, or none, stands for every release of its compiler.
+    A single toolchain, or none, stands for every release of its compiler. With `interesting`, a
+    release is bad if that command or function says so.
     """
     anchor = select_one(bad) if bad else None
-    default = (
-        anchor.compiler
-        if anchor
-        else next(name for name, family in FAMILIES.items() if program.format in family.formats)
+    toolchains = select(
+        on or (anchor.compiler if anchor else compilers_taking(program.format)[0].name)
     )
-    toolchains = select(on or default)
     if len(toolchains) == 1:
         toolchains += select(toolchains[0].compiler)
-    toolchains += [anchor] if anchor else []
+    if anchor:
+        toolchains.append(anchor)
     if len({toolchain.compiler for toolchain in toolchains}) > 1:
         raise KitError("Releases of different compilers have no order. Bisect one at a time.")
-    config = configure(toolchains[0], backend, options)
-    result = bisect_releases(program, toolchains, config, anchor, cache)
-    require_recognised(list(result.probes))
+    setup = configure(toolchains[0], backend, options, cache)
+    result = bisect_releases(program, setup, toolchains, predicate_for(interesting), anchor)
+    require_understood(list(result.probes))
     if anchor and not result.failure:
-        raise KitError(f"--bad needs a release that fails, and this is {result.probes[0]!r}")
+        what = "is interesting" if interesting else "fails"
+        raise KitError(f"--bad needs a release that {what}, and this is {result.probes[0]!r}")
     return result
+
+
+def bisect_bug(bug: Bug) -> Bisection:
+    """Follow a bug through all the releases of its compiler."""
+    toolchain = bug.setup.toolchain
+    releases = [*select(toolchain.compiler), toolchain]
+    return bisect_releases(bug.program, bug.setup, releases, bug.predicate, toolchain, bug.outcome)
 
 
 def bisect_releases(
     program: Program,
+    setup: Setup,
     toolchains: Iterable[Toolchain],
-    config: Config,
-    bad: Toolchain | None,
-    cache: bool,
+    predicate: Predicate,
+    bad: Toolchain | None = None,
+    known: Outcome | None = None,
 ) -> Bisection:
+    """`setup` gives the options. `known` is the outcome on `bad`, if that has been checked."""
     ordered = sorted(set(toolchains), key=lambda toolchain: toolchain.order)
     with progress("Bisecting") as report:
+        history = _History(program, [setup.on(toolchain) for toolchain in ordered], report)
+        if bad and known:
+            history.outcomes[ordered.index(bad)] = known
+        starts = [ordered.index(bad)] if bad else coarse_to_fine(len(ordered))
+        anchor = next((p for p in starts if history.ask(predicate, p) is Answer.YES), None)
+        if anchor is None:
+            unknown = (p for p in starts if history.ask(predicate, p) is Answer.UNKNOWN)
+            skipped = tuple(str(ordered[position]) for position in sorted(unknown))
+            return Bisection(history.sweep(), skipped=skipped, criterion=predicate.description)
+        if not bad:
+            anchor, _ = history.walk(predicate, anchor, NEWER)
 
-        def probe(position: int) -> Outcome:
-            report(str(ordered[position]))
-            return measure(program, ordered[position], config, cache)
-
-        return search_history(len(ordered), probe, ordered.index(bad) if bad else None)
-
-
-def search_history(count: int, measure_at: Callable[[int], Outcome], bad: int | None) -> Bisection:
-    """It takes the releases with this failure to be one stretch, bar those it steps round."""
-    seen: dict[int, Outcome] = {}
-
-    def outcome(position: int) -> Outcome:
-        if position not in seen:
-            seen[position] = measure_at(position)
-        return seen[position]
-
-    def probes() -> Sweep:
-        return Sweep(seen[position] for position in sorted(seen))
-
-    def last_where(start: int, holds: Callable[[Outcome], Answer], step: int) -> tuple[int, int]:
-        """From `start`, by `step`: the last position that holds and the first that does not."""
-        distance = count - start if step > 0 else start + 1
-        ahead = (
-            (abs(p - start), holds(o)) for p, o in seen.copy().items() if (p - start) * step > 0
+        failure = history.outcomes[anchor]
+        followed = across_releases(
+            predicate.narrowed_to(failure), program, setup.on(ordered[anchor])
         )
-        known = sorted((d, answer) for d, answer in ahead if answer is not None)
-        high = next((d for d, answer in known if not answer), distance)
-        low = max([0, *(d for d, _ in known if d < high)])
+        walks = [partial(history.walk, followed, anchor, step) for step in (OLDER, NEWER)]
+        (first, before), (last, after) = gather(walks)
 
-        def ended(offsets: Sequence[int]) -> list[Answer]:
-            answers = (holds(outcome(start + step * offset)) for offset in offsets)
-            return [None if answer is None else not answer for answer in answers]
+    names = {position: str(ordered[position]) for position in history.outcomes}
+    between = (*range(before + 1, first), *range(last + 1, after))
+    return Bisection(
+        history.sweep(),
+        failure,
+        first_bad=names[first],
+        last_bad=names[last],
+        last_good=names.get(before),
+        fixed_in=names.get(after),
+        predates_range=first == 0,
+        skipped=tuple(names[position] for position in between),
+        criterion=followed.description,
+    )
 
-        low, high = find_edge(low, high, ended)
+
+class _History:
+    """The releases in order, each checked once and only when it is asked about."""
+
+    def __init__(self, program: Program, setups: Sequence[Setup], report: Listener) -> None:
+        self._program, self._setups, self._report = program, setups, report
+        self.outcomes: dict[int, Outcome] = {}
+        self._answers: dict[tuple[int, int], Answer] = {}
+
+    def ask(self, predicate: Predicate, position: int) -> Answer:
+        setup, key = self._setups[position], (id(predicate), position)
+        if position not in self.outcomes:
+            self._report(str(setup.toolchain))
+            self.outcomes[position] = run_check(self._program, setup)
+        if key not in self._answers:
+            self._answers[key] = predicate.ask(self._program, setup, self.outcomes[position])
+        return self._answers[key]
+
+    def walk(self, predicate: Predicate, start: int, step: int) -> tuple[int, int]:
+        """From `start`, which is a yes: the last yes in that direction, and the first no after it.
+
+        The second is just past the end if there is no such release.
+        """
+
+        def has_ended(distances: Sequence[int]) -> list[Answer]:
+            return [self.ask(predicate, start + step * d).negated() for d in distances]
+
+        end = len(self._setups) - start if step == NEWER else start + 1
+        checked = sorted(d for p in list(self.outcomes) if (d := (p - start) * step) > 0)
+        ended = dict(zip(checked, has_ended(checked), strict=True))
+        high = next((d for d in checked if ended[d] is Answer.YES), end)
+        low = max((d for d in checked if d < high and ended[d] is Answer.NO), default=0)
+        low, high = find_edge(low, high, has_ended)
         return start + step * low, start + step * high
 
-    order = coarse_to_fine(count) if bad is None else [bad]
-    anchor = next((position for position in order if outcome(position).verdict.failed), None)
-    if anchor is None:
-        silent = (o.toolchain for o in probes() if o.verdict == "untested")
-        return Bisection(probes(), skipped=tuple(silent))
-    if bad is None:
-        anchor, _ = last_where(
-            anchor, lambda o: None if o.verdict == "untested" else o.verdict.failed, 1
-        )
-    failure = seen[anchor]
-    edges = [partial(last_where, anchor, failure._recurs_in, step) for step in (-1, 1)]
-    (first, before), (last, after) = gather(edges)
-    names = {position: found.toolchain for position, found in seen.items()}
-    skipped = tuple(names[p] for p in (*range(before + 1, first), *range(last + 1, after)))
-    return Bisection(
-        probes(),
-        failure,
-        names[first],
-        names[last],
-        names.get(before),
-        names.get(after),
-        first == 0,
-        skipped,
-    )
+    def sweep(self) -> Sweep:
+        return Sweep(self.outcomes[position] for position in sorted(self.outcomes))

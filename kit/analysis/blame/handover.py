@@ -6,21 +6,22 @@ own IR from the same point, finished in the same way, comes out right.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 from rapidfuzz.distance import Indel
 
-from kit.analysis.bisect.edges import Answer, find_edge
-from kit.analysis.bisect.good import Setup
-from kit.analysis.check.check import measure
+from kit.analysis.bisect.edges import find_edge
+from kit.analysis.blame.result import SnapshotProbe
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.reference import pinned
 from kit.analysis.trace import record_trace
-from kit.compilers.protocol import Handover
-from kit.compilers.registry import open_compiler
-from kit.core.errors import Failure, KitError
-from kit.core.outcome import Outcome
-from kit.core.program import Program
+from kit.compilers.capabilities import Resuming, Resumption, require
+from kit.compilers.registry import open_build
+from kit.core.errors import Failure
+from kit.core.predicate import Answer
 from kit.core.progress import Listener
+from kit.core.setup import Setup
 from kit.execution.job import Job
 from kit.execution.parallel import cores, gather
 from kit.ir.diff import Diff
@@ -28,86 +29,90 @@ from kit.ir.trace import Snapshot, Trace
 
 PROBE_BUDGET = 36
 REPLAY_BUDGET = 60
-_WORDS = {True: "wrong", False: "right", None: "no answer"}
+PROBES_AT_ONCE = 3
+# IR that was never meant to be resumed can hang a compiler, so a probe gets less time than a check.
+LEAST_PROBE_SECONDS = 30
+PROBE_SECONDS_PER_CHECK_SECOND = 5
+_WORDS = {Answer.YES: "wrong", Answer.NO: "right", Answer.UNKNOWN: "no answer"}
 
 
-@dataclass(frozen=True)
-class Probe:
-    snapshot: int
-    name: str
-    answer: str
-    detail: str
-
-
-@dataclass
 class HandOver:
-    program: Program  # with its inputs, expected values and signature fixed
-    failure: Outcome
-    bad: Setup
-    good: Setup
-    trace: Trace
-    report: Listener
-    probes: list[Probe] = field(default_factory=list)
+    """Hands snapshots of `trace`, which is the bug's, to the `good` setup."""
+
+    def __init__(self, bug: Bug, good: Setup, trace: Trace, report: Listener) -> None:
+        self._bug = replace(bug, program=pinned(bug.program, bug.setup, bug.outcome))
+        self._good, self._trace, self._report = good, trace, report
+        self._resumer = _resumer(good)
+        self.answers: dict[int, Answer] = {}
+        self.probes: list[SnapshotProbe] = []
 
     def search(self) -> tuple[int, int]:
         """The last snapshot proved right (-1 if none), and the first proved wrong (or the end)."""
-        if self._answer(0):
+        at_the_start = self._ask(0)
+        if at_the_start is Answer.YES:
             return -1, 0
-        low = 0 if self.probes[0].answer == _WORDS[False] else -1
-        return find_edge(
-            low, self._reach, self._answers, width=min(cores(), 3), budget=PROBE_BUDGET
-        )
+        low = 0 if at_the_start is Answer.NO else -1
+        width = min(cores(), PROBES_AT_ONCE)
+        return find_edge(low, self._reach(), self._ask_all, width=width, budget=PROBE_BUDGET)
 
     def replay(self, snapshots: Sequence[Snapshot]) -> Snapshot | None:
         """The pass that is wrong in the bad release and right in the good one, on the same IR."""
-        for snapshot in snapshots[:REPLAY_BUDGET] if not self.good.difference else ():
-            self.report(f"replaying {snapshot.name}")
-            theirs, ours = (self._replayed(side, snapshot) for side in (self.good, self.bad))
+        bad, good = self._bug.setup, self._good
+        if good.difference:
+            return None  # it is the same release, with the same passes
+        for snapshot in snapshots[:REPLAY_BUDGET]:
+            self._report(f"replaying {snapshot.name}")
+            theirs, ours = _replayed(good, snapshot), _replayed(bad, snapshot)
             if not theirs or not ours or not Diff(theirs, ours):
                 continue
-            for finisher in (self.good, self.bad):
-                mended = self._handovers(theirs, self.trace)
-                for way, handover in self._handovers(ours, self.trace).items():
+            mended = self._resumptions(theirs, self._trace)
+            for finisher in (good, bad):
+                for way, resumption in self._resumptions(ours, self._trace).items():
                     if (
                         way in mended
-                        and self._finish(handover, finisher)
-                        and self._finish(mended[way], finisher) is False
+                        and self._finish(resumption, finisher) is Answer.YES
+                        and self._finish(mended[way], finisher) is Answer.NO
                     ):
                         detail = (
-                            f"run by {self.bad} it is wrong, run by {self.good} it is right; "
+                            f"run by {bad} it is wrong, run by {good} it is right; "
                             f"both finished by {finisher}, {way}"
                         )
-                        self.probes.append(Probe(snapshot.index, snapshot.name, "replayed", detail))
+                        probe = SnapshotProbe(snapshot.index, snapshot.name, "replayed", detail)
+                        self.probes.append(probe)
                         return snapshot
         return None
 
-    @cached_property
     def _reach(self) -> int:
         """Other options of the same release can take over only before the target is fixed."""
-        if not self.good.difference:
-            return len(self.trace)
+        trace = self._trace
+        if not self._good.difference:
+            return len(trace)
 
-        def too_late(positions: Sequence[int]) -> list[Answer]:
-            return [not self._handovers(self.trace[p].text, self.trace) for p in positions]
+        def is_too_late(positions: Sequence[int]) -> list[Answer]:
+            ways = (self._resumptions(trace[position].text, trace) for position in positions)
+            return [Answer.NO if each else Answer.YES for each in ways]
 
-        return find_edge(0, len(self.trace), too_late)[1]
+        return find_edge(0, len(trace), is_too_late)[1]
 
-    def _answers(self, positions: Sequence[int]) -> list[Answer]:
-        self._counterparts  # noqa: B018  (traced once, before the threads need it)
-        return gather([partial(self._answer, position) for position in positions])
+    def _ask_all(self, positions: Sequence[int]) -> list[Answer]:
+        _ = self._counterparts  # traced once, before the threads need it
+        return gather([partial(self._ask, position) for position in positions])
 
-    def _answer(self, position: int) -> Answer:
-        snapshot = self.trace[position]
-        self.report(f"handing snapshot {position} of {len(self.trace)} to {self.good}")
-        answer, detail = None, "it cannot be resumed"
-        for way, handover in self._handovers(snapshot.text, self.trace).items():
-            result = self._finish(handover, self.good)
-            if result is False or (result and self._control_is_right(position, way)):
-                answer, detail = result, f"finished by {self.good}, {way}"
+    def _ask(self, position: int) -> Answer:
+        """Whether the bug is already in the IR of this snapshot."""
+        snapshot = self._trace[position]
+        self._report(f"handing snapshot {position} of {len(self._trace)} to {self._good}")
+        answer, detail = Answer.UNKNOWN, "it cannot be resumed"
+        for way, resumption in self._resumptions(snapshot.text, self._trace).items():
+            result = self._finish(resumption, self._good)
+            if result is Answer.UNKNOWN:
+                continue
+            if result is Answer.NO or self._control_is_right(position, way):
+                answer, detail = result, f"finished by {self._good}, {way}"
                 break
-            if result:
-                detail = "wrong, but resuming here is not shown to work for correct IR either"
-        self.probes.append(Probe(position, snapshot.name, _WORDS[answer], detail))
+            detail = "wrong, but resuming here is not shown to work for correct IR either"
+        self.answers[position] = answer
+        self.probes.append(SnapshotProbe(position, snapshot.name, _WORDS[answer], detail))
         return answer
 
     def _control_is_right(self, position: int, way: str) -> bool:
@@ -116,41 +121,46 @@ class HandOver:
         good_trace, counterparts = self._counterparts
         if position not in counterparts:
             return False
-        control = self._handovers(good_trace[counterparts[position]].text, good_trace).get(way)
-        return control is not None and self._finish(control, self.good) is False
+        control = self._resumptions(good_trace[counterparts[position]].text, good_trace).get(way)
+        return control is not None and self._finish(control, self._good) is Answer.NO
 
     @cached_property
     def _counterparts(self) -> tuple[Trace, dict[int, int]]:
         """The good compiler's trace, and which of its snapshots stands where each of ours does."""
-        good = self.good
-        trace = record_trace(self.program, good.toolchain, good.config, good.cache, complete=True)
-        ours, theirs = ([snapshot.name for snapshot in side] for side in (self.trace, trace))
+        trace = record_trace(self._bug.program, self._good, complete=True)
+        if not trace:
+            return trace, {}
+        ours, theirs = ([snapshot.name for snapshot in side] for side in (self._trace, trace))
         counterparts = {}
-        for tag, i1, i2, j1, j2 in Indel.opcodes(ours, theirs).as_list() if trace else ():
+        for tag, i1, i2, j1, j2 in Indel.opcodes(ours, theirs).as_list():
             for offset in range(i2 - i1):
                 counterparts[i1 + offset] = j1 + offset if tag == "equal" else max(0, j2 - 1)
         return trace, counterparts
 
-    def _handovers(self, ir: str, trace: Trace) -> dict[str, Handover]:
-        compiler = open_compiler(self.good.toolchain)
-        return compiler.handovers(ir, trace, retarget=bool(self.good.difference))
+    def _resumptions(self, ir: str, trace: Trace) -> dict[str, Resumption]:
+        return self._resumer.resumptions(ir, trace, retarget=bool(self._good.difference))
 
-    def _finish(self, handover: Handover, finisher: Setup) -> Answer:
-        """True if the failure shows, False if the result is right."""
-        config = finisher.config
-        # IR that was never meant to be resumed can hang a compiler.
-        timeout = min(config.timeout, 30 * (1 + round(self.failure.seconds / 6)))
-        config = replace(config, flags=(*config.flags, *handover.flags), timeout=timeout)
-        program = replace(self.program, format=handover.format, source=handover.ir.encode())
+    def _finish(self, resumption: Resumption, finisher: Setup) -> Answer:
+        options = finisher.options
+        # In whole steps, so that the same probe has the same key in the cache.
+        steps = round(
+            PROBE_SECONDS_PER_CHECK_SECOND * self._bug.outcome.seconds / LEAST_PROBE_SECONDS
+        )
+        timeout = min(options.timeout, float(LEAST_PROBE_SECONDS * (1 + steps)))
+        setup = finisher.with_options(flags=(*options.flags, *resumption.flags), timeout=timeout)
+        program = replace(
+            self._bug.program, format=resumption.format, source=resumption.ir.encode()
+        )
+        return self._bug.probe(program, setup).answer
+
+
+def _resumer(setup: Setup) -> Resuming:
+    return require(open_build(setup.toolchain), Resuming, setup.toolchain)
+
+
+def _replayed(setup: Setup, snapshot: Snapshot) -> str | None:
+    with Job(setup.options) as job:
         try:
-            outcome = measure(program, finisher.toolchain, config, finisher.cache)
-        except KitError:  # such as a weight that the dump did not keep
+            return _resumer(setup).replay(snapshot, job)
+        except Failure:
             return None
-        return self.failure._recurs_in(outcome)
-
-    def _replayed(self, side: Setup, snapshot: Snapshot) -> str | None:
-        with Job(side.config) as job:
-            try:
-                return open_compiler(side.toolchain).replay(snapshot, job)
-            except Failure:
-                return None

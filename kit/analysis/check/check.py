@@ -1,29 +1,27 @@
-"""The one question: what does this build do with this program?"""
+"""The one question: what does this build do with this program?
 
-import os
+A program flows one way: prepare its values, compile, run, compare.
+"""
+
 import time
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
-from kit.analysis.check.compile import build, open_for
-from kit.analysis.check.reference import Call, call_for, expectation_for, second_look
-from kit.compilers.protocol import Compiler, Runnable
-from kit.compilers.registry import (
-    DEFAULT_BACKEND,
-    DEFAULT_TOOLCHAIN,
-    configure,
-    open_compiler,
-    select_one,
-)
-from kit.core.errors import CannotRun, Failure, Unrecognised, Untested, Verdict
-from kit.core.judging.compare import Reference, Tolerance, compare, narrowest, wrong_elements
-from kit.core.options import Config, Options
-from kit.core.outcome import ARRAY_FIELDS, Outcome
+from kit.analysis.check import caching
+from kit.analysis.check.compile import Compiled, compile_program, note_unused_options
+from kit.analysis.check.judging import RunJudge
+from kit.analysis.check.preparing import Call, prepare_call
+from kit.analysis.check.reference import reference_for
+from kit.compilers.capabilities import RoundTripping, require
+from kit.compilers.protocol import Build
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
+from kit.core.errors import Failure, Reason, Undecided, Untested, Verdict
+from kit.core.judging.reference import NoReference
+from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import progress
-from kit.core.toolchain import Toolchain
-from kit.core.values.arrays import Arrays, describe
-from kit.execution import cache as store
+from kit.core.setup import Setup
+from kit.core.values.arrays import Arrays
 from kit.execution.job import Job
 from kit.ir.diff import Diff
 
@@ -31,168 +29,170 @@ from kit.ir.diff import Diff
 def check(
     program: Program,
     on: str = DEFAULT_TOOLCHAIN,
-    backend: str = DEFAULT_BACKEND,
+    backend: str | None = None,
     *,
     cache: bool = True,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Outcome:
-    """Compile and run the program, and judge the result against its reference."""
-    toolchain = select_one(on)
-    config = configure(toolchain, backend, options)
-    with progress(f"Checking {toolchain}"):
-        return measure(program, toolchain, config, cache)
+    """Compile and run the program, and judge the result against its reference.
+
+    `options` are those of docs/checking.md, such as `opt_level`, `flags` and `command`.
+    """
+    setup = configure(select_one(on), backend, options, cache)
+    with progress(f"Checking {setup.toolchain}"):
+        return run_check(program, setup)
 
 
-def measure(program: Program, toolchain: Toolchain, config: Config, cache: bool = True) -> Outcome:
+def run_check(program: Program, setup: Setup) -> Outcome:
+    """Raises `KitError` only for a mistake in the request. Any failure becomes the outcome."""
     try:
-        compiler = open_for(program, toolchain, config)
-        key = cache_key("outcome", program, toolchain, compiler, config)
+        build = open_for(program, setup)
+        key = caching.key_for("outcome", program, setup, build)
     except Untested as failure:
-        return Outcome(str(toolchain), config.backend, Verdict.UNTESTED, **_fields(failure))
-    if cache and key and (entry := store.load(key)):
-        return _restored(*entry)
+        return replace(blank_outcome(setup), **_fields_of(failure))
+    if key and (stored := caching.load_outcome(key)):
+        return stored
+
     started = time.monotonic()
-    with Job(config) as job:
-        attempt = _Attempt(program, job, Outcome(str(toolchain), config.backend, Verdict.OK))
-        lasting = True
+    with Job(setup.options) as job:
+        steps = _Check(program, setup, build, job)
         try:
-            attempt.run(toolchain, compiler)
+            steps.run()
         except Failure as failure:
-            attempt.update(verdict=failure.verdict, **_fields(failure))
-            # These depend on the moment or the machine, not on the compiler.
-            lasting = not isinstance(failure, Untested | CannotRun)
-            lasting &= failure.verdict != Verdict.TIMEOUT
+            steps.record(**_fields_of(failure))
         except OSError as error:
-            attempt.update(verdict=Verdict.UNTESTED, message=f"scratch files failed: {error}")
-            lasting = False
-        notes = (*program._notes, *job.notes, *_suggestions(program, attempt.outcome))
-        attempt.update(notes=notes, commands=tuple(job.commands), log=job.log)
-    outcome = replace(attempt.outcome, seconds=round(time.monotonic() - started, 3))
-    if cache and key and lasting:
-        record = {name: v for name, v in vars(outcome).items() if name not in ARRAY_FIELDS}
-        store.save(key, record, {name: getattr(outcome, name) for name in ARRAY_FIELDS})
+            steps.record(**_fields_of(Untested(f"scratch files failed: {error}")))
+        outcome = replace(
+            steps.outcome,
+            notes=(*program.notes, *setup.notes, *job.notes, *_advice(program, steps.outcome)),
+            commands=tuple(job.commands),
+            requirements=tuple(job.requirements),
+            attachments=job.attachments,
+            log=job.log,
+            seconds=round(time.monotonic() - started, 3),
+        )
+    if key:
+        caching.save_outcome(key, outcome)
     return outcome
 
 
-def cache_key(
-    kind: str, program: Program, toolchain: Toolchain, compiler: Compiler, config: Config
-) -> str | None:
-    """None if the flags are there for their side effects, which a cached result would lack."""
-    if any("dump" in flag.partition("=")[0] for flag in config.flags):
-        return None
-    others = (open_compiler(select_one(n)) for n in (program.reference, config.finisher) if n)
-    identities = [build.identity(config) for build in (compiler, *others)]
-    # A flag may name a file, such as a tuning spec, that is edited between checks.
-    files = [(os.path.abspath(f), os.stat(f).st_mtime_ns) for f in config.named_files()]
-    return store.key_for(kind, program._digest, str(toolchain), identities, config, files)
+def blank_outcome(setup: Setup, verdict: Verdict = Verdict.OK, message: str = "") -> Outcome:
+    """An outcome that says only what was asked."""
+    options = setup.options.changed(backend=None).as_keywords()
+    reason = Reason.UNAVAILABLE if verdict == Verdict.UNTESTED else None
+    return Outcome(
+        str(setup.toolchain),
+        setup.backend,
+        verdict,
+        message=message,
+        notes=setup.notes,
+        reason=reason,
+        options=options,
+    )
 
 
-def _suggestions(program: Program, outcome: Outcome) -> list[str]:
-    if outcome.verdict == Verdict.RUNTIME_ERROR and program.inputs is None and not outcome.expected:
-        return ["the inputs were generated, and may not suit the program; --input gives others"]
-    if program.format != "onnx" or outcome.verdict != Verdict.COMPILE_ERROR:
-        return []
-    from kit.formats.onnx.adapt import suggestions
-
-    return suggestions(program.source)
-
-
-def _fields(failure: Failure) -> dict[str, Any]:
-    return {
-        "message": failure.message,
-        "signature": failure.signature,
-        "_unrecognised": isinstance(failure, Unrecognised),
-    }
-
-
-def _restored(record: dict[str, Any], arrays: dict[str, Arrays]) -> Outcome:
-    record.update(arrays, verdict=Verdict(record["verdict"]), cached=True)
-    record.update(notes=tuple(record["notes"]), commands=tuple(record["commands"]))
-    return Outcome(**record)
-
-
-class _Attempt:
+class _Check:
     """Fills in an outcome step by step, so that a failure keeps what was learnt before it."""
 
-    def __init__(self, program: Program, job: Job, outcome: Outcome) -> None:
-        self.program, self.job, self.outcome = program, job, outcome
+    def __init__(self, program: Program, setup: Setup, build: Build, job: Job) -> None:
+        self._program, self._setup, self._build, self._job = program, setup, build, job
+        self.outcome = blank_outcome(setup)
 
-    def update(self, **fields: Any) -> None:
+    def record(self, **fields: Any) -> None:
         self.outcome = replace(self.outcome, **fields)
 
-    def run(self, toolchain: Toolchain, compiler: Compiler) -> None:
-        if self.job.config.mode == "round-trip":
-            if changed := compiler.round_trip(self.program, self.job):
-                self.job.log += str(Diff(*changed, ("printed", "parsed"), self.program._language))
-                raise Failure(Verdict.WRONG, "printing and parsing changed the IR", "structure")
-            return
-        # Inputs that do not fit are reported before any compiling. A program whose signature
+    def run(self) -> None:
+        note_unused_options(self._setup, self._job)
+        if self._setup.options.mode == "round-trip":
+            return self._round_trip()
+        # Inputs that do not fit are reported before any compiling. A program whose interface
         # cannot be read is compiled all the same, since that gives the better diagnostic.
         call: Call | Failure
         try:
-            call = call_for(self.program, compiler, self.job)
+            call = prepare_call(self._program, self._build, self._job)
+            self.record(inputs=call.inputs, expected=call.expected or ())
         except Failure as failure:
             call = failure
-        else:
-            self.update(inputs=call.inputs, expected=call.expected or ())
-        module = build(self.program, toolchain, compiler, self.job)
+        compiled = compile_program(self._program, self._setup, self._build, self._job)
         if isinstance(call, Failure):
             raise call
         try:
-            self._run_repeatedly(module, call)
+            self._run_and_compare(compiled, call)
+        except Failure as failure:
+            self._require_compilers_fault(failure, compiled, call)
+            raise
         finally:
-            self.update(emulated=module.emulated)
+            self.record(emulated=compiled.module.emulated)
 
-    def _run_repeatedly(self, module: Runnable, call: Call) -> None:
-        config = self.job.config
-        expectation = expectation_for(self.program, call, config)
-        reference = expectation.reference
-        if reference:
-            self.update(reference=reference.origin, expected=reference.outputs)
-            for note in reference.notes:
-                self.job.note(note)
-        for run in range(1, config.repeat + 1):
-            self.update(runs=run)
-            outputs = module.run(call.signature, call.inputs)
-            self.update(outputs=outputs)
-            if not reference:
-                return self.update(verdict=Verdict.COMPILED, message=expectation.why_none)
-            precision = narrowest(module.precision, expectation.precision)
-            self._judge(call, outputs, reference, Tolerance(config.rtol, config.atol, precision))
+    def _round_trip(self) -> None:
+        printer = require(self._build, RoundTripping, self._setup.toolchain)
+        if changed := printer.round_trip(self._program, self._job):
+            language = self._program.handler.language or "mlir"
+            self._job.log += str(Diff(*changed, ("printed", "parsed"), language))
+            raise Failure(Verdict.WRONG, "printing and parsing changed the IR", "structure")
 
-    def _judge(
-        self, call: Call, outputs: Arrays, reference: Reference, tolerance: Tolerance
-    ) -> None:
-        if not compare(outputs, reference, tolerance):
+    def _run_and_compare(self, compiled: Compiled, call: Call) -> None:
+        reference = reference_for(self._program, call, self._setup.options)
+        if isinstance(reference, NoReference):
+            self._run_once(compiled, call, 1)
+            self.record(verdict=Verdict.COMPILED, message=reference.why, reason=Reason.NO_REFERENCE)
             return
-        reference = self._allowing_for_chance(call, outputs, reference)
-        if not compare(outputs, reference, tolerance):
-            return
-        reference = second_look(self.program, call, self.job.config, reference)
+        self.record(reference=reference.origin, expected=reference.outputs)
         for note in reference.notes:
-            self.job.note(note)
-        if not compare(outputs, reference, tolerance):
-            return
-        passed_through = (array.dtype for array in call.inputs)
-        precision = narrowest(tolerance.precision, self.program._inner_precision, *passed_through)
-        tolerance = replace(tolerance, precision=precision)
-        if not (mismatch := compare(outputs, reference, tolerance)):
-            self.job.note(f"compared at the precision of {precision}, which the program uses")
-            return
-        self.update(mismatches=wrong_elements(outputs, reference, tolerance))
-        run = f" (on run {self.outcome.runs})" if self.outcome.runs > 1 else ""
-        raise Failure(Verdict.WRONG, mismatch.message + run, mismatch.kind)
+            self._job.note(note)
+        judge = RunJudge(self._program, call, reference, self._build, compiled.module, self._job)
+        for run in range(1, self._setup.options.repeat + 1):
+            judgement = judge.judge(self._run_once(compiled, call, run))
+            if judgement.verdict == Verdict.WRONG:
+                self.record(mismatches=judgement.mismatches, bounds=judgement.bounds)
+                when = f" (on run {run})" if run > 1 else ""
+                raise Failure(Verdict.WRONG, judgement.message + when, judgement.signature)
+            if judgement.verdict != Verdict.OK:
+                self.record(**_fields_of(Undecided(judgement.message)))
 
-    def _allowing_for_chance(self, call: Call, outputs: Arrays, reference: Reference) -> Reference:
-        """Of an output that depends on chance, only the shape and the type can be held to."""
-        if self.program.format != "onnx" or len(outputs) != len(reference.outputs):
-            return reference
-        from kit.formats.onnx.randomness import random_outputs
+    def _run_once(self, compiled: Compiled, call: Call, run: int) -> Arrays:
+        self.record(runs=run)
+        outputs = compiled.module.run(call.interface, call.inputs)
+        self.record(outputs=outputs)
+        return outputs
 
-        expected = list(reference.outputs)
-        for index, operator in random_outputs(self.program.source, call.inputs).items():
-            if index < len(outputs) and describe(outputs[index]) == describe(expected[index]):
-                expected[index] = outputs[index]
-                why = f"{operator} gives random values, so those of output {index} say nothing"
-                self.update(verdict=Verdict.COMPILED, message=why)
-        return replace(reference, outputs=tuple(expected))
+    def _require_compilers_fault(self, failure: Failure, compiled: Compiled, call: Call) -> None:
+        """Raise another failure in place of one that a correct compiler might have had too."""
+        program = self._program
+        if failure.verdict.failed and compiled.why_unreliable:
+            self.record(mismatches=(), bounds=())
+            raise Untested(
+                f"the result ({failure}) says nothing of the passes, since the finisher cannot "
+                f"take their IR: {compiled.why_unreliable}"
+            ) from failure
+        if failure.verdict != Verdict.RUNTIME_ERROR:
+            return
+        limits = self._setup.options.limits
+        what = program.handler.undefined_behaviour(program.source, call.inputs, limits)
+        is_blind_guess = program.inputs is None and call.inputs and program.handler.is_opaque
+        if not what and failure.signature == "SIGFPE" and is_blind_guess:
+            what = "they may well make it divide an integer by zero"
+        if what:
+            raise Undecided(
+                f"undecided, because these inputs lead to undefined behaviour, in that {what}: "
+                f"{failure}"
+            ) from failure
+
+
+def _fields_of(failure: Failure) -> dict[str, Any]:
+    return {
+        "verdict": failure.verdict,
+        "message": failure.message,
+        "signature": failure.signature,
+        "reason": failure.reason,
+    }
+
+
+def _advice(program: Program, outcome: Outcome) -> list[str]:
+    if outcome.verdict == Verdict.COMPILE_ERROR:
+        return program.handler.suggestions(program.source)
+    unexplained = outcome.verdict == Verdict.RUNTIME_ERROR and not outcome.expected
+    is_generated = program.inputs is None and outcome.inputs
+    if is_generated and (unexplained or outcome.reason == Reason.UNDECIDED):
+        return ["the inputs were generated, and may not suit the program; --input gives others"]
+    return []

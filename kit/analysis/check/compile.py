@@ -1,38 +1,40 @@
 """The plain steps: compile a program, and run it."""
 
 from collections.abc import Sequence
-from typing import Any, Unpack
+from dataclasses import dataclass
+from typing import Any
 
-from kit.analysis.check.reference import signature_for
-from kit.compilers.protocol import Compiler, Runnable
-from kit.compilers.registry import (
-    DEFAULT_BACKEND,
-    DEFAULT_TOOLCHAIN,
-    FAMILIES,
-    configure,
-    open_compiler,
-    select_one,
-)
+from kit.analysis.check.preparing import interface_of
+from kit.compilers.capabilities import RunningPasses, require
+from kit.compilers.protocol import Build, Module
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, compiler_of, configure, open_for, select_one
 from kit.core.display import Displayable
 from kit.core.errors import Failure, KitError, Untested
-from kit.core.options import Config, Options
+from kit.core.options import COMPILERS_OWN_TARGET, SWEPT_OPTIONS
 from kit.core.program import Program
 from kit.core.progress import progress
-from kit.core.toolchain import Toolchain
-from kit.core.values.arrays import Array, Arrays
+from kit.core.setup import Setup
+from kit.core.values.arrays import Array, Arrays, DType
 from kit.execution.job import Job
+
+
+@dataclass(frozen=True)
+class Compiled:
+    module: Module
+    why_unreliable: str | None = None  # why it may run wrongly though no pass is at fault
 
 
 class Executable(Displayable):
     """A compiled program. Its files last as long as it does."""
 
-    def __init__(self, program: Program, toolchain: Toolchain, config: Config) -> None:
-        self.toolchain = str(toolchain)
-        self.backend = config.backend
-        self._program = program
-        self._job = Job(config)
-        self._compiler = open_for(program, toolchain, config)
-        self._module = build(program, toolchain, self._compiler, self._job)
+    def __init__(self, program: Program, setup: Setup) -> None:
+        self.toolchain = str(setup.toolchain)
+        self.backend = setup.backend
+        self._program, self._setup = program, setup
+        self._job = Job(setup.options)
+        self._build = open_for(program, setup)
+        note_unused_options(setup, self._job)
+        self._module = compile_program(program, setup, self._build, self._job).module
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -40,59 +42,72 @@ class Executable(Displayable):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(self._job.notes)
+        return (*self._setup.notes, *self._job.notes)
 
     @property
     def emulated(self) -> bool:
         return self._module.emulated
 
+    @property
+    def precision(self) -> DType | None:
+        """After a run: the float type to which the compiler narrowed the program, if it did."""
+        return self._module.precision
+
     def run(self, *inputs: Any) -> Array | Arrays:
         """The output, or a tuple if there are several. Raises `Failure` if there is none."""
-        outputs = self._run(inputs)
+        outputs = self.outputs_for(inputs)
         return outputs[0] if len(outputs) == 1 else outputs
 
-    def _run(self, inputs: Sequence[Any]) -> Arrays:
-        signature = signature_for(self._program, self._compiler, self._job)
-        return self._module.run(signature, signature.fit_inputs(inputs))
+    def outputs_for(self, inputs: Sequence[Any]) -> Arrays:
+        interface = interface_of(self._program, self._build, self._job)
+        return self._module.run(interface, interface.fit_inputs(inputs))
 
     def __repr__(self) -> str:
         return f"<Executable: {self.toolchain}, {self.backend}>"
 
 
 def compile(
-    program: Program,
-    on: str = DEFAULT_TOOLCHAIN,
-    backend: str = DEFAULT_BACKEND,
-    **options: Unpack[Options],
+    program: Program, on: str = DEFAULT_TOOLCHAIN, backend: str | None = None, **options: Any
 ) -> Executable:
     """Compile with one toolchain. Raises `Failure`, which has the verdict, if that fails."""
-    toolchain = select_one(on)
-    config = configure(toolchain, backend, options)
-    if config.mode == "round-trip":
+    setup = configure(select_one(on), backend, options)
+    if setup.options.mode == "round-trip":
         raise KitError("Mode 'round-trip' makes nothing to run. Use check() for it.")
-    with progress(f"Compiling with {toolchain}"):
-        return Executable(program, toolchain, config)
+    with progress(f"Compiling with {setup.toolchain}"):
+        return Executable(program, setup)
 
 
-def open_for(program: Program, toolchain: Toolchain, config: Config) -> Compiler:
-    """The compiler, if it takes this kind of program and backend at all."""
-    if not isinstance(program, Program):
-        raise KitError(f"Expected a Program, got {type(program).__name__}. See kit.Program.load.")
-    family = FAMILIES[toolchain.compiler]
-    family.require(program.format, config)
-    return open_compiler(toolchain)
-
-
-def build(program: Program, toolchain: Toolchain, compiler: Compiler, job: Job) -> Runnable:
-    if source := FAMILIES[toolchain.compiler].third_party.get(toolchain.build):
-        job.note(source)
-    if job.config.mode != "passes":
-        return compiler.compile(program, job)
-    transformed = compiler.run_passes(program, job)
-    finisher = select_one(job.config.finisher) if job.config.finisher else toolchain
-    job.config = job.config.for_finisher()
+def compile_program(program: Program, setup: Setup, build: Build, job: Job) -> Compiled:
+    """In mode `passes`: run those on `build`, and let the finisher compile what they leave."""
+    if setup.options.mode != "passes":
+        return Compiled(build.compile(program, job))
+    runner = require(build, RunningPasses, setup.toolchain)
+    transformed = runner.run_passes(program, job)
+    # Raw flags are spelled for the release that ran the passes, so they stay with it.
+    finisher = setup.with_options(flags=())
+    if setup.options.finisher:
+        finisher = finisher.on(select_one(setup.options.finisher))
+        note_unused_options(finisher, job)
+    job.options = finisher.options
     try:
-        return open_for(transformed, finisher, job.config).compile(transformed, job)
+        module = open_for(transformed, finisher).compile(transformed, job)
     except Failure as failure:
         # The question was about the passes, and those did their job.
         raise Untested(f"{finisher} could not finish the program: {failure}") from failure
+    return Compiled(module, runner.why_unfinishable(program, transformed))
+
+
+def note_unused_options(setup: Setup, job: Job) -> None:
+    """Say whose build this is, if not the project's, and which options can have no effect."""
+    compiler = compiler_of(setup.toolchain)
+    if source := compiler.third_party.get(setup.toolchain.build):
+        job.note(source)
+    given = setup.options.as_keywords()
+    for name in SWEPT_OPTIONS:
+        if given.get(name, COMPILERS_OWN_TARGET) == COMPILERS_OWN_TARGET:
+            continue
+        option = f"{name.replace('_', ' ')} {given[name]}"
+        if name not in compiler.options:
+            job.note(f"{option} was dropped: {compiler.name} has no such option")
+        elif setup.options.mode == "round-trip":
+            job.note(f"{option} was dropped: nothing is compiled in a round trip")

@@ -10,68 +10,73 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from kit.analysis.check.check import measure
+from kit.analysis.check.check import blank_outcome, run_check
 from kit.core.errors import KitError, Verdict
-from kit.core.options import Config
 from kit.core.outcome import Outcome
 from kit.core.program import Program
-from kit.core.toolchain import Toolchain
+from kit.core.setup import Setup
+from kit.execution.fingerprints import files_named, with_names_replaced
 from kit.execution.parallel import as_finished
 
 
 @dataclass(frozen=True, eq=False)
-class Errand:
+class CheckTask:
     program: Program
-    toolchain: Toolchain
-    config: Config
-    cache: bool
+    setup: Setup
     files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
 
-    def packed(self) -> Self:
+    def with_its_files(self) -> Self:
         """With the files that its flags name, for a worker that may not see them."""
-        return replace(self, files={n: Path(n).read_bytes() for n in self.config.named_files()})
+        names = files_named([*self.setup.options.flags, *self.setup.options.passes])
+        return replace(self, files={name: Path(name).read_bytes() for name in names})
 
     def __call__(self) -> Outcome:
-        absent = [name for name, data in self.files.items() if not _holds(name, data)]
+        absent = [name for name, data in self.files.items() if not _has_content(name, data)]
         if not absent:
-            return measure(self.program, self.toolchain, self.config, self.cache)
+            return run_check(self.program, self.setup)
         with tempfile.TemporaryDirectory(prefix="kit-") as folder:
-            copies = {n: f"{folder}/{i}-{Path(n).name}" for i, n in enumerate(absent)}
+            copies = {name: f"{folder}/{n}-{Path(name).name}" for n, name in enumerate(absent)}
             for name, copy in copies.items():
                 Path(copy).write_bytes(self.files[name])
-            outcome = measure(self.program, self.toolchain, self.config.with_files(copies), False)
+            options = self.setup.options
+            moved = self.setup.with_options(
+                flags=tuple(with_names_replaced(flag, copies) for flag in options.flags),
+                passes=tuple(with_names_replaced(each, copies) for each in options.passes),
+            )
+            outcome = run_check(self.program, replace(moved, cache=False))
         for name, copy in copies.items():
             commands = tuple(command.replace(copy, name) for command in outcome.commands)
             outcome = replace(outcome, commands=commands, log=outcome.log.replace(copy, name))
-        return outcome
+        return replace(outcome, options=blank_outcome(self.setup).options)
 
-    def untested(self, reason: str) -> Outcome:
-        return Outcome(str(self.toolchain), self.config.backend, Verdict.UNTESTED, message=reason)
+    def untested(self, why: str) -> Outcome:
+        return blank_outcome(self.setup, Verdict.UNTESTED, why)
 
     def __sizeof__(self) -> int:
         values = (*(self.program.inputs or ()), *(self.program.expected or ()))
-        return len(self.program.source) + sum(map(sys.getsizeof, values))
+        files = sum(map(len, self.files.values()))
+        return len(self.program.source) + sum(map(sys.getsizeof, values)) + files
 
 
-E = TypeVar("E", bound=Errand)
+T = TypeVar("T", bound=CheckTask)
 
 
 @contextmanager
-def dispatched(
-    errands: Iterable[E], executor: Executor | None
-) -> Iterator[Iterator[tuple[int, E, Outcome]]]:
-    """Yield each errand, with its position and its outcome, as soon as it is known."""
+def running(
+    tasks: Iterable[T], executor: Executor | None
+) -> Iterator[Iterator[tuple[int, T, Outcome]]]:
+    """Yield each task, with its position and its outcome, as soon as that is known."""
     if executor is not None and not isinstance(executor, Executor):
         raise KitError(
             f"A {type(executor).__name__} is not a concurrent.futures.Executor. "
             "For a Dask client, pass client.get_executor()."
         )
     if executor is not None:
-        errands = (errand.packed() for errand in errands)
+        tasks = (task.with_its_files() for task in tasks)
     try:
-        with as_finished(errands, executor) as finished:
-            typed = cast(Iterator[tuple[int, E, Any]], finished)
-            yield ((at, errand, _outcome(errand, future)) for at, errand, future in typed)
+        with as_finished(tasks, executor) as finished:
+            typed = cast(Iterator[tuple[int, T, Any]], finished)
+            yield ((position, task, _outcome(task, future)) for position, task, future in typed)
     except (BrokenExecutor, CancelledError) as error:
         if executor is None:
             raise
@@ -81,12 +86,12 @@ def dispatched(
         ) from error
 
 
-def _outcome(errand: Errand, future: Future[Outcome]) -> Outcome:
+def _outcome(task: CheckTask, future: Future[Outcome]) -> Outcome:
     # Dask hands a dead worker's jobs to the others, and gives one up only after several deaths.
     if type(future.exception()).__name__ == "KilledWorker":
-        return errand.untested("every worker that took this check died")
+        return task.untested("every worker that took this check died")
     return future.result()
 
 
-def _holds(name: str, data: bytes) -> bool:
+def _has_content(name: str, data: bytes) -> bool:
     return os.path.isfile(name) and Path(name).read_bytes() == data

@@ -20,6 +20,8 @@ class Reduction(Displayable):
     probes: int
     good: str | None  # where the reduced program is right
     interrupted: bool = False
+    notes: tuple[str, ...] = ()  # such as why the program could not be taken apart
+    criterion: str | None = None  # what was kept, if not "the same failure"
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the program, and beside it `input_N.npy` and `expected_N.npy`."""
@@ -27,21 +29,22 @@ class Reduction(Displayable):
         save_reproducer(self.program, self.outcome, path)
 
     def to_json(self) -> dict[str, Any]:
+        own = ("options", "nodes_before", "nodes", "probes", "good", "interrupted", "notes")
+        of_outcome = ("toolchain", "backend", "verdict", "signature", "emulated")
         return {
-            **{k: v for k, v in vars(self).items() if k not in ("program", "outcome")},
-            **{
-                k: getattr(self.outcome, k)
-                for k in ("toolchain", "backend", "verdict", "signature", "emulated")
-            },
+            **{key: getattr(self, key) for key in own},
+            **{key: getattr(self.outcome, key) for key in of_outcome},
             "flags": self.options.get("flags", []),
             "summary": repr(self),
         }
 
     def __repr__(self) -> str:
-        nodes = f"{self.nodes_before} node{'s' * (self.nodes_before != 1)} to {self.nodes}"
-        size = nodes if self.nodes else "only the options"
         start = "Interrupted, having reduced" if self.interrupted else "Reduced"
+        size = "only the options"
+        if self.nodes:
+            noun = "node" if self.nodes_before == 1 else "nodes"
+            size = f"{self.nodes_before} {noun} to {self.nodes}"
+        state = f"{self.criterion or self.outcome.verdict_label} on {self.outcome.toolchain}"
         right = f", and right on {self.good}" if self.good else ""
-        outcome = self.outcome
-        still = f"{outcome.verdict}{' (emulated)' * outcome.emulated} on {outcome.toolchain}"
-        return f"{start} {size} in {self.probes} probes. Still {still}{right}."
+        notes = "".join(f" Note: {note}." for note in self.notes)
+        return f"{start} {size} in {self.probes} probes. Still {state}{right}.{notes}"

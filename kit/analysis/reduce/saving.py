@@ -1,26 +1,28 @@
 """Write a program with the values that show its failure."""
 
 import os
-import tempfile
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from kit.core import saved_files
 from kit.core.errors import KitError
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 
-_VALUE_FILES = ("input_[0-9]*.npy", "expected_[0-9]*.npy")
+VALUE_FILE = re.compile(r"(?:input|expected)_\d+\.npy")
 
 
 def require_free(program: Program, path: str | os.PathLike[str], overwrite: bool) -> None:
-    """Refuse a place where saving would replace something, such as the original's own inputs."""
-    path = Path(path)
-    suffixes = {"onnx": (".onnx", ".onnxtxt"), "mlir": (".mlir",), "relax": (".py", ".relax")}
-    if path.suffix not in suffixes[program.format]:
-        raise KitError(
-            f"The result is {program.format}. End its name in {suffixes[program.format][0]}."
-        )
-    taken = [path] * os.path.lexists(path) + _value_files(path.parent)
+    """Refuse a place that cannot be written, or where saving would replace something unasked."""
+    path, suffixes = Path(path).expanduser(), program.handler.suffixes
+    if path.suffix.lower() not in suffixes:
+        raise KitError(f"The result is {program.format}. End its name in {suffixes[0]}.")
+    saved_files.require_writable(path.parent)
+    if os.path.isdir(path):
+        raise KitError(f"{path} is a folder. Name a file for the result.")
+    taken = [path] if os.path.lexists(path) else _value_files(path.parent)
     if taken and not overwrite:
         raise KitError(
             f"{taken[0]} already exists, and the result and its values would replace it. "
@@ -32,31 +34,27 @@ def require_free(program: Program, path: str | os.PathLike[str], overwrite: bool
 def save_reproducer(
     program: Program, outcome: Outcome | None, path: str | os.PathLike[str]
 ) -> None:
-    path = Path(path)
-    values = program
-    if outcome:  # its values are typed and complete, while the program's may be lists or absent
-        values = replace(program, inputs=outcome.inputs, expected=outcome.expected)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Written aside and then moved, so that an interrupt leaves no half of a file.
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".kit-") as scratch:
-            source = values.save(scratch)
-            if path.suffix == ".onnxtxt":
-                from kit.formats.onnx.source import as_text
+    """Values that the kit wrote there earlier, and that this program lacks, are removed."""
+    path = Path(path).expanduser()
+    files = with_values_of(program, outcome).files()
+    source = files.pop(program.filename)
+    files[path.name] = program.handler.encode(source, path.suffix.lower())
+    saved_files.write(path.parent, files)
+    remove_if_written(file for file in _value_files(path.parent) if file.name not in files)
 
-                source.write_text(as_text(program.source))
-            fresh = _value_files(Path(scratch))
-            stale = {file.name for file in _value_files(path.parent)} - {
-                file.name for file in fresh
-            }
-            for file in fresh:
-                file.replace(path.parent / file.name)
-            source.replace(path)
-            for name in stale:
-                (path.parent / name).unlink()
-    except OSError as error:
-        raise KitError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+def with_values_of(program: Program, outcome: Outcome | None) -> Program:
+    """An outcome's values are typed and complete, while a program's may be lists or absent."""
+    if outcome is None:
+        return program
+    return replace(program, inputs=outcome.inputs, expected=outcome.expected)
+
+
+def remove_if_written(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if saved_files.was_written(path):
+            path.unlink()
 
 
 def _value_files(folder: Path) -> list[Path]:
-    return sorted(file for pattern in _VALUE_FILES for file in folder.glob(pattern))
+    return sorted(path for path in folder.glob("*.npy") if VALUE_FILE.fullmatch(path.name))

@@ -1,22 +1,26 @@
-"""Shrink a failing program and its flags, for as long as the same failure holds."""
+"""Shrink a program and its options, for as long as the predicate still says yes."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import Any, Unpack
+from typing import Any, cast
 
-from kit.analysis.bisect.good import Setup, find_witness, named_witness
-from kit.analysis.reduce.narrowing import first_that, narrow, watch
+from kit.analysis.bisect.good import find_good, named_good
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.check import run_check
+from kit.analysis.check.interesting import Interesting, predicate_for
+from kit.analysis.reduce.narrowing import check_intermediates, first_that, narrow
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.analysis.reduce.slicing import Slicer
-from kit.compilers.registry import DEFAULT_BACKEND, DEFAULT_TOOLCHAIN, configure, select_one
-from kit.core.errors import KitError
-from kit.core.options import Config, Options
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, compiler_of, configure, select_one
+from kit.core.errors import Failure, KitError
+from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
+from kit.core.setup import Setup
 from kit.execution.parallel import gather
 
 MANY_STEPS = 16
@@ -25,190 +29,211 @@ MANY_STEPS = 16
 def reduce(
     program: Program,
     on: str = DEFAULT_TOOLCHAIN,
-    backend: str = DEFAULT_BACKEND,
+    backend: str | None = None,
     *,
     good: str | None = None,
+    interesting: Interesting = None,
     output: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     cache: bool = True,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Reduction:
-    """An interrupt returns the best so far. With `output`, each improvement is saved there."""
-    toolchain = select_one(on)
-    bad = Setup(toolchain, configure(toolchain, backend, options), cache)
+    """Keep the same failure, or with `interesting`, whatever that command or function accepts.
+
+    An interrupt returns the best so far. With `output`, each improvement is saved there.
+    """
+    setup = configure(select_one(on), backend, options, cache)
+    predicate = predicate_for(interesting)
     if output is not None:
         require_free(program, output, overwrite)
+
+    def save(best: Reduction) -> None:
+        if output is not None:
+            save_reproducer(best.program, best.outcome, output)
+
     with progress("Reducing") as report:
-        report(f"checking {toolchain}")
-        failure = bad.check(program)
-        if not failure.verdict.failed:
+        report(f"checking {setup.toolchain}")
+        outcome = run_check(program, setup)
+        if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
+            if interesting:
+                raise KitError(
+                    f"The program as it stands is not interesting ({outcome!r}). "
+                    "Try the test by hand: a command must exit 0, and a function return true."
+                )
             raise KitError(
-                f"There is no failure to keep: {failure!r}. Name a failing toolchain with --on."
+                f"There is no failure to keep: {outcome!r}. Name a failing toolchain with --on."
             )
-        witness = named_witness(program, bad, failure, good) if good else None
-        return Reducer(program, bad, failure, witness, report, output).run()
+        return Reducer(bug, named_good(bug, good) if good else None, report, save).run()
 
 
 class Reducer:
+    """`bug` is always the smallest so far. With a `good` setup, it must stay absent there."""
+
     def __init__(
         self,
-        program: Program,
-        bad: Setup,
-        failure: Outcome,
-        witness: Setup | None,
+        bug: Bug,
+        good: Setup | None,
         report: Listener,
-        output: str | os.PathLike[str] | None = None,
+        on_improvement: Callable[[Reduction], None],
     ) -> None:
-        self.bad, self.witness = bad, witness
-        self._failure, self._report, self._output = failure, report, output
-        self._best = (program, failure)
-        self._outcomes: dict[str, Outcome | None] = {}
-        self._sizes: list[int] = []
+        self.bug, self.good = bug, good
+        self._report, self._on_improvement = report, on_improvement
+        self._accepted: dict[tuple[str, Options], Outcome | None] = {}
+        self._probes = 0
+        self._nodes_before = self._nodes = bug.program.handler.count_nodes(bug.program.source)
         self._simplified: set[str] = set()  # so that no two forms can take turns for ever
+        self._notes: tuple[str, ...] = ()
 
     def run(self) -> Reduction:
-        interrupted = False
         try:
-            self._keep(self._best[0])
+            self._on_improvement(self._result())
             self._reduce_program()
             self._reduce_options()
         except KeyboardInterrupt:
-            interrupted = True
-        program, outcome = self._best
-        nodes = self._sizes[-1] if self._sizes else None
-        if program.format == "onnx":
-            from kit.formats.onnx.source import count_nodes
-
-            nodes = count_nodes(program.source)
-        result = Reduction(
-            program,
-            outcome,
-            self.bad.config.as_options(),
-            self._sizes[0] if self._sizes else nodes,
-            nodes,
-            len(self._outcomes),
-            str(self.witness) if self.witness else None,
-            interrupted,
-        )
-        if self._output is not None:
-            result.save(self._output, overwrite=True)
+            result = replace(self._result(), interrupted=True)
+        else:
+            result = self._result()
+        self._on_improvement(result)
         return result
 
+    def _result(self) -> Reduction:
+        program = self.bug.program
+        return Reduction(
+            program,
+            self.bug.outcome,
+            self.bug.setup.options.as_keywords(),
+            self._nodes_before,
+            program.handler.count_nodes(program.source) or self._nodes,
+            self._probes,
+            str(self.good) if self.good else None,
+            notes=self._notes,
+            criterion=self.bug.predicate.description,
+        )
+
     def _reduce_program(self) -> None:
-        original, slicer, is_cut = self._best[0], None, False
-        if self.witness is None and self._failure._at_run_time:
-            # Finding a good toolchain is much quicker on a small program, so ONNX, which needs
-            # none for its reference, is cut down first.
-            if original.format == "onnx":
-                self._cut(self._slicer())
-                both: list[Any] = gather([self._find_witness, self._slicer])
-                self.witness, slicer = both
-                is_cut = True
+        slicer, is_cut = None, False
+        if self.good is None and self.bug.outcome.failed_at_run_time:
+            if self.bug.program.handler.is_opaque:
+                self.good = self._find_good()
             else:
-                self.witness = self._find_witness()
-            if self.witness is None and self._best[0] is not original:
-                small, self._best = self._best, (original, self._failure)
-                self.witness = self._find_witness()
-                if self.witness:  # the cutting had strayed to another bug
-                    self._outcomes = {f"strayed {key}": None for key in self._outcomes}
-                    slicer, is_cut = None, False
-                else:
-                    self._best = small
+                slicer = self._cut_then_find_good()
+                is_cut = slicer is not None
         while slicer := slicer or self._slicer():
             was_cut = not is_cut and self._cut(slicer)
             if not (was_cut or self._simplify(slicer)):
                 break
             slicer, is_cut = None, was_cut
 
-    def _find_witness(self) -> Setup | None:
-        return find_witness(self._best[0], self.bad, self._failure, nearest=False)
+    def _cut_then_find_good(self) -> Slicer | None:
+        """A good setup is much quicker to find for a small program, so it is cut down first.
 
-    def _slicer(self) -> Slicer | None:
-        slicer = Slicer.of(self._best[0], self.bad, self._failure, self.witness)
+        The result is the small program's slicer, or None if cutting must start again.
+        """
+        original = self.bug
+        slicer = self._slicer()
         if slicer:
-            self._sizes.append(len(slicer.graph.nodes))
+            self._cut(slicer)
+        both = gather([self._find_good, self._slicer])
+        self.good, slicer = cast(tuple[Setup | None, Slicer | None], both)
+        if self.good is None and self.bug is not original:
+            self.good = find_good(original, nearest=False)
+            if self.good:  # the cutting had strayed to another bug
+                self.bug = original
+                self._accepted.clear()
+                return None
         return slicer
 
-    def _cut(self, slicer: Slicer | None) -> bool:
-        if not slicer:
-            return False
-        before = self._best[0]
+    def _find_good(self) -> Setup | None:
+        return find_good(self.bug, nearest=False)
+
+    def _slicer(self) -> Slicer | None:
+        try:
+            slicer = Slicer(self.bug, self.good)
+        except Failure as failure:
+            self._notes = (f"the program was not taken apart, because {failure}",)
+            return None
+        self._nodes = len(slicer.graph.nodes)
+        self._nodes_before = self._nodes_before or self._nodes
+        return slicer
+
+    def _cut(self, slicer: Slicer) -> bool:
+        """Keep fewer steps and outputs. False if that gained nothing."""
+        before = self.bug
+        suspect = None
         # One compile of the whole can stand for many probes, if there is much to search.
-        worth_watching = self._failure.mismatches and len(slicer.steps) > MANY_STEPS
-        suspect = watch(slicer, self.bad, self._failure)[1] if worth_watching else None
-        for steps, program in narrow(slicer, self._holds, suspect):
-            self._keep(program, f"{len(steps)} steps left")
-        if self._best[0] is before and slicer.has_unused_parts:
+        if before.outcome.mismatches and len(slicer.steps) > MANY_STEPS:
+            suspect = check_intermediates(slicer, before).first_wrong_step
+        for part in narrow(slicer, self._has_bug, suspect):
+            self._keep(part.program, self.bug.setup, f"{len(part.steps)} steps left")
+        if self.bug is before and slicer.has_unused_parts:
             whole = slicer.part(slicer.steps, slicer.graph.outputs)
-            if whole and whole.source != before.source and self._holds(whole):
-                self._keep(whole)
-        return self._best[0] is not before
+            if whole and whole.source != before.program.source and self._has_bug(whole):
+                self._keep(whole, self.bug.setup, "dropped what is unused")
+        return self.bug is not before
 
     def _simplify(self, slicer: Slicer) -> bool:
-        """Leave out a step, or shrink a shape. Each such candidate needs a new reference."""
-        judged: dict[Program, Program] = {}
+        """Leave out a step, or shrink a shape. Each such candidate needs new expected values."""
+        with_values: dict[Program, Program] = {}
 
-        def holds(candidate: Program) -> bool:
-            if ready := slicer.with_reference(candidate):
-                judged[candidate] = ready
-            return bool(ready and self._holds(ready))
+        def has_bug(candidate: Program) -> bool:
+            if not (ready := slicer.with_reference(candidate)):
+                return False
+            with_values[candidate] = ready
+            return self._has_bug(ready)
 
         candidates = chain(slicer.bypassed(), slicer.varied())
-        found = first_that(holds, (c for c in candidates if c._digest not in self._simplified))
+        found = first_that(has_bug, (c for c in candidates if c.digest not in self._simplified))
         if found:
-            self._simplified.add(found._digest)
-            self._keep(judged[found], "simplifying")
+            self._simplified.add(found.digest)
+            self._keep(with_values[found], self.bug.setup, "simplifying")
         return found is not None
-
-    def _holds(self, candidate: Program) -> bool:
-        if candidate._digest not in self._outcomes:
-            try:
-                outcome = self.bad.check(candidate)
-                holds = self._failure._recurs_in(outcome) and not (
-                    self.witness
-                    and self._failure._recurs_in(self.witness.check(candidate)) is not False
-                )
-                self._outcomes[candidate._digest] = outcome if holds else None
-            except KitError:
-                self._outcomes[candidate._digest] = None
-        return self._outcomes[candidate._digest] is not None
-
-    def _keep(self, program: Program, state: str = "") -> None:
-        self._best = (program, self._outcomes.get(program._digest) or self._best[1])
-        if state:
-            self._report(f"{state} after {len(self._outcomes)} probes")
-        if self._output is not None:
-            save_reproducer(*self._best, self._output)
 
     def _reduce_options(self) -> None:
         self._report("dropping options")
-        program = self._best[0]
-
-        def outcome_with(config: Config) -> Outcome | None:
-            outcome = replace(self.bad, config=config).check(program)
-            self._outcomes[repr(config)] = outcome
-            if self.witness and not self.witness.difference and self._failure._recurs_in(outcome):
-                still_good = replace(self.witness, config=config).check(program)
-                return outcome if self._failure._recurs_in(still_good) is False else None
-            return outcome if self._failure._recurs_in(outcome) else None
-
-        while config := first_that(
-            lambda c: bool(outcome_with(c)), _with_fewer_options(self.bad.config)
+        program = self.bug.program
+        while fewer := first_that(
+            lambda setup: self._has_bug(program, setup), _with_fewer_options(self.bug.setup)
         ):
-            self.bad = replace(self.bad, config=config)
-            self._best = (program, self._outcomes[repr(config)] or self._best[1])
-            if self.witness and not self.witness.difference:
-                self.witness = replace(self.witness, config=config)
+            self.good = self._good_beside(fewer)
+            self._keep(program, fewer, "dropping options")
+
+    def _has_bug(self, program: Program, setup: Setup | None = None) -> bool:
+        setup = setup or self.bug.setup
+        key = program.digest, setup.options
+        if key not in self._accepted:
+            self._probes += 1
+            probe, good = self.bug.probe(program, setup), self._good_beside(setup)
+            holds = probe.is_yes and (not good or self.bug.probe(program, good).is_no)
+            self._accepted[key] = probe.outcome if holds else None
+        return self._accepted[key] is not None
+
+    def _good_beside(self, bad: Setup) -> Setup | None:
+        """A good setup that differs only in its release shares the bad one's options."""
+        if self.good and not self.good.difference:
+            return replace(self.good, options=bad.options)
+        return self.good
+
+    def _keep(self, program: Program, setup: Setup, state: str) -> None:
+        outcome = self._accepted[program.digest, setup.options]
+        assert outcome
+        self.bug = replace(self.bug, program=program, setup=setup, outcome=outcome)
+        self._on_improvement(self._result())
+        self._report(f"{state} after {self._probes} probes")
 
 
-def _with_fewer_options(config: Config) -> Iterator[Config]:
+def _with_fewer_options(setup: Setup) -> Iterator[Setup]:
     """Flags that name a target stay: without them the result would depend on the machine."""
-    droppable = [flag for flag in config.flags if "target" not in flag.partition("=")[0]]
-    for dropped in [droppable] * (len(droppable) > 1) + [[flag] for flag in droppable]:
-        yield replace(config, flags=tuple(flag for flag in config.flags if flag not in dropped))
-    if config.opt_level:
-        yield replace(config, opt_level=None)
-    if config.data_tiling != "default":
-        yield replace(config, data_tiling="default")
-    for index in range(len(config.passes)) if len(config.passes) > 1 else ():
-        yield replace(config, passes=config.passes[:index] + config.passes[index + 1 :])
+    options, compiler = setup.options, compiler_of(setup.toolchain)
+    droppable = [flag for flag in options.flags if not compiler.names_a_target(flag)]
+    groups = [[flag] for flag in droppable]
+    if len(droppable) > 1:
+        groups.insert(0, droppable)
+    for dropped in groups:
+        yield setup.with_options(flags=tuple(f for f in options.flags if f not in dropped))
+    if options.opt_level:
+        yield setup.with_options(opt_level=None)
+    if options.data_tiling != "default":
+        yield setup.with_options(data_tiling="default")
+    if len(options.passes) > 1:
+        for index in range(len(options.passes)):
+            yield setup.with_options(passes=options.passes[:index] + options.passes[index + 1 :])

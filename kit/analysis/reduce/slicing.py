@@ -1,87 +1,73 @@
 """Make programs out of parts of a program, fed with the values that the whole gave them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 
-from kit.analysis.bisect.good import Setup
+from kit.analysis.check.bug import Bug
 from kit.analysis.check.compile import Executable
-from kit.analysis.check.reference import Call, evaluate_onnx, inputs_of
-from kit.compilers.registry import open_compiler
+from kit.analysis.check.preparing import call_on
+from kit.analysis.check.reference import reference_limits, with_recorded_values
+from kit.compilers.capabilities import Editing, require
+from kit.compilers.registry import open_build
 from kit.core.errors import Failure, KitError
 from kit.core.graph import Cut, Graph
-from kit.core.judging.compare import Reference
-from kit.core.judging.rounding import measure_slack
-from kit.core.outcome import Outcome
-from kit.core.program import RECORDED, Program
+from kit.core.judging.reference import Reference
+from kit.core.program import Program
+from kit.core.setup import Setup
 from kit.core.values.arrays import Array, Arrays
 from kit.execution.job import Job
-from kit.formats.onnx.source import signature_of
 
 
 class Slicer:
-    """`oracle` computes the reference of programs that onnxruntime cannot, which is all MLIR."""
+    """The parts of a bug's program. A step is a node that computes a tensor from others.
 
-    def __init__(
-        self, program: Program, graph: Graph, bad: Setup, failure: Outcome, oracle: Setup | None
-    ) -> None:
-        self.program, self.graph = program, graph
-        self._bad, self._oracle = bad, oracle
-        self._needs_values = failure._at_run_time
+    Expected values come from the format's own evaluator, or if it has none from `good`.
+    Raises `Failure` if the program cannot be taken apart.
+    """
+
+    def __init__(self, bug: Bug, good: Setup | None) -> None:
+        self.program, self.graph = bug.program, _graph_of(bug.program, bug.setup)
+        self._bad, self._good = bug.setup, good
+        self._needs_values = bug.outcome.failed_at_run_time
+        graph = self.graph
         self.producer = {name: i for i, node in enumerate(graph.nodes) for name in node.outputs}
         # Constants and other helpers are not chosen; they follow the nodes that need them.
         self.steps = [
-            i
-            for i, node in enumerate(graph.nodes)
+            index
+            for index, node in enumerate(graph.nodes)
             if node.inputs and graph.tensors.keys() & node.outputs
         ]
-        self._inputs = inputs_of(program, bad.toolchain, bad.config)
-        self._values: dict[str, Array] = dict(zip(graph.inputs, self._inputs or (), strict=False))
-        self._slack: dict[str, Array] = {}
-        self.watched = [
+        self.intermediates = [
             name for i in self.steps for name in graph.nodes[i].outputs if name in graph.tensors
         ]
-        whole = self._extract(self.steps, self.watched) if self.watched else None
-        if whole and (reference := self._evaluate(whole)):
-            self._values.update(zip(self.watched, reference.outputs, strict=True))
-            self._slack.update(zip(self.watched, reference.slack or (), strict=False))
 
-    @classmethod
-    def of(
-        cls, program: Program, bad: Setup, failure: Outcome, oracle: Setup | None
-    ) -> "Slicer | None":
-        """None if the program cannot be taken apart."""
-        try:
-            if program.format == "onnx":
-                from kit.formats.onnx.graph import OnnxGraph
-
-                return cls(program, OnnxGraph(program.source), bad, failure, oracle)
-            with Job(bad.config) as job:
-                graph = open_compiler(bad.toolchain).graph(program, job)
-            return cls(program, graph, bad, failure, oracle) if graph else None
-        except Failure:
-            return None
+        self._inputs = _inputs_of(bug)
+        self._values: dict[str, Array] = dict(zip(graph.inputs, self._inputs or (), strict=False))
+        whole = self._extract(self.steps, self.intermediates) if self.intermediates else None
+        recorded = self._evaluate(whole) if whole else None
+        self._has_recording = recorded is not None
+        if recorded is not None:
+            self._values.update(zip(self.intermediates, recorded, strict=True))
 
     def part(self, steps: Sequence[int], outputs: Sequence[str] | None = None) -> Program | None:
         """These steps alone. By default, every value that leaves them is an output."""
         outputs = self.leaving(steps) if outputs is None else outputs
-        program = self._extract(steps, outputs)
-        if program and all(name in self._slack for name in outputs) and program.inputs is not None:
-            expected, slack = (
-                tuple(side[n] for n in outputs) for side in (self._values, self._slack)
-            )
-            return replace(program, expected=expected, _slack=slack, _origin=RECORDED)
-        return program and self.with_reference(program)
+        if not (program := self._extract(steps, outputs)):
+            return None
+        is_recorded = self._has_recording and self._values.keys() >= set(outputs)
+        if is_recorded and program.inputs is not None:
+            return with_recorded_values(program, tuple(self._values[name] for name in outputs))
+        return self.with_reference(program)
 
     @property
     def has_unused_parts(self) -> bool:
         """Whether there is an input or a constant that nothing uses."""
         nodes = self.graph.nodes
         used = {*self.graph.outputs, *(name for node in nodes for name in node.inputs)}
-        return not used.issuperset(self.graph.inputs) or any(
-            used.isdisjoint(n.outputs) for n in nodes
-        )
+        has_unused_node = any(used.isdisjoint(node.outputs) for node in nodes)
+        return has_unused_node or not used.issuperset(self.graph.inputs)
 
     def leaving(self, steps: Sequence[int]) -> list[str]:
+        """The tensors of these steps that something else uses, or that nothing does."""
         nodes, inside = self.graph.nodes, set(steps)
         used_inside = {name for i in inside for name in nodes[i].inputs}
         used_outside = {
@@ -108,17 +94,17 @@ class Slicer:
                     yield program
 
     def varied(self) -> Iterator[Program]:
+        """The program with smaller shapes, or in a simpler form."""
         for source, inputs in self.graph.variations(self._inputs):
             yield self._program(source, inputs)
 
     def with_reference(self, program: Program) -> Program | None:
-        """With a fresh reference; None if the program is invalid, or needs one and has none."""
-        if reference := self._evaluate(program):
-            return replace(
-                program, expected=reference.outputs, _slack=reference.slack, _origin=RECORDED
-            )
-        invalid = self._slack and program.format == "onnx"  # the whole did evaluate
-        return None if self._needs_values or invalid else program
+        """With fresh expected values; None if it is invalid, or needs them and has none."""
+        if (outputs := self._evaluate(program)) is not None:
+            return with_recorded_values(program, outputs)
+        # An evaluator that took the whole refuses only a part that makes no sense.
+        is_invalid = self._has_recording and not program.handler.is_opaque
+        return None if self._needs_values or is_invalid else program
 
     def _extract(
         self,
@@ -135,45 +121,52 @@ class Slicer:
             name = aliases.get(name, name)
             producer = self.producer.get(name)
             if producer is not None and (producer in chosen or name not in graph.tensors):
-                pending += () if producer in kept else graph.nodes[producer].inputs
-                kept.add(producer)
+                if producer not in kept:
+                    kept.add(producer)
+                    pending += graph.nodes[producer].inputs
             elif name in graph.tensors or name in graph.inputs:
                 needed.add(name)
-        made = {name for index in kept for name in graph.nodes[index].outputs}
-        ordered = [name for name in (*graph.inputs, *self.producer) if name in needed - made]
         if not kept:
             return None
+        needed -= {name for index in kept for name in graph.nodes[index].outputs}
+        ordered = [name for name in (*graph.inputs, *self.producer) if name in needed]
         try:
-            source, names = graph.extract(
-                Cut(sorted(kept), ordered, outputs, aliases), self._values
-            )
+            cut = Cut(sorted(kept), ordered, outputs, aliases)
+            source, names = graph.extract(cut, self._values)
         except Failure:
             return None
-        known = all(name in self._values for name in names)
-        return self._program(source, tuple(self._values[name] for name in names) if known else None)
+        if not self._values.keys() >= set(names):
+            return self._program(source, None)
+        return self._program(source, tuple(self._values[name] for name in names))
 
     def _program(self, source: bytes, inputs: Arrays | None) -> Program:
-        return Program(
-            self.program.format,
-            source,
-            inputs,
-            function=self.program.function,
-            _notes=self.program._notes,
-        )
+        whole = self.program
+        return Program(whole.format, source, inputs, function=whole.function, notes=whole.notes)
 
-    def _evaluate(self, program: Program) -> Reference | None:
+    def _evaluate(self, program: Program) -> Arrays | None:
         if program.inputs is None:
             return None
         try:
-            if program.format == "onnx":
-                call = Call(signature_of(program.source), program.inputs)
-                return evaluate_onnx(
-                    program, call, self._bad.config, second_opinion=False
-                ).reference
-            if not self._oracle:
-                return None
-            module = Executable(program, self._oracle.toolchain, self._oracle.config)
-            outputs = module._run(program.inputs)
-            return Reference(outputs, RECORDED, measure_slack(module._run, program.inputs, outputs))
+            if not program.handler.is_opaque:
+                limits = reference_limits(self._bad.options)
+                found = program.handler.reference(program.source, program.inputs, limits, False)
+                return found.outputs if isinstance(found, Reference) else None
+            if self._good:
+                return Executable(program, self._good).outputs_for(program.inputs)
         except (Failure, KitError):
-            return None
+            pass
+        return None
+
+
+def _graph_of(program: Program, setup: Setup) -> Graph:
+    if graph := program.handler.graph(program.source):
+        return graph
+    with Job(setup.options) as job:
+        return require(open_build(setup.toolchain), Editing, setup.toolchain).graph(program, job)
+
+
+def _inputs_of(bug: Bug) -> Arrays | None:
+    try:
+        return call_on(bug.program, bug.setup).inputs
+    except Failure:
+        return None

@@ -1,71 +1,100 @@
-"""Read a pasted iree-compile or iree-opt command. It is parsed, and never given to a shell."""
+"""Take options from a pasted iree-compile or iree-opt command."""
 
 import re
-import shlex
-from collections.abc import Collection, Iterator
-from itertools import dropwhile, takewhile
+from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 from kit.compilers.iree import releases
-from kit.compilers.iree.flags import backend_in, flag_values
+from kit.compilers.iree.flags import backend_in, devices_in, flag_name, flag_values
+from kit.compilers.protocol import PastedCommand
 from kit.core.errors import KitError
+from kit.core.options import COMPILERS_OWN_TARGET
+from kit.core.shell_text import UNEXPANDED, split_commands
 
 _TOOL = re.compile(r"(?:.*[/\\])?(iree-(?:compile|opt))(?:\.exe)?")
-_TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
-_SOURCE = re.compile(r"-|.*\.(?:mlir|mlirbc|txt)|.*[$`].*")
-# A line that starts with neither a flag nor the source is the tool's output, or another command.
-_QUOTED_OR_LAST_LINE_END = re.compile(r"""("[^"]*"|'[^']*')|\n(?=\s*[^-\s"'])(?!\s*\S+\.mlir\s)""")
+_ANY_TOOL = re.compile(r"iree-[a-z-]+")
+_SOURCE = re.compile(r"-|.*\.(?:mlir|mlirbc|txt)")
+_HOLDS_FLAGS = re.compile(r"flag|arg|opt|param|extra|target|backend|device|[@*(`]", re.I)
 # What to print and where to stop are the kit's to decide.
-_OWN = re.compile(r"o|compile-to|output-format|split-input-file|mlir-.*|debug.*|.*dump.*|verify-.*")
-_SWITCHES = re.compile(
+_KITS_OWN = re.compile(
+    r"compile-to|output-format|split-input-file|mlir-.*|debug.*|.*dump.*|verify-.*"
+)
+_TAKES_NO_VALUE = re.compile(
     r"split-input-file|mlir-(?:disable|print-(?!ir-(?:after|before|tree-dir)$)).*"
 )
 
 
-def parse_command(text: str, compile_flags: Collection[str]) -> dict[str, Any]:
-    """Options for `check`. Flags whose spelling varies by release become portable options."""
-    tool, words = _words(text)
-    flags = [flag for flag in _flags(words) if not _OWN.fullmatch(_name(flag))]
+def parse_command(
+    text: str, is_compile_flag: Callable[[str], bool], backend: str | None = None
+) -> PastedCommand | None:
+    """Flags whose spelling varies by release become portable options.
+
+    With `backend`, the command's own choice of device and target is dropped if it is another.
+    """
+    found = [call for words in split_commands(text) if (call := _call_in(words))]
+    if not found:
+        return None
+    (tool, words), *later = found
+    notes = [f"only the first command was used, and not the {name} after it" for name, _ in later]
+    given, operands = _flags_and_operands(words)
+    _require_no_hidden_flags(operands)
+    flags = [flag for flag in given if flag_name(flag) != "o"]
+    if ignored := [flag for flag in flags if _KITS_OWN.fullmatch(flag_name(flag))]:
+        notes.append(f"the command's {', '.join(map(flag_name, ignored))} was ignored")
+        flags = [flag for flag in flags if flag not in ignored]
     for flag in flags:
-        if re.search(r"\$[\w({]|`", flag):
+        if UNEXPANDED.search(flag):
             raise KitError(f"{flag} needs a shell to expand it. Write its value in the command.")
+
     if tool == "iree-compile":
-        return _portable(flags)
-    passes = [_as_pass(flag) for flag in flags if _name(flag) not in compile_flags]
+        return PastedCommand(_portable(flags, backend, notes), notes)
+    passes = [_as_pass(flag) for flag in flags if not is_compile_flag(flag_name(flag))]
     if not passes:
         raise KitError("This iree-opt command names no pass. Add one, or use --mode round-trip.")
-    return {"passes": passes, "flags": [flag for flag in flags if _name(flag) in compile_flags]}
+    others = [flag for flag in flags if is_compile_flag(flag_name(flag))]
+    return PastedCommand({"passes": passes, "flags": others}, notes)
 
 
-def _words(text: str) -> tuple[str, list[str]]:
-    text = re.sub(r"^\s*```.*$", "", text.removeprefix("\ufeff").translate(_TYPOGRAPHY), flags=re.M)
-    text = re.sub(r"(?:\\|(?<=\s)[\^`])[ \t]*\r?\n", " ", text)  # continuations, in any shell
-    text = re.sub(r"(?<=\s)[\u2013\u2014](?=\w)", "--", text)  # an editor's idea of two hyphens
-    text = _QUOTED_OR_LAST_LINE_END.sub(lambda found: found[1] or " ;\n", text)
-    lexer = shlex.shlex(re.sub(r"\s[12]>", " >", text), posix=True, punctuation_chars="|&;<>")
-    lexer.whitespace_split, lexer.commenters = True, ""
-    try:
-        rest = list(dropwhile(lambda word: not _TOOL.fullmatch(word), lexer))
-    except ValueError as error:
-        raise KitError(f"The command cannot be read: {error}. Check its quotes.") from error
-    if not rest:
-        raise KitError("The command has no iree-compile or iree-opt in it. Paste it whole.")
-    arguments = takewhile(lambda w: not re.fullmatch(r"[|&;<>]+|#.*|iree-[a-z-]+", w), rest[1:])
-    return _TOOL.sub(r"\1", rest[0]), list(arguments)
+def _call_in(words: list[str]) -> tuple[str, list[str]] | None:
+    """The tool and its arguments. A prompt or a wrapper, such as `time`, may come before it."""
+    for position, word in enumerate(words):
+        if tool := _TOOL.fullmatch(word):
+            rest = words[position + 1 :]
+            return tool[1], list(takewhile(lambda each: not _ANY_TOOL.fullmatch(each), rest))
+    return None
 
 
-def _flags(words: list[str]) -> Iterator[str]:
+def _flags_and_operands(words: list[str]) -> tuple[list[str], list[str]]:
     """Each flag as --name or --name=value, though its value may have been a word of its own."""
-    for word, following in zip(words, [*words[1:], "-"], strict=False):
+    flags: list[str] = []
+    operands: list[str] = []
+    awaits_value = False
+    for word in words:
         if word.startswith("-") and word.strip("-"):
-            flag = "--" + word.lstrip("-")
-            separate = not following.startswith("-") and not _SOURCE.fullmatch(following)
-            takes_it = separate and "=" not in flag and not _SWITCHES.fullmatch(_name(flag))
-            yield f"{flag}={following}" if takes_it else flag
+            flags.append("--" + word.lstrip("-"))
+            awaits_value = "=" not in word and not _TAKES_NO_VALUE.fullmatch(flag_name(word))
+            continue
+        is_operand = _SOURCE.fullmatch(word) or UNEXPANDED.search(word) or word.startswith("@")
+        if awaits_value and (flags[-1] == "--o" or not is_operand):
+            flags[-1] += f"={word}"
+        else:
+            operands.append(word)
+        awaits_value = False
+    return flags, operands
 
 
-def _name(flag: str) -> str:
-    return flag.removeprefix("--").partition("=")[0]
+def _require_no_hidden_flags(operands: list[str]) -> None:
+    """One variable may stand for the source file. Any other could hold flags."""
+    for word in operands:
+        if word.startswith("@"):
+            raise KitError(f"{word} is a file of flags. Write its flags in the command.")
+        is_hidden = UNEXPANDED.search(word) and not _SOURCE.fullmatch(word)
+        if is_hidden and (len(operands) > 1 or _HOLDS_FLAGS.search(word)):
+            raise KitError(
+                f"{word} needs a shell to expand it, and may hold flags. "
+                "Write its value in the command, or paste the line that sets it too."
+            )
 
 
 def _as_pass(flag: str) -> str:
@@ -75,22 +104,40 @@ def _as_pass(flag: str) -> str:
     return f"{name}{{{value}}}" if value else name
 
 
-def _portable(flags: list[str]) -> dict[str, Any]:
-    given, options = flag_values(flags), {}
-    taken: set[str] = set()
-    if backend := backend_in(flags):
-        options["backend"] = backend
-        taken.update(releases.BACKEND_SELECTORS)
-    for name in releases.BACKENDS[backend or "llvm-cpu"].target_flags:
-        if name in given:
-            options["target"] = given[name]
-            taken.add(name)
+def _portable(flags: list[str], wanted_backend: str | None, notes: list[str]) -> dict[str, Any]:
+    given = flag_values(flags)
+    options: dict[str, Any] = {}
+    translated: set[str] = set()
+
+    backend = backend_in(flags)
+    target_flags = releases.BACKENDS[backend or releases.DEFAULT_BACKEND].target_flags
+    if wanted_backend not in (None, backend or releases.DEFAULT_BACKEND):
+        translated.update(releases.BACKEND_SELECTORS, target_flags)
+        if backend:
+            notes.append(f"the command's backend, {backend}, was replaced by {wanted_backend}")
+    else:
+        if backend and _names_one_plain_device(flags):
+            options["backend"] = backend
+            translated.update(releases.BACKEND_SELECTORS)
+        targets = [given[name] for name in target_flags if name in given]
+        options["target"] = targets[-1] if targets else COMPILERS_OWN_TARGET
+        translated.update(target_flags)
+
     if given.get(releases.OPT_LEVEL):
         options["opt_level"] = given[releases.OPT_LEVEL]
-        taken.add(releases.OPT_LEVEL)
+        translated.add(releases.OPT_LEVEL)
     paths = {"early": releases.EARLY_DATA_TILING[:1], "late": releases.LATE_DATA_TILING}
     for path, names in paths.items():
         if any(given.get(name) in ("true", "1") for name in names):
             options["data_tiling"] = path
-            taken.update({*names, releases.ANY_DATA_TILING})
-    return {**options, "flags": [flag for flag in flags if _name(flag) not in taken]}
+            translated.update({*names, releases.ANY_DATA_TILING})
+    return {**options, "flags": [flag for flag in flags if flag_name(flag) not in translated]}
+
+
+def _names_one_plain_device(flags: list[str]) -> bool:
+    """Several devices, or one with a name or a number, stay as the command spells them."""
+    selectors = [flag for flag in flags if flag_name(flag) in releases.BACKEND_SELECTORS]
+    values = [flag.partition("=")[2] for flag in selectors]
+    is_repeated = len({flag_name(flag) for flag in selectors}) < len(set(selectors))
+    is_plain = all(re.fullmatch(r"[\w-]+", value) for value in values)
+    return is_plain and not is_repeated and len(devices_in(flags)) == 1

@@ -3,7 +3,7 @@
 import re
 import signal
 
-from kit.core.errors import Failure, Unrecognised, Verdict
+from kit.core.errors import Failure, UnknownOption, Verdict
 from kit.execution.process import Finished
 
 _UNKNOWN_OPTION = re.compile(
@@ -15,6 +15,7 @@ _UNKNOWN_OPTION = re.compile(
     r"|Resolution of (?:CPU to CPU-features|target CPU .*) (?:is not implemented|failed).*"
     r"|[Uu]nknown (?:CPU|HIP target|ROCM target|CUDA target|Vulkan target).*"
     r"|missing GPU target.*"
+    r"|target (?:backend|device) '[^'\n]*' not registered.*"
 )
 _ERROR = re.compile(r"^(?:.*?: )??error: (.*)", re.M)
 _FATAL = re.compile(r"LLVM ERROR: .*|Assertion .* failed|UNREACHABLE executed|what\(\): .*")
@@ -38,7 +39,7 @@ def require_success(finished: Finished) -> None:
     """Raise what a compiler tool's ending amounts to, unless it did its job."""
     # Checked first: some releases exit 0 on an unknown pass, and others abort on an unknown CPU.
     if unknown := _UNKNOWN_OPTION.search(finished.stderr):
-        raise Unrecognised(f"this release does not accept an option: {unknown[0]}")
+        raise UnknownOption(f"this release does not accept an option: {unknown[0]}")
     if finished.ok:
         return
     if finished.status < 0 or "Stack dump" in finished.stderr:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kit.compilers.iree.flags import flag_values
-from kit.compilers.iree.releases import BACKENDS
+from kit.compilers.iree.releases import backend_of
 from kit.core.errors import CannotRun, Failure, Verdict
 from kit.core.locations import cache_folder
 from kit.emulation import NotEmulatedError, fault_in, prepare
@@ -20,12 +20,12 @@ _DRIVER_REFUSED = re.compile(r"([^;\n ][^;\n]*); creating (?:driver for )?device
 
 def compile_flags(job: Job) -> list[str]:
     """What the emulator needs the compiler to write beside the module."""
-    return [f"--{_DUMP_FLAG}={_dumps(job)}"] if job.config.backend in _EMULATED else []
+    return [f"--{_DUMP_FLAG}={_dumps(job)}"] if job.options.backend in _EMULATED else []
 
 
 def share_dumps(job: Job) -> None:
     """The emulator's dump flag overrides the user's own, so give them a copy."""
-    given = flag_values(job.config.flags)
+    given = flag_values(job.options.flags)
     wanted = given.get(_DUMP_FLAG) or given.get("iree-hal-dump-executable-files-to")
     if wanted and _dumps(job).is_dir():
         shutil.copytree(_dumps(job), wanted, dirs_exist_ok=True)
@@ -36,8 +36,8 @@ class Emulator:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        if job.config.backend not in _EMULATED:
-            raise CannotRun(f"this machine has no {job.config.backend} device")
+        if job.options.backend not in _EMULATED:
+            raise CannotRun(f"this machine has no {job.options.backend} device")
         dumps = _dumps(job)
         dumps.mkdir(exist_ok=True)
         # Constants are folded by compiling for the CPU, which leaves its own files here.
@@ -68,7 +68,7 @@ class Emulator:
         return finished
 
     def _cannot_run(self, reason: str) -> CannotRun:
-        device = f"this machine has no {self._job.config.backend} device"
+        device = f"this machine has no {self._job.options.backend} device"
         return CannotRun(f"{device}, and the emulator cannot stand in: {reason}")
 
 
@@ -82,4 +82,4 @@ def _architecture(job: Job) -> str:
         if named := re.search(r"\.amdgcn_target .*?(gfx\w+)", listing.read_text()):
             return named[1]
     # CUDA leaves no listing, and its targets differ in nothing that the emulator models.
-    return str(BACKENDS[job.config.backend].default_target)
+    return str(backend_of(job.options).default_target)

@@ -3,21 +3,21 @@
 import re
 
 from kit.core.errors import KitError
-from kit.core.files import MLIR_BYTECODE
+from kit.formats.mlir import BYTECODE_MAGIC
 
 _TOP_LEVEL_OP = re.compile(rb"^ {0,2}\"?(hal\.executable|func\.func|util\.func)[ \"]", re.M)
 
 
 def is_lone_executable(source: bytes) -> bool:
     """Compiled as a program, it would be dropped as unused, and every release would pass."""
-    if source.startswith(MLIR_BYTECODE) or b"hal.executable" not in source:
+    if source.startswith(BYTECODE_MAGIC) or b"hal.executable" not in source:
         return False
     return set(_TOP_LEVEL_OP.findall(source)) == {b"hal.executable"}
 
 
 def require_whole(source: bytes) -> None:
     """Refuse what would fail for lack of its context, and so be taken for a compiler's bug."""
-    if source.startswith(MLIR_BYTECODE):
+    if source.startswith(BYTECODE_MAGIC):
         return
     code = re.sub(rb"(?m)^\s*//.*", b"", source)
     resources = code.partition(b"{-#")[2]

@@ -1,15 +1,22 @@
-"""Spell a config as flags for one build."""
+"""Spell options as flags for one build, and read what raw flags ask for."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from kit.compilers.iree import releases
-from kit.core.options import Config
+from kit.core.options import COMPILERS_OWN_TARGET, Options
 from kit.core.values.arrays import DType
 
 _F64_INTERFACE = re.compile(rb"func\.func (?:public )?@[^{]*!torch\.v?tensor<\[[^\]]*\], ?f64>")
+# As in `hip`, `a=hip[0]`, `hip,local` or `#hal.device.target<"hip", ...>`; the first choice counts.
+_DEVICE_KIND = re.compile(r'(?:[\w.$-]+=)?(?:#hal\.device\.\w+<")?([\w-]*)')
+_LOCAL = "local"
+
+
+def flag_name(flag: str) -> str:
+    return flag.lstrip("-").partition("=")[0]
 
 
 def flag_values(flags: Sequence[str]) -> dict[str, str]:
@@ -18,12 +25,22 @@ def flag_values(flags: Sequence[str]) -> dict[str, str]:
     return {name: value if equals else "true" for name, equals, value in parts}
 
 
+def devices_in(flags: Sequence[str]) -> list[str | None]:
+    """The backend of each device that the flags ask for; None for one that the kit lacks."""
+    device_flag, legacy_flag, local_flag = releases.BACKEND_SELECTORS
+    local = (_kinds(flags, local_flag) or [releases.DEFAULT_BACKEND])[0]
+    kinds = _kinds(flags, device_flag) or _kinds(flags, legacy_flag)[:1]
+    if not kinds and _kinds(flags, local_flag):
+        kinds = [_LOCAL]
+    return [_backend_called(local if kind == _LOCAL else kind) for kind in kinds]
+
+
 def backend_in(flags: Sequence[str]) -> str | None:
-    given = flag_values(flags)
-    # A device may be numbered, as in hip[0].
-    chosen = {given.get(name, "").partition("[")[0] for name in releases.BACKEND_SELECTORS}
-    named = (n for n, backend in releases.BACKENDS.items() if chosen & {n, *backend.other_names})
-    return next(named, None)
+    """That of the first device. A bare `local` device leaves the choice open."""
+    device_flag, legacy_flag, local_flag = releases.BACKEND_SELECTORS
+    if set(_kinds(flags, device_flag)) == {_LOCAL} and not _kinds(flags, local_flag):
+        return next(map(_backend_called, _kinds(flags, legacy_flag)), None)
+    return next(iter(devices_in(flags)), None)
 
 
 def why_not_runnable(flags: Sequence[str]) -> str | None:
@@ -32,48 +49,43 @@ def why_not_runnable(flags: Sequence[str]) -> str | None:
     for name, usual in releases.RUNNABLE_WITH.items():
         if given.get(name, usual) != usual:
             return f"--{name}={given[name]} makes no module to run"
-    if _names_a_device(given) and not backend_in(flags):
+    if None in devices_in(flags):
         return "the flags choose a device that the kit cannot run"
     return None
 
 
-def _names_a_device(given: Mapping[str, str]) -> bool:
-    device, backends, _ = releases.BACKEND_SELECTORS
-    return backends in given or given.get(device, "local") != "local"
-
-
 def compile_flags(
-    config: Config, knows: Callable[[str], bool], note: Callable[[str], None]
+    options: Options, knows: Callable[[str], bool], note: Callable[[str], None]
 ) -> list[str]:
     """The portable options as this build spells them, then the raw flags, which take priority."""
-    given = flag_values(config.flags)
-    backend = releases.BACKENDS[config.backend]
-    flags = [] if _names_a_device(given) else list(backend.selectors)
+    given = flag_values(options.flags)
+    backend = releases.backend_of(options)
+    flags = [] if _chooses_its_backend(options.flags) else list(backend.selectors)
 
-    def add(option: str, spellings: Sequence[str], value: str, sure: bool = False) -> None:
-        name = next((name for name in spellings if sure or knows(name)), None)
-        if given.keys() & set(spellings):
-            return
-        if name:
+    def add(option: str, spellings: Sequence[str], value: str, surely_known: bool = False) -> None:
+        if overriding := given.keys() & set(spellings):
+            if option and given[min(overriding)] != value:
+                note(f"{option} was dropped: the flag --{min(overriding)} takes priority")
+        elif name := next((name for name in spellings if surely_known or knows(name)), None):
             flags.append(f"--{name}={value}")
         else:
-            note(f"{option} was dropped: this release has no such option for {config.backend}")
+            note(f"{option} was dropped: this release has no such option for {options.backend}")
 
-    # IREE refuses a default CPU of `host` beside another triple or a list of features.
-    own_cpu = given.keys() & {"iree-llvmcpu-target-triple", "iree-llvmcpu-target-cpu-features"}
-    default = None if own_cpu and config.backend == "llvm-cpu" else backend.default_target
-    if target := config.target or default:
+    if target := _target(options):
         # Asking a build for its flags costs a process, which the usual request can do without.
-        add(f"target {target}", backend.target_flags, target, sure=len(backend.target_flags) == 1)
-    if config.opt_level:
-        add(f"opt level {config.opt_level}", [releases.OPT_LEVEL], config.opt_level)
-    if config.data_tiling in ("off", "late"):
+        has_one_spelling = len(backend.target_flags) == 1
+        label = f"target {target}" if options.target else ""
+        add(label, backend.target_flags, target, has_one_spelling)
+    if options.opt_level:
+        add(f"opt level {options.opt_level}", [releases.OPT_LEVEL], options.opt_level)
+    if options.data_tiling == "off":
         add("data tiling off", [releases.ANY_DATA_TILING], "false")
-    if config.data_tiling in ("early", "late"):
-        early = config.data_tiling == "early"
-        spellings = releases.EARLY_DATA_TILING if early else releases.LATE_DATA_TILING
-        add(f"{config.data_tiling} data tiling", spellings, "true")
-    return [flag for flag in flags if not flag_values([flag]).keys() & given] + list(config.flags)
+    elif options.data_tiling == "early":
+        add("early data tiling", releases.EARLY_DATA_TILING, "true")
+    elif options.data_tiling == "late":
+        add("data tiling off", [releases.ANY_DATA_TILING], "false")
+        add("late data tiling", releases.LATE_DATA_TILING, "true")
+    return [flag for flag in flags if flag_name(flag) not in given] + list(options.flags)
 
 
 def demotion_breaks_interface(mlir: bytes, flags: Sequence[str]) -> bool:
@@ -89,3 +101,29 @@ def converted_type(dtype: DType, flags: Sequence[str]) -> DType:
         if dtype.name == source and given.get(flag, str(default)).lower() in ("true", "1"):
             dtype = np.dtype(target)
     return dtype
+
+
+def _target(options: Options) -> str | None:
+    if options.target:
+        return None if options.target == COMPILERS_OWN_TARGET else options.target
+    # IREE refuses a default CPU of `host` beside another triple or a list of features.
+    cpu_flags = {"iree-llvmcpu-target-triple", "iree-llvmcpu-target-cpu-features"}
+    if options.backend == "llvm-cpu" and cpu_flags & flag_values(options.flags).keys():
+        return None
+    return releases.backend_of(options).default_target
+
+
+def _chooses_its_backend(flags: Sequence[str]) -> bool:
+    device_flag, legacy_flag, _ = releases.BACKEND_SELECTORS
+    kinds = _kinds(flags, device_flag)
+    return bool(_kinds(flags, legacy_flag)) or (bool(kinds) and _LOCAL not in kinds[:1])
+
+
+def _kinds(flags: Sequence[str], name: str) -> list[str]:
+    values = (flag.partition("=")[2] for flag in flags if flag_name(flag) == name)
+    return [found[1] for value in values if (found := _DEVICE_KIND.match(value))]
+
+
+def _backend_called(name: str) -> str | None:
+    backends = releases.BACKENDS.items()
+    return next((key for key, each in backends if name in (key, *each.other_names)), None)

@@ -5,9 +5,9 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import first_error, require_success, without_names
-from kit.core.errors import Failure, Unrecognised, Untested, Verdict
+from kit.compilers.iree.tools import Tools, bundled_tools
+from kit.core.errors import Failure, UnknownSyntax, Untested, Verdict
 from kit.core.program import Program
 from kit.execution.job import Job
 
@@ -16,8 +16,15 @@ ELIDE_WEIGHTS = (
     "--mlir-elide-resource-strings-if-larger=64",
 )
 
+_VERIFIER_ERROR = re.compile(r"'[\w.]+' op ")
+# An op that is written for another version of its dialect has the wrong parts.
+_WRONG_PARTS = re.compile(
+    r"requires (?:.* )?attribute|attribute '\w+' failed to satisfy|operandSegmentSizes"
+    r"|(?:expected|requires) (?:\d+|zero|one|a single)(?: or more)? (?:operand|result|region)"
+)
 
-def stage(build: Build, program: Program, job: Job, name: str = "model.mlir") -> Path:
+
+def stage(tools: Tools, program: Program, job: Job, name: str = "model.mlir") -> Path:
     """Write the program into the job's folder as MLIR."""
     mlir = job.folder / name
     if program.format == "mlir":
@@ -25,14 +32,22 @@ def stage(build: Build, program: Program, job: Job, name: str = "model.mlir") ->
         return mlir
     model = job.folder / "model.onnx"
     model.write_bytes(program.source)
-    if build.borrows_importer:
+    if not tools.has_bindings:
         job.note("this build has no Python bindings, so iree@local imported the ONNX model")
     finished = job.execute(
         "the importer",
-        [build.python, "-P", "-m", "iree.compiler.tools.import_onnx", model, "-o", mlir],
+        [
+            tools.environment.python,
+            "-P",
+            "-m",
+            "iree.compiler.tools.import_onnx",
+            model,
+            "-o",
+            mlir,
+        ],
         shown=["iree-import-onnx", model, "-o", mlir],
         environment={
-            **build.python_environment,
+            **dict(tools.environment.variables),
             "PYTHONDONTWRITEBYTECODE": "",
             "OPENBLAS_NUM_THREADS": "1",  # numpy's idle threads would spin for nothing
         },
@@ -44,33 +59,42 @@ def stage(build: Build, program: Program, job: Job, name: str = "model.mlir") ->
         raised = re.findall(r"^[\w.]*(?:Error|Exception)\b.*", finished.stderr, re.M)
         message = (raised[-1] if raised else first_error(finished.stderr))[:500]
         if message.startswith(("ModuleNotFoundError", "ImportError")):
-            raise Untested(f"the ONNX importer of {build.toolchain} does not start: {message}")
+            raise Untested(f"the ONNX importer of {tools.toolchain} does not start: {message}")
         raise Failure(Verdict.COMPILE_ERROR, message, without_names(message))
     return mlir
 
 
-def reprint(build: Build, mlir: Path, job: Job, flags: Sequence[str]) -> str:
+def reprint(tools: Tools, mlir: Path, job: Job, flags: Sequence[str]) -> str:
     """The module as this release prints it."""
     printed = job.folder / "printed.mlir"
-    finished = job.execute("iree-opt", [build.tool("iree-opt"), mlir, *flags, "-o", printed])
+    finished = job.execute("iree-opt", [tools.tool("iree-opt"), mlir, *flags, "-o", printed])
     if not finished.ok:
-        require_known_syntax(build, mlir, job)
+        require_known_syntax(tools, mlir, job)
     require_success(finished)
     return printed.read_text(errors="replace")
 
 
-def require_known_syntax(build: Build, mlir: Path, job: Job) -> None:
-    """A release that cannot parse a program says nothing about it; its verifier's refusal does."""
-    if tool := build.find("iree-opt"):
-        quiet = ["--mlir-print-op-generic", "--mlir-print-skip-regions"]
-        finished = job.execute("iree-opt", [tool, mlir, *quiet])
-        error = first_error(finished.stderr)
-        # A verifier's complaint starts with the op's name; the parser's does not.
-        if (
-            finished.status == 1
-            and "error: " in finished.stderr
-            and not re.match(r"'[\w.]+' op ", error)
-        ):
-            line = re.search(r":(\d+):\d+: error", finished.stderr)
-            where = f" (line {line[1]})" if line else ""
-            raise Unrecognised(f"this release cannot parse the program{where}: {error}")
+def require_known_syntax(tools: Tools, mlir: Path, job: Job) -> None:
+    """Raise `UnknownSyntax` if the program is written for another release, and this refuses it.
+
+    What the verifier refuses in every release, such as an integer op on floats, stays an error.
+    """
+    if not (refusal := _refusal(tools, mlir, job)):
+        return
+    error = first_error(refusal)
+    if _VERIFIER_ERROR.match(error) and not _WRONG_PARTS.search(error):
+        newest = bundled_tools()
+        if tools.toolchain == newest.toolchain or _refusal(newest, mlir, job):
+            return
+    line = re.search(r":(\d+):\d+: error", refusal)
+    where = f" (line {line[1]})" if line else ""
+    raise UnknownSyntax(f"this release cannot parse the program{where}: {error}")
+
+
+def _refusal(tools: Tools, mlir: Path, job: Job) -> str | None:
+    """What the build's parser or verifier says against a file, before any pass."""
+    if not (tool := tools.find("iree-opt")):
+        return None
+    quiet = ["--mlir-print-op-generic", "--mlir-print-skip-regions"]
+    finished = job.execute("iree-opt", [tool, mlir, *quiet])
+    return finished.stderr if finished.status == 1 and "error: " in finished.stderr else None

@@ -6,6 +6,7 @@ so a newer release or a developer's own build needs no entry here.
 
 from dataclasses import dataclass
 
+from kit.core.options import Options
 from kit.core.toolchain import Toolchain
 
 RELEASES = ("2.9.0", *(f"3.{minor}.0" for minor in range(15)))
@@ -46,6 +47,7 @@ BACKENDS = {
     ),
     "cuda": Backend(("--iree-hal-target-device=cuda",), "cuda", ("iree-cuda-target",), "sm_80"),
 }
+DEFAULT_BACKEND = "llvm-cpu"
 BACKEND_SELECTORS = (
     "iree-hal-target-device",
     "iree-hal-target-backends",
@@ -72,6 +74,10 @@ TYPE_CONVERSIONS = {
     "iree-input-promote-f16-to-f32": ("float16", "float32", False),
     "iree-input-promote-bf16-to-f32": ("bfloat16", "float32", False),
 }
+
+
+def backend_of(options: Options) -> Backend:
+    return BACKENDS[options.backend or DEFAULT_BACKEND]
 
 
 def requirements(toolchain: Toolchain) -> list[str]:

@@ -3,9 +3,9 @@
 import functools
 import re
 
-from kit.compilers.iree.build import Build
+from kit.compilers.capabilities import Resumption
 from kit.compilers.iree.diagnostics import require_success
-from kit.compilers.protocol import Handover
+from kit.compilers.iree.tools import Tools
 from kit.execution.job import Job
 from kit.ir.trace import Snapshot, Trace
 
@@ -19,17 +19,24 @@ _TARGET_IS_FIXED = re.compile(
 _PIPELINE = re.compile(r"(translation_info<(?:pipeline = )?)(#[\w.]+<\w+>|(?!pipeline)[A-Z]\w+)")
 _EXPORT = re.compile(r"^( *)hal\.executable\.export \w+ (@\S+).*\{\n(?:.*\n)*?\1\}.*", re.M)
 _COUNT_UNKNOWN = "workgroup_count_from_slice"
+_HALF_DONE = {
+    r"flow\.executable\.export (?!.*workgroups).*$|flow\.dispatch\.workgroups(?![\s\S]* count\()": (
+        "the passes leave a dispatch without its count of workgroups, which "
+        "iree-dispatch-creation-materialize-default-workgroup-count-region adds"
+    ),
+    r"\bstream\.(?:tensor|async|cmd)\.": "the passes stop inside the stream phase",
+}
 _OP_NAME = re.compile(r" *([a-z_][\w.]*)")
 
 
-def handovers(ir: str, trace: Trace, retarget: bool) -> dict[str, Handover]:
+def resumptions(ir: str, trace: Trace, retarget: bool) -> dict[str, Resumption]:
     """The ways to resume, by a description of each, the most faithful first."""
 
-    def resumed(phase: str, text: str = ir) -> Handover:
-        return Handover("mlir", text + trace._trailer, (f"--compile-from={phase}",))
+    def resumed(phase: str, text: str = ir) -> Resumption:
+        return Resumption("mlir", text + trace.trailer, (f"--compile-from={phase}",))
 
     if not _TARGET_IS_FIXED.search(ir):
-        return {"from the start": Handover("mlir", without_targets(ir) + trace._trailer)}
+        return {"from the start": Resumption("mlir", without_targets(ir) + trace.trailer)}
     if retarget:
         return {}
     if re.search(r"^  vm\.module ", ir, re.M):
@@ -60,6 +67,14 @@ def handovers(ir: str, trace: Trace, retarget: bool) -> dict[str, Handover]:
     return ways
 
 
+def why_unfinishable(before: str, after: str) -> str | None:
+    """iree-compile starts from the top, and does not complete what a phase left half done."""
+    for pattern, what in _HALF_DONE.items():
+        if re.search(pattern, after, re.M) and not re.search(pattern, before, re.M):
+            return what
+    return None
+
+
 @functools.lru_cache(maxsize=2)
 def _final_exports(trace: Trace) -> dict[str, str]:
     exports: dict[str, str] = {}
@@ -75,10 +90,10 @@ def without_targets(ir: str) -> str:
     return _MODULE_TARGETS.sub(r"\1 {", _TARGETS.sub("", ir))
 
 
-def replay(build: Build, snapshot: Snapshot, job: Job) -> str | None:
+def replay(tools: Tools, snapshot: Snapshot, job: Job) -> str | None:
     """The module after this build has run the snapshot's pass, on the IR and op that it had."""
-    trace, edit = snapshot._trace, snapshot._edit
-    lines = trace._lines(snapshot.index - 1)
+    trace, edit = snapshot.trace, snapshot.edit
+    lines = trace.lines_at(snapshot.index - 1)
     start, end = edit.span or (0, len(lines))
     pipeline = snapshot.name
     for indent in range(edit.indent, -1, -2):
@@ -86,9 +101,9 @@ def replay(build: Build, snapshot: Snapshot, job: Job) -> str | None:
         op = next(found[1] for line in opening if (found := _OP_NAME.match(line)))
         pipeline = f"{'builtin.module' if op == 'module' else op}({pipeline})"
     source, result = job.folder / "before.mlir", job.folder / "after.mlir"
-    source.write_text("\n".join(lines) + trace._trailer)
-    flags = [f"--pass-pipeline={pipeline}", "--mlir-print-local-scope", *job.config.flags]
-    require_success(job.execute("iree-opt", [build.tool("iree-opt"), source, *flags, "-o", result]))
+    source.write_text("\n".join(lines) + trace.trailer)
+    flags = [f"--pass-pipeline={pipeline}", "--mlir-print-local-scope", *job.options.flags]
+    require_success(job.execute("iree-opt", [tools.tool("iree-opt"), source, *flags, "-o", result]))
     after = result.read_text().partition("\n{-#")[0].strip("\n").split("\n")
     if not edit.span:
         return "\n".join(after)

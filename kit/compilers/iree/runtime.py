@@ -6,65 +6,95 @@ from pathlib import Path
 
 import numpy as np
 
-from kit.compilers.iree import emulated, values
-from kit.compilers.iree.build import Build
+from kit.compilers.iree import controls, emulated, values
 from kit.compilers.iree.diagnostics import runtime_failure
-from kit.compilers.iree.flags import converted_type, flag_values, why_not_runnable
-from kit.compilers.iree.releases import BACKENDS
+from kit.compilers.iree.flags import converted_type, devices_in, flag_name, why_not_runnable
+from kit.compilers.iree.releases import BACKENDS, backend_of
+from kit.compilers.iree.tools import Tools
+from kit.compilers.protocol import Module
 from kit.core.errors import CannotRun
-from kit.core.judging.compare import narrowest
-from kit.core.values.arrays import Array, Arrays, DType, element_name, is_inexact, read_npy
-from kit.core.values.interface import Parameter, Signature
-from kit.execution.job import Job
+from kit.core.values.arrays import (
+    Array,
+    Arrays,
+    DType,
+    element_name,
+    is_inexact,
+    narrowest,
+    read_npy,
+)
+from kit.core.values.interface import Interface, Parameter
+from kit.execution.job import RUNTIME, Job
 from kit.execution.process import Finished
 
 _NEEDS_MORE = re.compile(r"required module '.*?' not \w+|no provider registered[^;\n]*")
 _WRONG_DEVICE = re.compile(
-    r"NoBinaryForGpu|NO_BINARY_FOR_GPU|UNSUPPORTED_PTX_VERSION|not found or unavailable"
-    r"|none of the executable binaries in the module are supported"
+    r"not found or unavailable|none of the executable binaries in the module are supported"
+)
+# The driver, the device's architecture or its free memory, in CUDA's, HIP's and Vulkan's words.
+_DRIVER_ERROR = re.compile(
+    r"(?:CUDA_ERROR_|hipError|VK_ERROR_|HSA_STATUS_ERROR_)(?:"
+    r"NO_?BINARY_?FOR_?GPU|UNSUPPORTED_\w+|INVALID_?(?:IMAGE|DEVICE\w*|KERNEL_?FILE|ISA)"
+    r"|NO_?DEVICE|\w*DRIVER\w*|NOT_?INITIALIZED|OUT_?OF_?\w*MEMORY|DEVICE_?UNAVAILABLE|ECC\w+"
+    r"|COMPAT\w+|STUB_LIBRARY|JIT_COMPILER_NOT_FOUND|SHARED_?OBJECT_?INIT_?FAILED|SYSTEM_\w+"
+    r"|INITIALIZATION\w+|(?:FEATURE|EXTENSION)_NOT_PRESENT|INCOMPATIBLE\w+)"
+    r"|creating (?:driver for )?device",
+    re.I,
+)
+_KERNEL_FAULT = re.compile(
+    r"ILLEGAL_?(?:ADDRESS|INSTRUCTION)|MISALIGNED|LAUNCH_?FAIL|ERROR_?ASSERT|DEVICE_LOST"
+    r"|memory access fault",
+    re.I,
 )
 
 
-class IreeModule:
-    def __init__(self, build: Build, job: Job, path: Path, flags: Sequence[str]) -> None:
-        self._build, self._job, self._path, self._flags = build, job, path, flags
-        self._driver = BACKENDS[job.config.backend].driver
+class IreeModule(Module):
+    def __init__(self, tools: Tools, job: Job, path: Path, flags: Sequence[str]) -> None:
+        self._tools, self._job, self._path, self._flags = tools, job, path, flags
+        self._driver = backend_of(job.options).driver
+        drivers = [BACKENDS[name].driver for name in devices_in(flags) if name] or [self._driver]
+        self._devices = [f"--device={driver}" for driver in drivers]
         self._emulator: emulated.Emulator | None = None
-        self.precision: DType | None = None
         emulated.share_dumps(job)
 
-    @property
-    def emulated(self) -> bool:
-        return self._emulator is not None
-
-    def run(self, signature: Signature, inputs: Arrays) -> Arrays:
+    def run(self, interface: Interface, inputs: Arrays) -> Arrays:
         if reason := why_not_runnable(self._flags):
             raise CannotRun(reason)
-        if not self._emulator and not self._build.has_device(self._driver):
+        if not self._emulator and not self._tools.has_device(self._driver):
             self._emulator = emulated.Emulator(self._job)
-        folder = self._job.folder
-        call = [f"--function={signature.function}"]
-        for index, (parameter, array) in enumerate(zip(signature.inputs, inputs, strict=True)):
-            with np.errstate(over="ignore"):
-                converted = array.astype(self._compiled_type(parameter))
-            # A converted input gets its own name, since the user's input_N.npy would not do.
-            stem = "input" if converted.dtype == array.dtype else "converted"
-            call.append(values.input_flag(folder / f"{stem}_{index}", parameter, converted))
-        types = [self._compiled_type(parameter) for parameter in signature.outputs]
-        paths = [
-            values.file_for(folder / f"output_{index}", np.dtype(float) if p.scalar else dtype)
-            for index, (p, dtype) in enumerate(zip(signature.outputs, types, strict=True))
-        ]
-        for path in paths:
-            path.unlink(missing_ok=True)
+            self.emulated = True
+        call = [f"--function={interface.function}"]
+        for index, (parameter, array) in enumerate(zip(interface.inputs, inputs, strict=True)):
+            call.append(self._input_flag(index, parameter, array))
+
+        types = [self._compiled_type(parameter) for parameter in interface.outputs]
+        paths = []
+        for index, (parameter, dtype) in enumerate(zip(interface.outputs, types, strict=True)):
+            stem = self._job.folder / f"output_{index}"
+            paths.append(
+                stem.with_suffix(".npy") if parameter.scalar else values.file_for(stem, dtype)
+            )
+            paths[-1].unlink(missing_ok=True)
         self._invoke([*call, *(f"--output=@{path}" for path in paths)], recorded=True)
         # Raw outputs carry no shape, so it is read from a run that prints them.
         raw = any(path.suffix == ".bin" for path in paths)
         printed = self._invoke([*call, "--output_max_element_count=1"]).stdout if raw else ""
         return tuple(
             values.as_declared(_read(paths[i], types[i], printed, i), parameter, types[i])
-            for i, parameter in enumerate(signature.outputs)
+            for i, parameter in enumerate(interface.outputs)
         )
+
+    def _input_flag(self, index: int, parameter: Parameter, array: Array) -> str:
+        with np.errstate(over="ignore"):
+            converted = array.astype(self._compiled_type(parameter))
+        if parameter.scalar:
+            return values.scalar_flag(converted)
+        # A converted input gets its own name, since the user's input_N.npy would not do.
+        stem = "input" if converted.dtype == array.dtype else "converted"
+        path = values.file_for(self._job.folder / f"{stem}_{index}", converted.dtype)
+        flag = values.tensor_flag(path, converted)
+        if path.name not in (f"input_{index}.npy", *self._job.attachments):
+            self._job.attachments[path.name] = path.read_bytes()
+        return flag
 
     def _compiled_type(self, parameter: Parameter) -> DType:
         if parameter.dtype is None:
@@ -78,26 +108,41 @@ class IreeModule:
         return dtype
 
     def _invoke(self, arguments: Sequence[str], recorded: bool = False) -> Finished:
-        arguments = [f"--device={self._driver}", f"--module={self._path}", *arguments]
-        command: list[str | Path] = [self._build.tool("iree-run-module"), *arguments]
+        arguments = [*self._devices, f"--module={self._path}", *arguments]
+        command: list[str | Path] = [self._tools.tool("iree-run-module"), *arguments]
         shown = ["iree-run-module", *arguments] if recorded else None
         if self._emulator:
             finished = self._emulator.execute(command, shown)
         else:
-            finished = self._job.execute("the runtime", command, shown=shown)
+            finished = self._job.execute(RUNTIME, command, shown=shown)
         if finished.ok:
             return finished
         if found := _NEEDS_MORE.search(finished.stderr):
             raise CannotRun(f"the module needs more than its inputs: {found[0]}")
-        if self._job.config.backend == "llvm-cpu":
+        if self._job.options.backend == "llvm-cpu":
             self._require_runnable_cpu(finished)
-        elif found := _WRONG_DEVICE.search(finished.stderr):
+        if found := _WRONG_DEVICE.search(finished.stderr):
             raise CannotRun(f"this machine's device is not the one compiled for ({found[0]})")
+        if not self._driver.startswith("local") and not self._emulator:
+            self._require_working_gpu(finished)
         raise runtime_failure(finished)
+
+    def _require_working_gpu(self, finished: Finished) -> None:
+        """Tell a GPU that can run nothing of this target from a module that is broken."""
+        if _KERNEL_FAULT.search(finished.stderr):
+            return
+        if found := _DRIVER_ERROR.search(finished.stderr):
+            raise CannotRun(f"this machine's GPU or its driver cannot run the module ({found[0]})")
+        limits = self._job.options.limits
+        if not controls.device_works(self._tools, self._flags, self._devices, limits):
+            raise CannotRun(
+                "this machine's GPU runs not even a trivial program for this target "
+                f"({runtime_failure(finished)})"
+            )
 
     def _require_runnable_cpu(self, finished: Finished) -> None:
         """Tell a module built for another CPU from one that is broken."""
-        chosen = [f for f in self._flags if "iree-llvmcpu-target-" in next(iter(flag_values([f])))]
+        chosen = [f for f in self._flags if flag_name(f).startswith("iree-llvmcpu-target-")]
         triple, features = self._resolve_cpu(chosen)
         host_triple, host_features = self._resolve_cpu(["--iree-llvmcpu-target-cpu=host"])
         if triple != host_triple:
@@ -113,7 +158,7 @@ class IreeModule:
         empty.write_text("module {}")
         command = [*BACKENDS["llvm-cpu"].selectors, *flags, "--compile-to=preprocessing"]
         text = self._job.execute(
-            "iree-compile", [self._build.tool("iree-compile"), empty, *command]
+            "iree-compile", [self._tools.tool("iree-compile"), empty, *command]
         ).stdout
         architecture = "".join(re.findall(r'target_triple = "(\w+)', text)[:1])
         features = "".join(re.findall(r'cpu_features = "(.*?)"', text)[:1])

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from kit.compilers.iree.build import Build
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.iree.dumps import read_dumps, unfinished_pass
 from kit.compilers.iree.frontend import ELIDE_WEIGHTS, reprint
+from kit.compilers.iree.tools import Tools
 from kit.core.errors import Failure, Untested, Verdict
 from kit.core.limits import DUMP_BYTES
 from kit.execution.job import Job
@@ -19,18 +19,21 @@ from kit.ir.trace import Trace
 # With threads, the counters in the file names race. Local scope prints an op the same way
 # alone as inside its module.
 _ONE_THREAD = "--mlir-disable-threading"
-_PRINTING = ("--mlir-print-local-scope", *ELIDE_WEIGHTS)
+_LOCAL_SCOPE = "--mlir-print-local-scope"
+_PRINTING = (_LOCAL_SCOPE, *ELIDE_WEIGHTS)
+_SIZE_CHECK_SECONDS = 5
 
 
 def trace(
-    build: Build, mlir: Path, command: Sequence[str | Path], job: Job, complete: bool
+    tools: Tools, mlir: Path, command: Sequence[str | Path], job: Job, complete: bool
 ) -> Trace:
     """The trace of `command`, an iree-compile or iree-opt that reads `mlir`."""
-    printing = _PRINTING[:1] if complete else _PRINTING
-    _, mark, resources = (
-        reprint(build, mlir, job, ()).partition("\n{-#") if complete else ("", "", "")
-    )
-    start = reprint(build, mlir, job, printing).partition("\n{-#")[0].strip("\n")
+    printing = (_LOCAL_SCOPE,) if complete else _PRINTING
+    weights = ""
+    if complete:
+        _, mark, resources = reprint(tools, mlir, job, ()).partition("\n{-#")
+        weights = mark + resources
+    start = reprint(tools, mlir, job, printing).partition("\n{-#")[0].strip("\n")
     folder = job.folder / "dumps"
     dumping = ["--mlir-print-ir-after-all", "--mlir-print-ir-after-change", *printing]
     dumping += [_ONE_THREAD, f"--mlir-print-ir-tree-dir={folder}"]
@@ -48,14 +51,14 @@ def trace(
     if verdict.failed and not stopped_in:
         stopped_in = _pass_running_at_the_end(command, job)
     return Trace(
-        str(build.toolchain),
-        job.config.backend,
+        str(tools.toolchain),
+        str(job.options.backend),
         edits,
         "mlir",
         verdict,
         message,
         stopped_in,
-        mark + resources,
+        weights,
     )
 
 
@@ -74,13 +77,13 @@ def _pass_running_at_the_end(command: Sequence[str | Path], job: Job) -> str | N
 
 
 def _size_guard(folder: Path) -> Callable[[str], Limit | None]:
-    next_look = time.monotonic() + 5
+    next_look = time.monotonic() + _SIZE_CHECK_SECONDS
 
     def guard(_: str) -> Limit | None:
         nonlocal next_look
         if time.monotonic() < next_look:
             return None
-        next_look = time.monotonic() + 5
+        next_look = time.monotonic() + _SIZE_CHECK_SECONDS
         size = sum(
             os.path.getsize(Path(top, f)) for top, _, files in os.walk(folder) for f in files
         )

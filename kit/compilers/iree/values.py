@@ -7,11 +7,19 @@ import numpy as np
 from kit.core.values.arrays import Array, DType, describe, is_inexact, is_numpy_native
 from kit.core.values.interface import Parameter
 
+_REGISTER_BYTES = 4  # the VM has no narrower float, and holds one as its bits in an integer
 
-def input_flag(stem: Path, parameter: Parameter, array: Array) -> str:
-    if parameter.scalar:
-        return f"--input={float(array) if is_inexact(array.dtype) else int(array)!r}"
-    path = file_for(stem, array.dtype)
+
+def scalar_flag(value: Array) -> str:
+    if not is_inexact(value.dtype):
+        return f"--input={int(value.astype(np.int64))}"
+    if value.itemsize < _REGISTER_BYTES:
+        return f"--input={int(value.view(f'u{value.itemsize}'))}"
+    return f"--input={float(value)!r}"
+
+
+def tensor_flag(path: Path, array: Array) -> str:
+    """Write the array to `path`, which `file_for` chose, and give the flag that passes it."""
     if path.suffix == ".npy":
         np.save(path, array)
         return f"--input=@{path}"
@@ -27,6 +35,8 @@ def as_declared(array: Array, parameter: Parameter, compiled_as: DType) -> Array
     """Undo what the calling convention did to an output's type. Any other difference stays."""
     assert parameter.dtype is not None
     if parameter.scalar:  # the VM widens narrow numbers to the size of its registers
+        if is_inexact(compiled_as) and not is_inexact(array.dtype):
+            array = array.astype(f"u{compiled_as.itemsize}").view(compiled_as)
         return array.astype(parameter.dtype)
     signless = {array.dtype.kind, compiled_as.kind} == {"i", "u"}
     if signless and array.itemsize == compiled_as.itemsize:

@@ -1,25 +1,39 @@
 """Apache TVM, driven through each build's own Python package."""
 
-from kit.compilers.protocol import Family
-from kit.compilers.tvm.compiler import TvmCompiler
-from kit.compilers.tvm.diagnostics import declines
-from kit.compilers.tvm.releases import RELEASES, THIRD_PARTY, requirements
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-TVM = Family(
-    name="tvm",
-    releases=RELEASES,
-    backends=("llvm-cpu",),
-    formats=("onnx", "relax"),
-    package="apache-tvm",
-    report_headings=(
+from kit.compilers.protocol import Compiler
+from kit.compilers.tvm import diagnostics, releases
+from kit.compilers.tvm.build import TvmBuild
+from kit.core.options import Options
+from kit.core.toolchain import Toolchain
+
+
+class Tvm(Compiler):
+    name = "tvm"
+    package = "apache-tvm"
+    third_party = releases.THIRD_PARTY
+    releases = releases.RELEASES
+    formats = ("onnx", "relax")
+    backends = ("llvm-cpu",)
+    options = ("target", "opt_level", "flags")
+    report_headings = (
         ("expected", "Expected behavior"),
         ("actual", "Actual behavior"),
         ("version", "Environment"),
         ("steps", "Steps to reproduce"),
         ("context", "Triage"),
-    ),
-    requirements=requirements,
-    open=TvmCompiler,
-    declines=declines,
-    third_party=THIRD_PARTY,
-)
+    )
+
+    def open(self, toolchain: Toolchain) -> TvmBuild:
+        return TvmBuild(toolchain)
+
+    def requirements(self, toolchain: Toolchain) -> Sequence[str]:
+        return releases.requirements(toolchain)
+
+    def declines(self, message: str) -> bool:
+        return diagnostics.declines(message)
+
+    def safer_options(self, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
+        yield {"backend": options.backend, "opt_level": "O0"}, "no flags and O0"

@@ -1,51 +1,144 @@
-"""Find the Python that can import one TVM build."""
+"""The compiler protocol for one TVM build."""
 
-import importlib.util
-import sys
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from kit.compilers.tvm.releases import RELEASES, requirements
-from kit.core.errors import KitError, Untested
+from kit.compilers import capabilities
+from kit.compilers.protocol import Build
+from kit.compilers.tvm import diagnostics, scripts
+from kit.compilers.tvm.environment import locate
+from kit.compilers.tvm.flags import settings_for
+from kit.compilers.tvm.releases import requirements
+from kit.compilers.tvm.runtime import TvmModule
+from kit.compilers.tvm.tracing import read_trace
+from kit.core.errors import CannotRun, Failure, Untested
+from kit.core.judging.dataflow import Dataflow
+from kit.core.options import Options
+from kit.core.program import Program
 from kit.core.toolchain import Toolchain
-from kit.execution.install import ensure_installed, site_packages
+from kit.core.values.arrays import dtype_named
+from kit.core.values.interface import Interface, Parameter, choose_function
+from kit.execution.job import Job
+from kit.execution.workers import Worker
+from kit.ir.trace import Snapshot, Trace
+
+_ONNX_ENTRY = "main"  # what the importer calls every graph
 
 
-@dataclass(frozen=True)
-class Build:
-    toolchain: Toolchain
-    python: Path
-    environment: tuple[tuple[str, str], ...]
-    stamp: str  # changes when the build does
+class TvmBuild(
+    Build,
+    capabilities.Inspecting,
+    capabilities.Tracing,
+    capabilities.Resuming,
+    capabilities.RunningPasses,
+    capabilities.RoundTripping,
+):
+    def __init__(self, toolchain: Toolchain) -> None:
+        self._toolchain = toolchain
+        script = Path(__file__).with_name("worker")
+        self._worker = Worker(locate(toolchain), script, diagnostics.explain)
+
+    def identity(self, options: Options) -> str:
+        return self._worker.environment.identity
+
+    def compile(self, program: Program, job: Job) -> TvmModule:
+        # In mode `passes` the job's folder already holds the program as it was before them.
+        stem = "after-passes" if job.options.mode == "passes" else "model"
+        source, settings = self._stage(program, job, stem), settings_for(job.options)
+        job.record(scripts.command(source, scripts.building(settings)))
+        position = len(job.commands) - 1
+
+        def record_run(steps: list[str]) -> None:
+            """One script builds and runs, since the module is never written to a file."""
+            del job.commands[position:]
+            job.record(scripts.command(source, [*scripts.building(settings), *steps]))
+
+        machine = self._call(job, "build", source=source, settings=settings)
+        entry = _ONNX_ENTRY if program.format == "onnx" else None
+        return TvmModule(job, machine, entry, record_run)
+
+    def interface(self, program: Program, job: Job) -> Interface:
+        described = self._call(job, "describe_functions", source=self._stage(program, job))
+        functions = {
+            name: Interface(name, tuple(map(_parameter, inputs)), tuple(map(_parameter, outputs)))
+            for name, (inputs, outputs) in described.items()
+        }
+        if not functions:
+            raise CannotRun("the module has no public Relax function to run")
+        return choose_function(functions, program.function)
+
+    def dataflow(
+        self, program: Program, function: str, dynamic_size: int, job: Job
+    ) -> list[Dataflow]:
+        source = self._stage(program, job)
+        described = self._call(job, "describe_dataflow", source=source, name=function)
+        return [Dataflow.of(each["inputs"], each["ops"], dynamic_size) for each in described]
+
+    def run_passes(self, program: Program, job: Job) -> Program:
+        source, settings = self._stage(program, job), settings_for(job.options)
+        passes = self._call(job, "find_passes", names=job.options.passes)
+        steps = scripts.transforming(settings, passes, "after-passes.py")
+        job.record(scripts.command(source, steps))
+        text = self._call(job, "transform", source=source, settings=settings, passes=passes)
+        return replace(program, format="relax", source=text.encode())
+
+    def round_trip(self, program: Program, job: Job) -> tuple[str, str] | None:
+        source = self._stage(program, job)
+        job.record(scripts.command(source, scripts.ROUND_TRIP))
+        changed = self._call(job, "round_trip", source=source, settings=settings_for(job.options))
+        if job.options.flags:
+            job.note("the flags had no effect: TVM runs no pass in a round trip")
+        return (changed[0], changed[1]) if changed else None
+
+    def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
+        log, failure = job.folder / "passes.jsonl", None
+        request = {"source": self._stage(program, job), "settings": settings_for(job.options)}
+        try:
+            self._call(
+                job, "trace", **request, passes=job.options.passes, log=log, complete=complete
+            )
+        except Failure as stopped:
+            if isinstance(stopped, Untested) or not log.exists():
+                raise
+            failure = stopped
+        return read_trace(log, str(self._toolchain), job, failure)
+
+    def resumptions(
+        self, ir: str, trace: Trace, retarget: bool
+    ) -> dict[str, capabilities.Resumption]:
+        if "@R.function" not in ir:
+            return {}  # the Relax functions are set aside, and the rest cannot be built on its own
+        return {"from the start": capabilities.Resumption("relax", ir)}
+
+    def replay(self, snapshot: Snapshot, job: Job) -> str | None:
+        before = Program("relax", snapshot.trace[snapshot.index - 1].text.encode())
+        with Job(job.options.changed(mode="passes", passes=(snapshot.name,))) as alone:
+            return self.run_passes(before, alone).text
+
+    def _call(self, job: Job, function: str, **arguments: Any) -> Any:
+        try:
+            return self._worker.call(job, function, **arguments)
+        finally:
+            diagnostics.require_known_cpu(job.log)
+
+    def _stage(self, program: Program, job: Job, stem: str = "model") -> dict[str, Any]:
+        """Write the program into the job's folder, and describe it for the worker."""
+        if self._toolchain.version:
+            job.record_install([line.split()[0] for line in requirements(self._toolchain)])
+        path = (job.folder / program.filename).with_stem(stem)
+        path.write_bytes(program.source)
+        return {"format": program.format, "path": path, "training": _is_training(program)}
 
 
-def locate(toolchain: Toolchain) -> Build:
-    if toolchain.version:
-        root = ensure_installed(toolchain, requirements(toolchain))
-        packages = sorted(path.name for path in site_packages(root).glob("*.dist-info"))
-        return Build(toolchain, root / "bin" / "python", (("PYTHONPATH", ""),), repr(packages))
-    if toolchain.folder:
-        return _own_build(toolchain, toolchain.folder)
-    spec = importlib.util.find_spec("tvm")
-    if not spec or not spec.origin:
-        raise Untested(f"TVM is not installed beside the kit; name a release: tvm@{RELEASES[-1]}")
-    return Build(toolchain, Path(sys.executable), (), _stamp(Path(spec.origin).parent))
+def _is_training(program: Program) -> bool:
+    if program.format != "onnx":
+        return False
+    from kit.formats.onnx.source import normalises_by_batch
+
+    return normalises_by_batch(program.source)
 
 
-def _own_build(toolchain: Toolchain, root: Path) -> Build:
-    """A virtual environment, or a source tree with its libraries in build/."""
-    if packages := sorted(root.glob("lib/python*/site-packages/tvm")):
-        return Build(toolchain, root / "bin" / "python", (("PYTHONPATH", ""),), _stamp(packages[0]))
-    if (root / "python" / "tvm").is_dir():
-        environment = ("PYTHONPATH", str(root / "python")), ("TVM_LIBRARY_PATH", f"{root}/build")
-        stamp = _stamp(root / "python" / "tvm", root / "build")
-        return Build(toolchain, Path(sys.executable), environment, stamp)
-    raise KitError(
-        f"There is no TVM in {root}. Give a virtual environment that has it, or a source tree."
-    )
-
-
-def _stamp(*folders: Path) -> str:
-    files = (p for f in folders for p in f.rglob("*") if p.suffix in (".py", ".so", ".dylib"))
-    times = [path.stat().st_mtime_ns for path in files if path.exists()]
-    return f"{len(times)} {sum(times)}"
+def _parameter(described: list[Any]) -> Parameter:
+    name, element, shape = described
+    return Parameter(name, dtype_named(element), None if shape is None else tuple(shape))

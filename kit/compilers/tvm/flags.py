@@ -1,34 +1,28 @@
-"""Spell a config as settings for TVM, which has a pass context and no command line."""
+"""Spell options as settings for TVM, which has a pass context and no command line."""
 
 from typing import Any
 
-from kit.execution.job import Job
+from kit.core.options import COMPILERS_OWN_TARGET, Options
 
 DEFAULT_OPT_LEVEL = 2  # TVM's own
 
 
-def settings_for(job: Job) -> dict[str, Any]:
-    config = job.config
-    if config.data_tiling not in ("default", "off"):
-        job.note(f"{config.data_tiling} data tiling was dropped: TVM has no such option")
-    options: dict[str, Any] = {}
-    context = {
-        "opt_level": int(config.opt_level[1]) if config.opt_level else DEFAULT_OPT_LEVEL,
-        "config": options,
-    }
+def settings_for(options: Options) -> dict[str, Any]:
+    config: dict[str, Any] = {}
     disabled, pipelines = [], []
-    for flag in config.flags:
+    for flag in options.flags:
         name, equals, value = flag.lstrip("-").partition("=")
         if name == "disabled-pass":
             disabled += value.split(",")
         elif name == "pipeline":
             pipelines.append(value)
         else:
-            options[name] = _typed(value) if equals else True
+            config[name] = _typed(value) if equals else True
+    level = int(options.opt_level[1]) if options.opt_level else DEFAULT_OPT_LEVEL
     return {
-        "context": {**context, "disabled_pass": disabled},
+        "context": {"opt_level": level, "config": config, "disabled_pass": disabled},
         "pipelines": pipelines,
-        "cpu": config.target,
+        "cpu": None if options.target == COMPILERS_OWN_TARGET else options.target,
     }
 
 

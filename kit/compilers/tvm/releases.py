@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from packaging.version import Version
+
 from kit.core.toolchain import Toolchain
 
 # With a newer tvm-ffi, 0.25 does not import, and the others crash when they serialise IR.
@@ -16,7 +18,8 @@ THIRD_PARTY = {
 
 _ONNX = "onnx==1.24.0"
 _ML_DTYPES = "ml-dtypes==0.6.0"  # 0.7.0 takes a second longer to import
-_OLDER_ONNX = {"0.19.0": "onnx==1.17.0"}  # its importer needs onnx.mapping
+# 0.19's importer needs onnx.mapping, which 1.18 is the last to have, and the first for Python 3.13.
+_OLDER_ONNX = {"0.19.0": "onnx==1.18.0"}
 
 
 def requirements(toolchain: Toolchain) -> list[str]:
@@ -25,5 +28,8 @@ def requirements(toolchain: Toolchain) -> list[str]:
     if version in THIRD_PARTY:
         pins = (Path(__file__).parent / "pins" / f"{version}.txt").read_text()
         return [*(" ".join(pin.split()) for pin in pins.replace("\\\n", "").splitlines()), *others]
-    ffi = [f"apache-tvm-ffi=={_FFI[version]}"] if version in _FFI else []
+    # A post-release or a patch release needs the same tvm-ffi as the others of its series.
+    series = Version(version).release[:2]
+    pins_for_series = (ffi for known, ffi in _FFI.items() if Version(known).release[:2] == series)
+    ffi = [f"apache-tvm-ffi=={pin}" for pin in pins_for_series]
     return [f"apache-tvm=={version}", *ffi, *others]

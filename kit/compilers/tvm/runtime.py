@@ -1,40 +1,32 @@
-"""Run a module that a worker has built and still holds."""
+"""Run a module that a worker has built and still holds. Saving one would need a linker."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 
+from kit.compilers.protocol import Module
 from kit.compilers.tvm import scripts
-from kit.compilers.tvm.workers import ask_at
 from kit.core.errors import CannotRun, Failure
-from kit.core.values.arrays import Arrays, read_npy, write_npy
-from kit.core.values.interface import Signature
+from kit.core.values.arrays import Arrays
+from kit.core.values.interface import Interface
 from kit.execution.job import Job
+from kit.execution.workers import Remote
 
 
-class TvmModule:
-    emulated = False
-    precision = None
-
+class TvmModule(Module):
     def __init__(
-        self, job: Job, address: Path, functions: Sequence[str], record: Callable[[list[str]], None]
+        self, job: Job, machine: Remote, entry: str | None, record: Callable[[list[str]], None]
     ) -> None:
-        self._job, self._address, self._functions, self._record = job, address, functions, record
+        """`entry` is the function to call, where that is not the one that the program names."""
+        self._job, self._machine, self._entry, self._record = job, machine, entry, record
 
-    def run(self, signature: Signature, inputs: Arrays) -> Arrays:
-        if opaque := [p.name for p in signature.inputs if p.dtype is None]:
+    def run(self, interface: Interface, inputs: Arrays) -> Arrays:
+        if opaque := [p.name for p in interface.inputs if p.dtype is None]:
             raise CannotRun(f"{opaque[0]} has a type that the kit cannot pass")
-        # The ONNX importer calls every graph `main`.
-        function = signature.function if signature.function in self._functions else "main"
-        self._record(scripts.running(function, len(inputs)))
-        given = [(self._job.folder / f"input_{i}.npy", a.dtype.name) for i, a in enumerate(inputs)]
-        for (path, _), array in zip(given, inputs, strict=True):
-            write_npy(path, array)
-        arguments = {"function": function, "inputs": given, "folder": self._job.folder}
+        function = self._entry or interface.function
+        self._record(scripts.running(function, inputs))
         try:
-            outputs = ask_at(self._address, self._job, "the runtime", "run", arguments)
+            return tuple(self._machine.call(self._job, function=function, inputs=inputs))
         except Failure as failure:
-            if failure.signature == "SIGILL" and self._job.config.target not in (None, "host"):
-                target = self._job.config.target
+            target = self._job.options.target
+            if failure.signature == "SIGILL" and target not in (None, "host"):
                 raise CannotRun(f"this machine's CPU cannot run code for {target}") from failure
             raise
-        return tuple(read_npy(Path(path)).view(dtype) for path, dtype in outputs)

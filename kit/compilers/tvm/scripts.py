@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from kit.core.values.arrays import Arrays, is_numpy_native
+
 _LOAD = {
     "onnx": [
         "import onnx",
@@ -50,10 +52,15 @@ def transforming(settings: dict[str, Any], passes: list[str], result: str) -> li
     ]
 
 
-def running(function: str, inputs: int) -> list[str]:
-    arguments = ", ".join(f"tensor(numpy.load('input_{index}.npy'))" for index in range(inputs))
+def running(function: str, inputs: Arrays) -> list[str]:
+    loads = []
+    for index, array in enumerate(inputs):
+        # A .npy file holds a type that numpy lacks as raw elements.
+        view = "" if is_numpy_native(array.dtype) else f".view(ml_dtypes.{array.dtype.name})"
+        loads.append(f"tensor(numpy.load('input_{index}.npy'){view})")
+    arguments = ", ".join(loads)
     return [
-        "import numpy",
+        "import ml_dtypes, numpy",
         "tensor = getattr(tvm.runtime, 'tensor', None) or tvm.nd.array",
         f"result = vm[{function!r}]({arguments})",
         "for index, value in enumerate([result] if hasattr(result, 'numpy') else result):",

@@ -9,6 +9,7 @@ from kit.ir.trace import Edit, Trace, compress
 
 
 def read_trace(log: Path, toolchain: str, job: Job, failure: Failure | None) -> Trace:
+    backend = str(job.options.backend)
     edits: list[Edit] = []
     running: list[str] = []
     with log.open() as lines:
@@ -21,8 +22,6 @@ def read_trace(log: Path, toolchain: str, job: Job, failure: Failure | None) -> 
             else:
                 edits.append(Edit(name, compress(text)))
     if not failure:
-        return Trace(toolchain, job.config.backend, edits, "python", Verdict.COMPILED)
+        return Trace(toolchain, backend, edits, "python", Verdict.COMPILED)
     stopped_in = running[-1] if running else None
-    return Trace(
-        toolchain, job.config.backend, edits, "python", failure.verdict, failure.message, stopped_in
-    )
+    return Trace(toolchain, backend, edits, "python", failure.verdict, failure.message, stopped_in)

@@ -1,130 +1,173 @@
-"""Decide whether outputs match a reference."""
+"""Decide whether outputs are right.
 
+A value is right if it is within a few last places of the expected one, or within what rounding
+can do to that value. It is wrong if no legal evaluation could give it. In between it is undecided.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import ml_dtypes
 import numpy as np
 
-from kit.core.judging.rounding import widen
-from kit.core.values.arrays import Array, Arrays, DType, describe, is_inexact
+from kit.core.errors import Verdict
+from kit.core.judging.bounds import around, default_bounds, stated_bounds, union, within
+from kit.core.judging.reference import Reference
+from kit.core.judging.rounding import Rounding
+from kit.core.options import Options
+from kit.core.values.arrays import Array, Arrays, DType, describe, widen
 
-# Per element type: the relative tolerance, and the absolute error of a library function near 1.
-TOLERANCES = {
-    "float64": (1e-9, 1e-12),
-    "float32": (1e-4, 2e-6),
-    "float16": (1e-2, 1e-3),
-    "bfloat16": (5e-2, 8e-3),
-}
-EIGHT_BIT_TOLERANCE = (0.26, 2e-3)
-F32_SHAKE_TO_F64 = 1e-8
-TIPPED_SHARE = 0.02
+# A difference that rounding explains gets a note from this share of the output's largest value up.
+NOTABLE_DIFFERENCE = 0.01
+MeasureRounding = Callable[[], Sequence[Rounding | None]]
 
 
 @dataclass(frozen=True)
-class Reference:
-    outputs: Arrays
-    origin: str
-    slack: Arrays | None = None  # see kit.core.judging.rounding
+class Judgement:
+    verdict: Verdict  # `ok`, `wrong`, or `compiled` for undecided
+    message: str = ""
+    signature: str | None = None  # values, shape or dtype
+    mismatches: Arrays = ()
+    bounds: Arrays = ()
     notes: tuple[str, ...] = ()
-    stated: tuple[float, float] | None = None  # the rtol and atol that came with the values
 
 
 @dataclass(frozen=True)
-class Tolerance:
-    """With `rtol` or `atol` set, the test is exactly `|error| <= atol + rtol * |expected|`."""
+class Judge:
+    """Compares outputs with one reference."""
 
-    rtol: float | None = None
-    atol: float | None = None
-    precision: DType | None = None  # the narrowest float that the values passed through
+    reference: Reference
+    options: Options
+    measure_rounding: MeasureRounding  # it is costly, so is called only for values that differ
+    precision: DType | None = None  # the type to which a compiler narrowed the program
 
-    @property
-    def explicit(self) -> bool:
-        return self.rtol is not None or self.atol is not None
+    def judge(self, outputs: Arrays) -> Judgement:
+        if judgement := self._judge_types(outputs):
+            return judgement
+        expected = self.reference.outputs
+        close = [self._legal(want, None) for want in expected]
+        if not _any(differing(outputs, expected, close)):
+            return Judgement(Verdict.OK)
 
+        roundings = self.measure_rounding()
+        legal = list(map(self._legal, expected, roundings))
+        unexplained = differing(outputs, expected, legal)
+        if not _any(unexplained):
+            return Judgement(Verdict.OK, notes=_notes_on_rounding(outputs, expected))
 
-@dataclass(frozen=True)
-class Mismatch:
-    kind: str  # values, shape or dtype
-    message: str
+        possible = tuple(map(self._possible, expected, roundings, legal))
+        wrong = differing(outputs, expected, possible)
+        if _any(wrong):
+            message = describe_difference(outputs, expected, wrong)
+            return Judgement(Verdict.WRONG, message, "values", wrong, possible)
 
+        index = next(index for index, mask in enumerate(unexplained) if mask.any())
+        rounding = roundings[index]
+        assert rounding
+        is_undefined = (
+            rounding.undefined is not None
+            and (
+                rounding.undefined.reshape(*expected[index].shape, -1).any(-1) & unexplained[index]
+            ).any()
+        )
+        why = rounding.why_undefined if is_undefined else rounding.why_undecided
+        return undecided(describe_difference(outputs, expected, unexplained), why)
 
-def compare(actual: Arrays, reference: Reference, tolerance: Tolerance) -> Mismatch | None:
-    """The first way in which `actual` differs from the reference, if any."""
-    if len(actual) != len(reference.outputs):
-        return Mismatch("shape", f"{len(actual)} outputs, expected {len(reference.outputs)}")
-    for index, (got, want) in enumerate(zip(actual, reference.outputs, strict=True)):
-        if got.shape != want.shape or got.dtype != want.dtype:
-            kind = "shape" if got.shape != want.shape else "dtype"
-            return Mismatch(kind, f"output {index} is {describe(got)}, expected {describe(want)}")
-    for index, wrong in enumerate(wrong_elements(actual, reference, tolerance)):
-        if wrong.any():
-            at = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
-            got, want = actual[index][at], reference.outputs[index][at]
-            return Mismatch(
-                "values",
-                f"{wrong.sum()} of {wrong.size} values differ in output {index}; "
-                f"at {list(at)} got {got!s}, expected {want!s}",
+    def _judge_types(self, outputs: Arrays) -> Judgement | None:
+        expected = self.reference.outputs
+        if len(outputs) != len(expected):
+            return Judgement(
+                Verdict.WRONG, f"{len(outputs)} outputs, expected {len(expected)}", "shape"
             )
+        for index, (got, want) in enumerate(zip(outputs, expected, strict=True)):
+            if got.shape == want.shape and got.dtype == want.dtype:
+                continue
+            message = f"output {index} is {describe(got)}, expected {describe(want)}"
+            signature = "dtype" if got.shape == want.shape else "shape"
+            if signature == "shape" and got.ndim == want.ndim:
+                rounding = self.measure_rounding()[index]
+                if rounding and rounding.shape_varies:
+                    return undecided(message, "that shape depends on rounding or on chance")
+            bounds = tuple(self._legal(each, None) for each in expected)
+            mismatches = differing(outputs, expected, bounds)
+            return Judgement(Verdict.WRONG, message, signature, mismatches, bounds)
+        return None
+
+    def _legal(self, expected: Array, rounding: Rounding | None) -> Array:
+        """The bounds of what is right."""
+        if self.options.has_tolerance:
+            return stated_bounds(expected, self.options.rtol or 0, self.options.atol or 0)
+        bounds = default_bounds(expected, self.precision, _fitting(rounding, expected))
+        # Expected values are no more exact than their author says, such as to four decimals.
+        if self.reference.stated_tolerance and expected.dtype.kind not in "biu":
+            return union(bounds, stated_bounds(expected, *self.reference.stated_tolerance))
+        return bounds
+
+    def _possible(self, expected: Array, rounding: Rounding | None, legal: Array) -> Array:
+        """The bounds of what is not wrong."""
+        if not (rounding := _fitting(rounding, expected)):
+            return legal
+        if rounding.undecided_error is not None and not self.options.has_tolerance:
+            legal = union(legal, around(expected, rounding.undecided_error))
+        if rounding.undefined is not None:
+            legal = union(legal, around(expected, np.inf), where=rounding.undefined)
+        return legal
+
+
+def judge_within(outputs: Arrays, expected: Arrays, bounds: Arrays) -> Judgement:
+    """Judge by the bounds that an earlier judgement worked out."""
+    judge = Judge(Reference(expected, ""), Options(), lambda: [None] * len(expected))
+    if list(map(describe, outputs)) != list(map(describe, expected)):
+        return judge.judge(outputs)
+    wrong = differing(outputs, expected, bounds)
+    if not _any(wrong):
+        return Judgement(Verdict.OK)
+    message = describe_difference(outputs, expected, wrong)
+    return Judgement(Verdict.WRONG, message, "values", wrong, bounds)
+
+
+def undecided(difference: str, why: str) -> Judgement:
+    return Judgement(Verdict.COMPILED, f"undecided, because {why}: {difference}")
+
+
+def differing(outputs: Arrays, expected: Arrays, bounds: Sequence[Array]) -> Arrays:
+    """Per output, which values are out of bounds. A wrong shape makes them all so."""
+    masks = []
+    for got, want, limits in zip(outputs, expected, bounds, strict=True):
+        if widen(got).shape == widen(want).shape and got.shape == want.shape:
+            masks.append(np.asarray(~within(got, want, limits)))
+        else:
+            masks.append(np.ones(got.shape, bool))
+    return tuple(masks)
+
+
+def describe_difference(outputs: Arrays, expected: Arrays, masks: Arrays) -> str:
+    index, mask = next((index, mask) for index, mask in enumerate(masks) if mask.any())
+    at = tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
+    return (
+        f"{mask.sum()} of {mask.size} values differ in output {index}; "
+        f"at {list(at)} got {outputs[index][at]!s}, expected {expected[index][at]!s}"
+    )
+
+
+def _any(masks: Arrays) -> bool:
+    return any(mask.any() for mask in masks)
+
+
+def _fitting(rounding: Rounding | None, expected: Array) -> Rounding | None:
+    """A measurement of an output of another shape says nothing of these values."""
+    if rounding and rounding.error.shape == widen(expected).shape:
+        return rounding
     return None
 
 
-def wrong_elements(actual: Arrays, reference: Reference, tolerance: Tolerance) -> Arrays:
-    """Per output, which elements are out of tolerance. A wrong shape makes them all wrong."""
-    slack = reference.slack or tuple(np.zeros(()) for _ in reference.outputs)
-    return tuple(
-        _wrong(got, want, extra, reference.stated, tolerance)
-        if got.shape == want.shape
-        else np.ones(got.shape, bool)
-        for got, want, extra in zip(actual, reference.outputs, slack, strict=False)
-    )
-
-
-def narrowest(*dtypes: DType | None) -> DType | None:
-    floats = [dtype for dtype in dtypes if dtype is not None and is_inexact(dtype)]
-    return max(floats, key=lambda dtype: float(ml_dtypes.finfo(dtype).eps), default=None)
-
-
-def _wrong(
-    got: Array, want: Array, slack: Array, stated: tuple[float, float] | None, tolerance: Tolerance
-) -> Array:
-    inexact = is_inexact(want.dtype)
-    precision = narrowest(want.dtype, tolerance.precision) or np.dtype("float64")
-    with np.errstate(all="ignore"):
-        right = got == want
-        got, want = widen(got), widen(want)
-        error, size = np.abs(got - want), np.abs(want)
-        if inexact:
-            right |= np.isnan(got) & np.isnan(want)
-            # A value beyond the range of the narrower type rightly overflows.
-            right |= np.isinf(got) & (got == widen(np.asarray(want.real).astype(precision)))
-        if tolerance.explicit:
-            allowed = (tolerance.atol or 0) + (tolerance.rtol or 0) * size
-            exact = not inexact and not np.any(allowed)  # f64 cannot hold every i64
-            return np.asarray(~(right | (np.isfinite(want) & (error <= allowed) & (not exact))))
-        if inexact:
-            right |= np.isfinite(want) & (error <= _default_allowance(size, slack, precision))
-    # Among many values a few fall on an edge (a tie, a threshold), and rounding may tip them.
-    few = right.size * TIPPED_SHARE + (precision.itemsize <= 2 and right.size >= 16)
-    if np.count_nonzero(~right) <= few and (not inexact or precision.itemsize < 8):
-        right |= (slack > 0) & (error <= 4 * slack)
-    # Expected values are no more exact than their author says, such as to four decimals.
-    if stated and inexact:
-        right |= np.isclose(got, want, *stated)
-    return np.asarray(~right)
-
-
-def _default_allowance(size: Array, slack: Array, precision: DType) -> Array:
-    name = np.dtype(ml_dtypes.finfo(precision).dtype).name
-    rtol, full_floor = TOLERANCES.get(name, EIGHT_BIT_TOLERANCE)
-    sizes = size[np.isfinite(size) & (size > 0) & (size < ml_dtypes.finfo(precision).max / 2)]
-    # The median, so that a few huge values do not excuse errors in all the rest.
-    typical = float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 0.0
-    # Outputs that are all tiny are still checked.
-    floor = min(full_floor, sizes.max() / 16) if sizes.size else full_floor
-    denormal = float(ml_dtypes.finfo(precision).tiny)
-    # What cancels to zero whatever the inputs is all noise, and others' noise may be louder.
-    noise = np.clip(64 * slack, 50 * full_floor, min(500 * full_floor, 0.1)) * (
-        (slack > 0) & (size <= 8 * slack)
-    )
-    slack = slack * F32_SHAKE_TO_F64 if name == "float64" else slack
-    return np.asarray(rtol * (size + typical) + max(floor, denormal) + slack + noise)
+def _notes_on_rounding(outputs: Arrays, expected: Arrays) -> tuple[str, ...]:
+    notes = []
+    for index, (got, want) in enumerate(zip(outputs, expected, strict=True)):
+        with np.errstate(invalid="ignore"):
+            difference = np.nan_to_num(np.abs(widen(got) - widen(want)), posinf=np.inf)
+        largest = np.nan_to_num(np.abs(widen(want)), posinf=0).max(initial=0)
+        if (worst := difference.max(initial=0)) > NOTABLE_DIFFERENCE * largest:
+            notes.append(
+                f"output {index} differs by up to {worst:.2g}, which rounding can explain there"
+            )
+    return tuple(notes)

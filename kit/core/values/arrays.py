@@ -1,7 +1,7 @@
 """Element types, and getting arrays in and out of files."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,28 @@ def element_name(dtype: DType) -> str:
     return next((name for name, known in ELEMENT_TYPES.items() if known == dtype), dtype.name)
 
 
+def dtype_named(name: str | None) -> DType | None:
+    """The element type that MLIR (`f32`) or numpy (`float32`) calls so, if the kit can hold it."""
+    by_numpy_name = (dtype for dtype in ELEMENT_TYPES.values() if dtype.name == name)
+    return ELEMENT_TYPES.get(name or "", next(by_numpy_name, None))
+
+
 def is_inexact(dtype: DType) -> bool:
     return dtype.kind in "fc" or "float" in dtype.name
+
+
+def narrowest(*dtypes: DType | None) -> DType | None:
+    """The least precise of the float types among these."""
+    floats = [dtype for dtype in dtypes if dtype is not None and is_inexact(dtype)]
+    return max(floats, key=lambda dtype: float(ml_dtypes.finfo(dtype).eps), default=None)
+
+
+def widen(array: Array) -> Array:
+    """The values as f64. A complex array gains a last axis, for its two parts."""
+    if array.dtype.kind == "c":
+        return np.stack([array.real, array.imag], axis=-1).astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(array, np.float64)
 
 
 def is_numpy_native(dtype: DType) -> bool:
@@ -74,13 +94,15 @@ def read_npy(path: Path) -> Array:
         raise Untested(f"an output was not written whole; is the disk full? ({error})") from error
 
 
-def write_npy(path: Path, array: Array) -> None:
-    """Types that .npy cannot name are stored as raw elements; a signature gives them back."""
+def npy_bytes(array: Array) -> bytes:
+    """A .npy file. Types that it cannot name go in as raw elements; an interface restores them."""
     stored = array if is_numpy_native(array.dtype) else array.view(f"V{array.itemsize}")
-    np.save(path, stored, allow_pickle=False)
+    buffer = io.BytesIO()
+    np.save(buffer, stored, allow_pickle=False)
+    return buffer.getvalue()
 
 
-def pack(groups: Mapping[str, Arrays]) -> bytes:
+def pack(groups: Mapping[str, Sequence[Array]]) -> bytes:
     """Named lists of arrays as one checksummed archive that keeps every element type."""
     members: dict[str, Any] = {
         f"{group}:{index}:{array.dtype.name}": array.view(f"V{array.itemsize}")

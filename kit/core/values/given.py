@@ -8,7 +8,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,25 +24,27 @@ from kit.core.values.literals import is_literal, parse_literal
 _ZIP = b"PK"
 _NPY = b"\x93NUMPY"
 
+Decode = Callable[[list[Any]], tuple[Any, ...] | None]
 
-def read_values(given: Any, role: str, onnx_model: bytes | None = None) -> tuple[Any, ...] | None:
-    """`role` is `input` or `output`. Lists and numbers wait for a signature to give them a type.
 
-    None if the model declares one of them as something that the kit cannot hold, such as strings.
+def read_values(given: Any, role: str, decode: Decode) -> tuple[Any, ...] | None:
+    """Read paths and literals. Lists and numbers wait for an interface to give them a type.
+
+    `role` is `input` or `output`. `decode` reads the files that only the program's format can, and
+    gives None if one holds what the kit cannot pass, such as strings.
     """
-    if isinstance(given, Mapping):
-        return tuple(Named(k, one) for k, v in given.items() for one in _first(v, role))
-    listed = given if isinstance(given, list | tuple) else [given]
-    values = [value for item in listed for value in _read(item, role)]
-    if not any(isinstance(value, ValueFile) for value in values):
-        return tuple(values)
-    from kit.formats.onnx.values import decode
-
-    return decode(values, role, onnx_model)
-
-
-def _first(value: Any, role: str) -> tuple[Any, ...]:
-    return (read_values([value], role) or ())[:1]
+    if not isinstance(given, Mapping):
+        listed = given if isinstance(given, list | tuple) else [given]
+        return decode([value for item in listed for value in _read(item, role)])
+    named = []
+    for name, item in given.items():
+        values = decode(list(_read(item, role)))
+        if values is None:
+            return None
+        if len(values) != 1:
+            raise KitError(f"{name!r} is given {len(values)} tensors. Give one for each name.")
+        named.append(Named(name, values[0]))
+    return tuple(named)
 
 
 def data_set_with_outputs(inputs: Any) -> Path | None:
@@ -97,21 +99,21 @@ def _number(text: str) -> int | float | None:
 
 def _from_path(path: Path, role: str) -> Iterator[Any]:
     if os.path.isdir(path):
-        # A model may have no inputs at all.
-        if not (files := _data_set(path, role)) and (
-            role == "output" or not _data_set(path, "output")
-        ):
+        files = _data_set(path, role)
+        has_no_inputs = role == "input" and _data_set(path, "output")
+        if not files and not has_no_inputs:
             raise KitError(f"{path} has no {role}_0.pb. Name a test_data_set_N folder, or a file.")
         yield from (value for file in files for value in _from_path(file, role))
         return
     data = read_file(path, require_tensor_fits)
-    if path.suffix in (".bin", ".raw"):
+    suffix = path.suffix.lower()
+    if suffix in (".bin", ".raw"):
         yield RawBytes(path.name, data)
-    elif path.suffix == ".pb":
+    elif suffix == ".pb":
         yield ValueFile(path, data)
-    elif data.startswith(_ZIP) and path.suffix == ".npz":
+    elif data.startswith(_ZIP) and suffix == ".npz":
         yield from _from_npz(data, path)
-    elif data.startswith(_NPY) or path.suffix == ".npy":
+    elif data.startswith(_NPY) or suffix == ".npy":
         yield _from_npy(data, str(path))
     else:
         raise KitError(
@@ -121,7 +123,8 @@ def _from_path(path: Path, role: str) -> Iterator[Any]:
 
 
 def _data_set(folder: Path, role: str) -> list[Path]:
-    files = (file for file in folder.iterdir() if re.fullmatch(rf"{role}_\d+\.pb", file.name))
+    pattern = rf"{role}_\d+\.pb"
+    files = (file for file in folder.iterdir() if re.fullmatch(pattern, file.name.lower()))
     return sorted(files, key=lambda file: int(file.stem.partition("_")[2]))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from kit.core.errors import KitError
 from kit.core.values.arrays import Array, Arrays, DType, as_array, describe, element_name
+from kit.core.values.dimensions import size_of
 
 Dimension = int | str  # a string names a dynamic dimension; "?" is an unnamed one
 
@@ -58,7 +59,9 @@ class Parameter:
         array = as_array(value)
         if self.dtype is None:
             return array
-        if not hasattr(value, "dtype"):
+        # A bare number has no width of its own: an `index` may be given as any integer.
+        is_number = self.scalar and array.dtype.kind == self.dtype.kind == "i"
+        if is_number or not hasattr(value, "dtype"):
             with np.errstate(all="ignore"):
                 cast = array.astype(self.dtype)
             return array if self.dtype.kind in "biu" and (cast != array).any() else cast
@@ -80,7 +83,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Signature:
+class Interface:
     function: str
     inputs: tuple[Parameter, ...]
     outputs: tuple[Parameter, ...]
@@ -101,6 +104,12 @@ class Signature:
             if not _shape_fits(parameter.shape, array.shape, sizes):
                 agreed = f" Other dimensions have set {sizes}." if sizes else ""
                 raise KitError(f"{problem}{agreed} Check the shapes and the order of the inputs.")
+        for dimension, size in sizes.items():
+            if (required := size_of(dimension, sizes)) not in (None, size):
+                raise KitError(
+                    f"A dimension of {self} is {dimension}, which these inputs make {required}, "
+                    f"but it is given as {size}. Check the shapes."
+                )
         return arrays
 
     def fit_expected(self, values: Sequence[Any]) -> Arrays:
@@ -117,7 +126,7 @@ class Signature:
             raise KitError(f"{self} needs {wanted} {noun}(s), not {given}. Give each, in order.")
 
 
-def choose_function(available: Mapping[str, Signature], wanted: str | None) -> Signature:
+def choose_function(available: Mapping[str, Interface], wanted: str | None) -> Interface:
     """The function asked for, else the only one, else `main`."""
     name = wanted.lstrip("@") if wanted else "main"
     if name in available:
@@ -142,9 +151,15 @@ def _in_order(parameters: Sequence[Parameter], values: Sequence[Any]) -> Sequenc
 def _shape_fits(
     declared: tuple[Dimension, ...] | None, actual: tuple[int, ...], sizes: dict[str, int]
 ) -> bool:
+    """Whether the shapes agree. `sizes` holds, and gains, the size of each named dimension."""
     if declared is None:
         return True
-    return len(declared) == len(actual) and all(
-        want == "?" or got == (sizes.setdefault(want, got) if isinstance(want, str) else want)
-        for want, got in zip(declared, actual, strict=True)
-    )
+    if len(declared) != len(actual):
+        return False
+    for dimension, size in zip(declared, actual, strict=True):
+        if dimension == "?":
+            continue
+        required = sizes.setdefault(dimension, size) if isinstance(dimension, str) else dimension
+        if size != required:
+            return False
+    return True

@@ -54,7 +54,8 @@ def _number(word: str, element: str) -> float | np.uint64:
         return float(word)
     value, bits = int(_TRUTH.get(word.lower(), word)), int(element.lstrip("sui"))
     # A type without a sign, such as i8, takes both -1 and 255.
-    low = 0 if element[0] == "u" or bits == 1 else -(2 ** (bits - 1))
-    if not low <= value < 2 ** (bits - (element[0] == "s")):
+    low = 0 if element.startswith("u") or bits == 1 else -(2 ** (bits - 1))
+    high = 2 ** (bits - 1) if element.startswith("s") else 2**bits
+    if not low <= value < high:
         raise ValueError(f"{word} is out of range")
     return np.uint64(value % 2**64)

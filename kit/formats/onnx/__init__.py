@@ -1,1 +1,101 @@
-"""ONNX models."""
+"""ONNX models. The onnx package is slow to import, so each method imports what it needs."""
+
+import codecs
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from kit.core.format import Format
+from kit.core.graph import Graph
+from kit.core.judging.reference import NoReference, Reference
+from kit.core.judging.rounding import Rounding
+from kit.core.options import Options
+from kit.core.reading import ValueFile
+from kit.core.values.arrays import Arrays, DType
+from kit.core.values.interface import Interface, choose_function
+from kit.formats.onnx import reference as evaluator
+
+_TEXT_HEADER = re.compile(r"\A(?:\s*#[^\n]*\n)*\s*<\s*\w+\s*:")
+
+
+class OnnxFormat(Format):
+    name = "onnx"
+    suffixes = hunted_suffixes = (".onnx", ".onnxtxt")
+    default_reference = "onnxruntime"
+
+    def read_binary(self, data: bytes, path: Path) -> bytes | None:
+        if path.suffix.lower() != ".onnx" or data.lstrip().startswith((b"<", codecs.BOM_UTF8)):
+            return None
+        from kit.formats.onnx.source import read_binary
+
+        return read_binary(data, path)
+
+    def recognises(self, text: str, path: Path) -> bool:
+        return bool(_TEXT_HEADER.match(text))
+
+    def read_text(self, text: str, folder: Path) -> bytes:
+        from kit.formats.onnx.source import read_text
+
+        return read_text(text, folder)
+
+    def is_text(self, source: bytes) -> bool:
+        return False
+
+    def outline(self, source: bytes) -> str:
+        from kit.formats.onnx.source import outline
+
+        return outline(source)
+
+    def encode(self, source: bytes, suffix: str) -> bytes:
+        from kit.formats.onnx.source import as_text
+
+        return as_text(source).encode() if suffix == ".onnxtxt" else source
+
+    def adapt(
+        self, source: bytes, opset: int | None, dims: Mapping[str, int]
+    ) -> tuple[bytes, list[str]]:
+        from kit.formats.onnx.adapt import adapt
+
+        return adapt(source, opset, dims)
+
+    def suggestions(self, source: bytes) -> list[str]:
+        from kit.formats.onnx.adapt import suggestions
+
+        return suggestions(source)
+
+    def decode_values(self, source: bytes, values: list[Any], role: str) -> tuple[Any, ...] | None:
+        if not any(isinstance(value, ValueFile) for value in values):
+            return tuple(values)
+        from kit.formats.onnx.values import decode
+
+        return decode(values, role, source)
+
+    def interface(self, source: bytes, function: str | None) -> Interface:
+        from kit.formats.onnx.source import interface_of
+
+        declared = interface_of(source)
+        return choose_function({declared.function: declared}, function)
+
+    def reference(
+        self, source: bytes, inputs: Arrays, limits: Options, second_opinion: bool
+    ) -> Reference | NoReference:
+        return evaluator.reference(source, inputs, limits, second_opinion)
+
+    def rounding(
+        self, source: bytes, inputs: Arrays, precision: DType | None, limits: Options
+    ) -> Sequence[Rounding] | None:
+        return evaluator.rounding(source, inputs, precision, limits)
+
+    def undefined_behaviour(self, source: bytes, inputs: Arrays, limits: Options) -> str | None:
+        return evaluator.undefined_behaviour(source, inputs, limits)
+
+    def graph(self, source: bytes) -> Graph:
+        from kit.formats.onnx.graph import OnnxGraph
+
+        return OnnxGraph(source)
+
+    def count_nodes(self, source: bytes) -> int:
+        from kit.formats.onnx.source import count_nodes
+
+        return count_nodes(source)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import onnx
+import onnx.inliner
 import onnx.version_converter
 
 from kit.core.errors import KitError
@@ -19,6 +20,9 @@ def adapt(source: bytes, opset: int | None, dims: Mapping[str, int]) -> tuple[by
         notes.append("dimensions were fixed: " + ", ".join(f"{k}={v}" for k, v in dims.items()))
     if opset is not None and opset != (original := _opset(model)):
         try:
+            if model.functions:  # the converter would drop them, and keep the calls
+                model = onnx.inliner.inline_local_functions(model, convert_version=True)
+                notes.append("the model's local functions were inlined, to convert them")
             model = onnx.version_converter.convert_version(model, opset)
         except (RuntimeError, TypeError, onnx.version_converter.ConvertError) as error:
             cause = str(error).rpartition("failed: ")[2]

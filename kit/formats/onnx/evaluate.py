@@ -1,52 +1,61 @@
-"""Child process: evaluate `model.onnx` on `inputs.npz` in a folder, and write `reference.npz`."""
+"""A worker's script: evaluate an ONNX model, as written and with rounding errors added."""
 
-import json
 import signal
-import sys
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 
-from kit.core.judging.compare import Reference, Tolerance, compare, narrowest
-from kit.core.judging.rounding import measure_slack
-from kit.core.values.arrays import Arrays, DType, as_array, is_numpy_native, pack, unpack
+from kit.core.values.arrays import Arrays, DType, is_numpy_native
 from kit.formats.onnx.randomness import random_outputs
-from kit.formats.onnx.source import cast_targets, graph_inputs, parameter_of
+from kit.formats.onnx.simulation import trials
+from kit.formats.onnx.simulation.kernels import EVALUATORS, tensors_in
+from kit.formats.onnx.source import graph_inputs, parameter_of
 
 SECOND_OPINION_SECONDS = 5
-Evaluate = Callable[[Arrays], Arrays]
+PROBLEM_CHARACTERS = 300
 
 
-def _onnxruntime(model: onnx.ModelProto) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    # The reference should be the operators as written, not another optimiser's view of them.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 4
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-    )
-
-
-def _onnx_reference(model: onnx.ModelProto) -> Any:
-    from onnx.reference import ReferenceEvaluator
-
-    return ReferenceEvaluator(model)
-
-
-def _evaluator(model: onnx.ModelProto, session: Any) -> Evaluate:
-    names = [value.name for value in graph_inputs(model.graph)]
+def evaluate(source: bytes, inputs: Arrays, both: bool) -> dict[str, Any]:
+    """By evaluator, its outputs or its problem. The second is asked only if need be, or `both`."""
+    model = onnx.load_model_from_string(source)
+    report: dict[str, Any] = {"outputs": {}, "problems": {}, "refused_inputs": False}
+    if random := random_outputs(model, inputs):
+        report["problems"]["the model"] = f"{min(random.values())} gives random values"
+        return report
+    feed = dict(zip((value.name for value in graph_inputs(model.graph)), inputs, strict=True))
     declared = [parameter_of(value).dtype for value in model.graph.output]
+    signal.signal(signal.SIGALRM, _give_up)
+    for origin, start in EVALUATORS.items():
+        if report["outputs"] and not both:
+            break
+        session = None
+        signal.alarm(SECOND_OPINION_SECONDS if report["outputs"] else 0)
+        try:
+            session = start(model)
+            outputs = map(_as_declared, session.run(None, feed), declared)
+            report["outputs"][origin] = tensors_in(list(outputs))
+        except Exception as error:  # each library has its own family of errors
+            report["problems"][origin] = " ".join(str(error).split())[:PROBLEM_CHARACTERS]
+            if session is not None and "[ONNXRuntimeError]" in str(error):
+                report["refused_inputs"] = True
+        finally:
+            signal.alarm(0)
+    return report
 
-    def evaluate(inputs: Arrays) -> Arrays:
-        outputs = session.run(None, dict(zip(names, inputs, strict=True)))
-        return _tensors(list(map(_as_declared, outputs, declared)))
 
-    return evaluate
+def measure_rounding(source: bytes, inputs: Arrays, widest: str | None) -> list[dict[str, Any]]:
+    model = onnx.load_model_from_string(source)
+    roundings = trials.measure_rounding(model, inputs, np.dtype(widest) if widest else None)
+    # A numpy scalar would travel as a plain number.
+    return [
+        {name: np.asarray(v) if isinstance(v, np.generic) else v for name, v in vars(each).items()}
+        for each in roundings
+    ]
+
+
+def find_undefined_behaviour(source: bytes, inputs: Arrays) -> str | None:
+    return trials.find_undefined_behaviour(onnx.load_model_from_string(source), inputs)
 
 
 def _as_declared(value: Any, dtype: DType | None) -> Any:
@@ -56,53 +65,5 @@ def _as_declared(value: Any, dtype: DType | None) -> Any:
     return value.view(dtype)
 
 
-def _tensors(value: Any) -> Arrays:
-    """A sequence stands for its tensors, and an absent optional for none."""
-    if isinstance(value, list | tuple):
-        return tuple(tensor for item in value for tensor in _tensors(item))
-    return () if value is None else (as_array(value),)
-
-
 def _give_up(number: int, frame: object) -> None:
     raise TimeoutError("it took too long")
-
-
-def main(folder: Path, second_opinion: bool) -> dict[str, Any]:
-    model = onnx.load(folder / "model.onnx")
-    inputs = unpack((folder / "inputs.npz").read_bytes()).get("inputs", ())
-    if random := random_outputs(model.SerializeToString(), inputs):
-        return {"problem": f"{min(random.values())} gives random values"}
-    signal.signal(signal.SIGALRM, _give_up)
-    first: Reference | None = None
-    problems = []
-    refused_inputs = False
-    for origin, start in (("onnxruntime", _onnxruntime), ("onnx.reference", _onnx_reference)):
-        evaluate = None
-        signal.alarm(SECOND_OPINION_SECONDS if first else 0)
-        try:
-            evaluate = _evaluator(model, start(model))
-            outputs = evaluate(inputs)
-        except Exception as error:  # each library has its own family of errors
-            problems.append(f"{origin}: {str(error).strip()[:300]}")
-            refused_inputs |= evaluate is not None and "[ONNXRuntimeError]" in str(error)
-            continue
-        finally:
-            signal.alarm(0)
-        if first:
-            types = (*cast_targets(model.SerializeToString()), *(array.dtype for array in inputs))
-            doubt = compare(outputs, first, Tolerance(precision=narrowest(*types)))
-            return {"origin": first.origin, "doubt": doubt and doubt.message}
-        first = Reference(outputs, origin, measure_slack(evaluate, inputs, outputs))
-        (folder / "reference.npz").write_bytes(
-            pack({"outputs": outputs, "slack": first.slack or ()})
-        )
-        if not second_opinion:
-            break
-    if first:
-        return {"origin": first.origin}
-    return {"problem": "; ".join(problems), "refused_inputs": refused_inputs}
-
-
-if __name__ == "__main__":
-    _folder = Path(sys.argv[1])
-    (_folder / "report.json").write_text(json.dumps(main(_folder, "--second-opinion" in sys.argv)))

@@ -132,9 +132,8 @@ class OnnxGraph:
 
     def _source_with(self, graph: onnx.GraphProto) -> bytes:
         whole = self._model
-        called = any(node.domain for node in graph.node) or any(
-            a.HasField("g") for n in graph.node for a in n.attribute
-        )
+        has_subgraph = any(each.HasField("g") for node in graph.node for each in node.attribute)
+        called = has_subgraph or any(node.domain for node in graph.node)
         model = helper.make_model(
             graph,
             opset_imports=whole.opset_import,

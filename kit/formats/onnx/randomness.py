@@ -11,9 +11,8 @@ from kit.formats.onnx.source import graph_inputs
 _RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 
 
-def random_outputs(source: bytes, inputs: Arrays) -> dict[int, str]:
+def random_outputs(model: onnx.ModelProto, inputs: Arrays) -> dict[int, str]:
     """By the position of each such output, the operator that makes it random."""
-    model = onnx.load_model_from_string(source)
     graph = model.graph
     known: dict[str, Any] = {tensor.name: tensor for tensor in graph.initializer}
     known.update(zip((value.name for value in graph_inputs(graph)), inputs, strict=False))

@@ -13,7 +13,7 @@ from kit.core.errors import KitError
 from kit.core.limits import require_program_fits
 from kit.core.reading import read_file
 from kit.core.values.arrays import ELEMENT_TYPES, DType
-from kit.core.values.interface import Parameter, Signature
+from kit.core.values.interface import Interface, Parameter
 from kit.formats.onnx.indices import valid_ranges
 
 SHOWN_ELEMENTS = 16
@@ -97,11 +97,11 @@ def graph_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     return [value for value in graph.input if value.name not in weights]
 
 
-def signature_of(source: bytes) -> Signature:
+def interface_of(source: bytes) -> Interface:
     graph = onnx.load_model_from_string(source).graph
     inputs = [parameter_of(value) for value in graph_inputs(graph)]
     ranges = valid_ranges(graph, {p.name: p.dtype for p in inputs if p.dtype is not None})
-    return Signature(
+    return Interface(
         graph.name,
         tuple(replace(p, valid_range=ranges.get(p.name)) for p in inputs),
         tuple(map(parameter_of, graph.output)),
@@ -122,16 +122,6 @@ def _require_sound_data(model: onnx.ModelProto, folder: Path) -> None:
             read_file(file, require_program_fits)
     size = sum(file.stat().st_size for file in files if file.is_file())
     require_program_fits("The model's external data", size)
-
-
-def cast_targets(source: bytes) -> list[DType | None]:
-    """The element types to which the graph converts values on the way."""
-    return [
-        _dtype(attribute.i)
-        for node in all_nodes(onnx.load_model_from_string(source))
-        for attribute in node.attribute
-        if node.op_type == "Cast" and attribute.name == "to"
-    ]
 
 
 def normalises_by_batch(source: bytes) -> bool:

@@ -17,12 +17,12 @@ _MESSAGES: dict[str | None, Any] = {
 }
 
 
-def decode(values: list[Any], role: str, source: bytes | None) -> tuple[Any, ...] | None:
+def decode(values: list[Any], role: str, source: bytes) -> tuple[Any, ...] | None:
     """With each file replaced by its tensors. None if the kit cannot pass or compare one of them.
 
     An output sequence stands for its tensors in order, which is how compilers return it.
     """
-    graph = onnx.load_model_from_string(source or b"").graph
+    graph = onnx.load_model_from_string(source).graph
     declared = [value.type for value in (graph_inputs(graph) if role == "input" else graph.output)]
     decoded: list[Any] = []
     for position, value in enumerate(values):

@@ -1,91 +1,111 @@
-"""Export a PyTorch module to ONNX or MLIR, and evaluate it as the reference."""
+"""Export a PyTorch module, and evaluate it as the reference.
+
+Each format that a module can be exported to has an entry point in the group `kit.torch_exporters`:
+a function of the module, its example arguments and its dynamic shapes, which returns the source.
+"""
 
 import contextlib
 import copy
 import io
 import logging
-import re
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
-from torch._decomp import get_decompositions
 from torch.utils._pytree import tree_leaves, tree_map
 
+from kit.core import plugins
 from kit.core.errors import KitError
-from kit.core.judging.compare import Reference
-from kit.core.judging.rounding import measure_slack
-from kit.core.values.arrays import Array, Arrays, as_array, is_numpy_native
-from kit.formats.onnx import source as onnx_source
+from kit.core.format import format_named
+from kit.core.judging.perturbation import disturb
+from kit.core.judging.rounding import POSSIBLE_DEVIATIONS, Scatter, relative_deviation
+from kit.core.program import Program, Provenance
+from kit.core.values.arrays import Array, Arrays, as_array, is_inexact, is_numpy_native
 
-OPSET = 18  # the oldest that the exporter writes without converting; old compilers know it too
+EXPORTERS = "kit.torch_exporters"
+ROUNDING_TRIALS = 8
+CAUSE_CHARACTERS = 600
+P = TypeVar("P", bound=Program)
 
 
 def export(
-    module: Any, arguments: Sequence[Any], via: str, dynamic_shapes: Any
-) -> tuple[bytes, Arrays, Reference]:
-    """The source, inputs and reference of `module` in inference mode. It is left unchanged."""
+    program_type: type[P], module: Any, arguments: Sequence[Any], via: str, dynamic_shapes: Any
+) -> P:
+    """A program for `module` in inference mode. The module is left unchanged."""
+    routes = plugins.names_in(EXPORTERS)
+    if via not in routes:
+        raise KitError(f"via must be {' or '.join(map(repr, routes))}, not {via!r}.")
     if not isinstance(module, torch.nn.Module):
         raise KitError(f"Expected a torch.nn.Module, got {type(module).__name__}. Wrap it in one.")
-    module = copy.deepcopy(module).eval()
-    example = tree_map(
-        lambda v: _tensor(as_array(v)) if hasattr(v, "dtype") else v, tuple(arguments)
-    )
-
-    def evaluate(inputs: Arrays) -> Arrays:
-        tensors = map(_tensor, inputs)
-        filled = tree_map(lambda v: next(tensors) if torch.is_tensor(v) else v, example)
-        with torch.no_grad():
-            results = tree_leaves(module(*filled))
-        return tuple(as_array(result) for result in results if result is not None)
-
-    inputs = tuple(as_array(leaf) for leaf in tree_leaves(example) if torch.is_tensor(leaf))
+    call = _Call(copy.deepcopy(module).eval(), arguments)
     try:
         with _quiet():
-            source = (_to_onnx if via == "onnx" else _to_mlir)(module, example, dynamic_shapes)
-        outputs = evaluate(inputs)
+            source = plugins.load_one(EXPORTERS, via)(call.module, call.example, dynamic_shapes)
+        outputs = call.run(call.inputs)
     except Exception as error:
-        other = "mlir" if via == "onnx" else "onnx"
-        cause = str(error.__cause__ or error).strip()[:600]
+        others = " or ".join(f"via={route!r}" for route in routes if route != via)
+        cause = str(error.__cause__ or error).strip()[:CAUSE_CHARACTERS]
         raise KitError(
             f"PyTorch could not run or export the module: {cause}\n"
-            f"Check that it runs on these arguments, or try via={other!r}."
+            f"Check that it runs on these arguments, or try {others}."
         ) from error
-    return source, inputs, Reference(outputs, "PyTorch", measure_slack(evaluate, inputs, outputs))
+    # A format with an evaluator of its own measures rounding better than can be done from outside.
+    error_in_torch = call.rounding_error(outputs) if format_named(via).is_opaque else None
+    provenance = Provenance("PyTorch", rounding_error=error_in_torch)
+    return program_type(via, source, call.inputs, outputs, provenance=provenance)
+
+
+class _Call:
+    """A module with its arguments, as a function from arrays to arrays."""
+
+    def __init__(self, module: Any, arguments: Any) -> None:
+        listed = tuple(arguments) if isinstance(arguments, list | tuple) else (arguments,)
+        self.module = module
+        self.example = tree_map(
+            lambda v: _tensor(as_array(v)) if hasattr(v, "dtype") else v, listed
+        )
+        leaves = tree_leaves(self.example)
+        self.inputs = tuple(as_array(leaf) for leaf in leaves if torch.is_tensor(leaf))
+
+    def run(self, inputs: Arrays, weights: dict[str, Any] | None = None) -> Arrays:
+        tensors = map(_tensor, inputs)
+        filled = tree_map(lambda v: next(tensors) if torch.is_tensor(v) else v, self.example)
+        with torch.no_grad():
+            if weights:
+                result = torch.func.functional_call(self.module, weights, filled)
+            else:
+                result = self.module(*filled)
+        return tuple(as_array(leaf) for leaf in tree_leaves(result) if leaf is not None)
+
+    def rounding_error(self, outputs: Arrays) -> Arrays:
+        """Per output value, how far it moves with the last bit of the inputs.
+
+        If no input is a float, as in a language model, the weights are disturbed instead.
+        """
+        has_float_input = any(is_inexact(array.dtype) for array in self.inputs)
+        weights = {} if has_float_input else dict(self.module.named_parameters())
+        scatters = [Scatter(output) for output in outputs]
+        for seed in range(ROUNDING_TRIALS):
+            inputs = tuple(_in_the_last_bit(array, seed + n) for n, array in enumerate(self.inputs))
+            moved = {k: _tensor(_in_the_last_bit(as_array(v), seed)) for k, v in weights.items()}
+            with contextlib.suppress(Exception):  # a model may refuse any other inputs
+                for scatter, output in zip(scatters, self.run(inputs, moved), strict=True):
+                    scatter.add_random(output)
+        return tuple(scatter.rounding(POSSIBLE_DEVIATIONS).error for scatter in scatters)
+
+
+def _in_the_last_bit(array: Array, seed: int) -> Array:
+    if not is_inexact(array.dtype):
+        return array
+    deviation = relative_deviation(array.dtype, terms=4)
+    return disturb((array,), [0], deviation, seed, keep_ties=True)[0]
 
 
 def _tensor(array: Array) -> Any:
     if is_numpy_native(array.dtype):
         return torch.from_numpy(array.copy())
     return torch.from_numpy(array.astype("float32")).to(getattr(torch, array.dtype.name))
-
-
-def _to_onnx(module: Any, example: tuple[Any, ...], dynamic_shapes: Any) -> bytes:
-    exported = torch.onnx.export(
-        module, example, dynamic_shapes=dynamic_shapes, opset_version=OPSET, verbose=False
-    )
-    return onnx_source.serialise(exported.model_proto)
-
-
-def _to_mlir(module: Any, example: tuple[Any, ...], dynamic_shapes: Any) -> bytes:
-    from iree.compiler.extras.fx_importer import FxImporter
-
-    exported = torch.export.export(module, example, dynamic_shapes=dynamic_shapes)
-    # An empty table only removes in-place ops, and leaves decomposition to the compiler. Ops that
-    # the compiler has no name for are then decomposed by PyTorch, until none is left.
-    table: dict[Any, Any] = {}
-    while True:
-        importer = FxImporter()
-        importer.import_frozen_program(exported.run_decompositions(dict(table)))
-        text = str(importer.module)
-        unknown = set(re.findall(r'torch\.operator "torch\.aten\.(\w+)', text))
-        # Batch norm decomposes by way of an in-place op, which must go in the same step.
-        unknown |= {"_native_batch_norm_legit"} if "batch_norm" in str(unknown) else set()
-        more = get_decompositions([getattr(torch.ops.aten, name) for name in unknown])
-        if more.keys() <= table.keys():
-            return text.encode()
-        table.update(more)
 
 
 @contextlib.contextmanager

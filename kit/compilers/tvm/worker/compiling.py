@@ -8,7 +8,7 @@ from typing import Any
 import tvm
 from tvm import relax
 
-from .serving import must_know
+from .refusals import reading_options
 
 # `tir` was split into `tirx` and `s_tir` in 0.25.
 _PASS_PACKAGES = ("relax", "tir", "tirx", "s_tir", "ir")
@@ -16,7 +16,7 @@ _PASS_PACKAGES = ("relax", "tir", "tirx", "s_tir", "ir")
 
 @contextlib.contextmanager
 def configured(settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Iterator[None]:
-    with must_know("this release does not accept an option"):
+    with reading_options():
         cpu = settings["cpu"]
         cpu = tvm.target.codegen.llvm_get_system_cpu() if cpu == "host" else cpu
         target = tvm.target.Target({"kind": "llvm", "mcpu": cpu} if cpu else "llvm")
@@ -25,9 +25,16 @@ def configured(settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Ite
         yield
 
 
+def require_known(settings: dict[str, Any]) -> None:
+    """Refuse an unknown option, for a request that would otherwise never look at it."""
+    with configured(settings), reading_options():
+        for name in settings["pipelines"]:
+            relax.get_pipeline(name)
+
+
 def build(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Any:
     """A virtual machine, ready to run the module's functions."""
-    with must_know("this release does not accept an option"):
+    with reading_options():
         pipelines = [relax.get_pipeline(name) for name in settings["pipelines"]]
     with configured(settings, instruments):
         for pipeline in pipelines:
@@ -38,7 +45,7 @@ def build(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()
 def transform(
     module: Any, settings: dict[str, Any], passes: Sequence[str], instruments: Sequence[Any] = ()
 ) -> Any:
-    with must_know("this release does not accept an option"):
+    with reading_options():
         steps = [operator.attrgetter(name)(tvm)() for name in passes]
     with configured(settings, instruments):
         for step in steps:
@@ -50,7 +57,7 @@ def find_pass(name: str) -> str:
     """Where under `tvm` a pass is, given its name alone or as a trace spells it."""
     prefix, _, last = name.rpartition(".")
     packages = [p for p in _PASS_PACKAGES if p in prefix.split(".") or not prefix]
-    with must_know("this release does not accept an option"):
+    with reading_options():
         for package in packages:
             if hasattr(getattr(getattr(tvm, package, None), "transform", None), last):
                 return f"{package}.transform.{last}"

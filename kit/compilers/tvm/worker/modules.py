@@ -1,6 +1,7 @@
 """Get a program into an IRModule, and describe its functions."""
 
 import importlib.util
+import re
 import sys
 from typing import Any
 
@@ -8,19 +9,21 @@ import tvm
 from tvm import relax
 from tvm.script.parser.core.entry import _default_globals
 
-from .serving import must_know
+from .refusals import refusing
+
+_HAS_STRUCT_INFO = hasattr(relax, "TensorStructInfo")  # it became plain types in 0.26
 
 
 def load(source: dict[str, Any]) -> Any:
     """The module as the front end makes it, before the compiler's own passes."""
     if source["format"] == "onnx":
-        with must_know("this build cannot import ONNX models"):
+        with refusing("this build cannot import ONNX models", "unsupported"):
             import onnx
             from tvm.relax.frontend.onnx import from_onnx
         module = from_onnx(onnx.load(source["path"]))
         # Without this, old releases use the batch's statistics; with it, no release does.
         return module if source["training"] else relax.transform.DecomposeOpsForInference()(module)
-    with must_know("this release cannot parse the program"):
+    with refusing("this release cannot parse the program", "unknown-syntax"):
         return _execute(source["path"])
 
 
@@ -46,30 +49,35 @@ def public_functions(module: Any) -> dict[str, Any]:
 
 def describe(function: Any) -> tuple[list[Any], list[Any]]:
     """A name, an element type and a shape for each input and each output."""
-    # Struct info became plain types in 0.26.
-    renamed = not hasattr(relax, "TensorStructInfo")
-    inputs = [
-        (_name(value), *_tensor(value.ty if renamed else value.struct_info))
-        for value in function.params
-    ]
-    results = _leaves(function.ret_ty if renamed else function.ret_struct_info)
-    return inputs, [(f"output {index}", *_tensor(leaf)) for index, leaf in enumerate(results)]
+    inputs = [(_name(value), *describe_tensor(type_of(value))) for value in function.params]
+    results = leaves(function.ret_struct_info if _HAS_STRUCT_INFO else function.ret_ty)
+    outputs = [(f"output {index}", *describe_tensor(leaf)) for index, leaf in enumerate(results)]
+    return inputs, outputs
+
+
+def type_of(expression: Any) -> Any:
+    return expression.struct_info if _HAS_STRUCT_INFO else expression.ty
 
 
 def _name(variable: Any) -> str:
     return str(getattr(variable, "name_hint", None) or variable.name)
 
 
-def _leaves(kind: Any) -> list[Any]:
+def leaves(kind: Any) -> list[Any]:
     if hasattr(kind, "fields"):
-        return [leaf for field in kind.fields for leaf in _leaves(field)]
+        return [leaf for field in kind.fields for leaf in leaves(field)]
     return [kind]
 
 
-def _tensor(kind: Any) -> tuple[str | None, list[int | str] | None]:
+def describe_tensor(kind: Any) -> tuple[str | None, list[int | str] | None]:
     if not type(kind).__name__.startswith("Tensor"):
         return None, None
     dtype = str(getattr(kind.dtype, "dtype", kind.dtype))
     if sizes := getattr(kind.shape, "values", None):
-        return dtype, [int(size) if hasattr(size, "value") else str(size) for size in sizes]
+        return dtype, [int(size) if hasattr(size, "value") else _spelled(size) for size in sizes]
     return dtype, ["?"] * kind.ndim if kind.ndim >= 0 else None
+
+
+def _spelled(size: Any) -> str:
+    """`n + T.int64(1)` as its author wrote it."""
+    return re.sub(r"T\.int\d+\((-?\d+)\)", r"\1", str(size))

@@ -13,7 +13,7 @@ from support import onnx_text, seeded
 import kit
 from kit.core.values.arrays import describe
 from kit.core.values.literals import parse_literal
-from kit.formats.onnx.source import signature_of
+from kit.formats.onnx.source import interface_of
 
 MODEL = kit.Program.from_onnx(
     onnx_text("m (float[N,2] a, float[2] b) => (float[N,2] y) { y = Sub(a, b) }")
@@ -42,7 +42,7 @@ def files(tmp_path, monkeypatch):
 
 
 def fitted(inputs):
-    return signature_of(MODEL.source).fit_inputs(MODEL.replace(inputs=inputs).inputs)
+    return interface_of(MODEL.source).fit_inputs(MODEL.replace(inputs=inputs).inputs)
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,28 @@ def test_every_form_gives_the_same_arrays(inputs):
 
 
 def test_a_data_set_brings_its_expected_values():
-    outcome = kit.check(MODEL.replace(inputs=["test_data_set_0"]), backend="vmvx")
-    assert (outcome.verdict, outcome.reference) == ("ok", "the given arrays")
+    [expected] = MODEL.replace(inputs=["test_data_set_0"]).expected
+    np.testing.assert_array_equal(expected, A - B)
+
+
+@pytest.mark.parametrize(
+    "names", [["named.npz"], ["a.bin", "b.bin"], [f"test_data_set_0/input_{n}.pb" for n in "01"]]
+)
+def test_a_suffix_may_be_in_capitals(tmp_path, names):
+    renamed = [(tmp_path / name).rename(name.upper().rpartition("/")[2]) for name in names]
+    np.testing.assert_array_equal(fitted(renamed)[1], B)
+
+
+def test_saving_replaces_no_other_model_and_no_values_of_the_users(tmp_path):
+    MODEL.replace(inputs=[A, B]).save("out")
+    MODEL.replace(inputs=[-A, B]).save("out")
+    other = kit.Program.from_onnx(MODEL.text.replace("Sub", "Add"))
+    with pytest.raises(kit.KitError, match=r"model\.onnx already exists"):
+        other.save("out")
+    np.save("out/input_1.npy", -B)
+    with pytest.raises(kit.KitError, match=r"input_1\.npy already exists"):
+        MODEL.replace(inputs=[A, B]).save("out")
+    assert other.save("out", overwrite=True).read_bytes() == other.source
 
 
 @pytest.mark.parametrize(

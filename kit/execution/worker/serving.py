@@ -15,24 +15,15 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from . import messages
+
 POLL_SECONDS = 0.5
+WAIT_SECONDS = 0.003
 Operations = Mapping[str, Callable[..., Any]]
-
-
-class NotUnderstood(Exception):
-    """Says which part of a request this build does not know; the cause says why."""
-
-
-@contextlib.contextmanager
-def must_know(what: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise NotUnderstood(what) from error
 
 
 def serve(address: Path, operations: Operations, owner: int, idle: float = math.inf) -> None:
@@ -67,12 +58,14 @@ def _listen(
             os.kill(owner, 0)
             if select.select([listener], [], [], POLL_SECONDS)[0]:
                 with listener.accept()[0] as connection:
-                    _fork(lambda: _supervise(listener, connection, operations))
+                    _fork(lambda: _supervise(listener, connection, operations, owner))
                 last_used = time.monotonic()
     address.unlink(missing_ok=True)
 
 
-def _supervise(listener: socket.socket, connection: socket.socket, operations: Operations) -> None:
+def _supervise(
+    listener: socket.socket, connection: socket.socket, operations: Operations, owner: int
+) -> None:
     """Report how the work ended, or end it when the stand-in has gone."""
     listener.close()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -85,33 +78,54 @@ def _supervise(listener: socket.socket, connection: socket.socket, operations: O
         os.chdir(directory)
         for stream, descriptor in zip(streams, (1, 2), strict=True):
             os.dup2(stream, descriptor)
-        _answer(Path(folder), operations)
+        _answer(Path(folder), operations, owner)
 
     pid = _fork(work)
     try:
         Path(folder, "pid").write_text(str(pid))
         while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
-            if select.select([connection], [], [], 0.01)[0]:
+            if select.select([connection], [], [], WAIT_SECONDS)[0]:
                 os.kill(pid, signal.SIGKILL)
         connection.sendall(b"%d" % os.waitstatus_to_exitcode(ended[1]))
     finally:
         os.killpg(pid, signal.SIGKILL)
 
 
-def _answer(folder: Path, operations: Operations) -> None:
+def _answer(folder: Path, operations: Operations, owner: int) -> None:
     faulthandler.enable()
-    request = json.loads((folder / "request.json").read_text())
+    reply = folder / "reply.json"
+    request = messages.read(folder / "request.json")
     try:
-        reply = {"result": operations[request["operation"]](**request["arguments"])}
-    except Exception as raised:
-        unknown = isinstance(raised, NotUnderstood)
-        error = (raised.__cause__ if unknown else None) or raised
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [frame for frame in frames if Path(frame.filename).parent != Path(__file__).parent]
-        text = f"{type(error).__name__}: {error}"
-        print(*traceback.format_list(theirs), text, sep="", file=sys.stderr)
-        reply = {"error": text, "unrecognised": str(raised) if unknown else None}
-    (folder / "reply.json").write_text(json.dumps(reply))
+        result = operations[request["function"]](**request["arguments"])
+    except Exception as error:
+        messages.write(reply, _describe(error))
+        return
+    if callable(result):
+        serve(folder / "socket", {"call": result}, owner)
+        messages.write(reply, {"address": folder / "socket"})
+        return
+    try:
+        messages.write(reply, {"result": result})
+    except (OSError, TypeError) as error:
+        context = "the result could not be passed on: "
+        messages.write(reply, {"error": str(error), "reason": "unavailable", "context": context})
+
+
+def _describe(raised: Exception) -> dict[str, Any]:
+    """An exception with a `reason` says what the build did not understand; its cause says why."""
+    reason = getattr(raised, "reason", None)
+    if reason not in ("unavailable", "unknown-option", "unknown-syntax", "unsupported"):
+        reason = None
+    cause = raised.__cause__ if reason else None
+    error = cause or raised
+    # The frames of the server and of the script are no part of the compiler's complaint.
+    script = sys.modules["kit_worker"]
+    ours = (os.path.dirname(__file__), *getattr(script, "__path__", [str(script.__file__)]))
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
+    text = str(error) if reason and not cause else f"{type(error).__name__}: {error}"
+    print(*traceback.format_list(theirs), text, sep="", file=sys.stderr)
+    return {"error": text, "reason": reason, "context": f"{raised}: " if cause else ""}
 
 
 def _fork(work: Callable[[], None]) -> int:

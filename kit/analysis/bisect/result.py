@@ -1,0 +1,85 @@
+"""Which releases have a bug."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kit.analysis.sweep import Sweep
+from kit.core.display import Displayable
+from kit.core.errors import Verdict
+from kit.core.outcome import Outcome
+
+
+@dataclass(frozen=True, repr=False)
+class Bisection(Displayable):
+    probes: Sweep  # the evidence, oldest first
+    failure: Outcome | None = None  # the one that was followed
+    first_bad: str | None = None
+    last_bad: str | None = None
+    last_good: str | None = None  # the newest release that works before `first_bad`
+    fixed_in: str | None = None
+    predates_range: bool = False
+    skipped: tuple[str, ...] = ()  # beside an edge, but untested or failing in another way
+    criterion: str | None = None  # what counted as bad, if not "fails in the same way"
+
+    def to_json(self) -> dict[str, Any]:
+        edges = ("first_bad", "last_bad", "last_good", "fixed_in", "predates_range", "skipped")
+        return {
+            **{name: getattr(self, name) for name in edges},
+            "verdict": self.failure and self.failure.verdict,
+            "signature": self.failure and self.failure.signature,
+            "emulated": any(probe.emulated for probe in self.probes),
+            "summary": repr(self),
+            "probes": self.probes.to_json(),
+        }
+
+    def __repr__(self) -> str:
+        if not self.failure:
+            silent = f" ({len(self.skipped)} of them untested)" if self.skipped else ""
+            what = f"is {self.criterion}" if self.criterion else "fails"
+            return f"None of the {len(self.probes)} releases tried {what}{silent}."
+        order = [probe.toolchain for probe in self.probes]
+        first = order.index(str(self.first_bad))
+        older = [
+            probe
+            for probe in self.probes
+            if probe.toolchain in set(order[:first]) & {*self.skipped}
+        ]
+        newer = [
+            probe
+            for probe in self.probes
+            if probe.toolchain in set(order[first:]) & {*self.skipped}
+        ]
+
+        fixed = f"fixed in {self.fixed_in}" if self.fixed_in else "no later release tried works"
+        if self.predates_range:
+            sentences = [f"First bad: {self.first_bad}, the oldest release tried; {fixed}."]
+        elif not older:
+            sentences = [f"First bad: {self.first_bad}; {fixed}."]
+        else:
+            sentences = [
+                f"Seen from {self.first_bad}; {fixed}.",
+                f"It may be older: {_say(older)}.",
+            ]
+            if self.last_good:
+                sentences.append(f"{self.last_good} works.")
+            else:
+                sentences.append("No older release is known to work.")
+        if newer:
+            sentences.append(f"It was last seen on {self.last_bad}: {_say(newer)}.")
+        if self.criterion:
+            sentences.append(f"Bad here means {self.criterion}.")
+        if self.failure.emulated:
+            sentences.append("The GPU was emulated.")
+        return " ".join(sentences)
+
+
+def _say(outcomes: list[Outcome]) -> str:
+    """Why these releases say nothing of the bug."""
+    names = outcomes[0].toolchain
+    if len(outcomes) > 1:
+        names = f"{names} to {outcomes[-1].toolchain}"
+    if all(outcome.verdict.failed for outcome in outcomes):
+        return f"{names} failed in another way"
+    if all(outcome.verdict == Verdict.UNTESTED for outcome in outcomes):
+        return f"{names} could not be tested"
+    return f"{names} gave no answer"

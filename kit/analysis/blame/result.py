@@ -1,0 +1,117 @@
+"""What blame found, and how much of it is proved."""
+
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from kit.analysis.reduce.saving import require_free, save_reproducer
+from kit.core.display import Displayable
+from kit.core.outcome import Outcome
+from kit.core.program import Program
+from kit.ir.diff import Diff
+from kit.ir.trace import Snapshot
+
+LISTED_NODES = 8
+
+
+class Method(StrEnum):
+    NONE = "none"
+    DETECTED = "detected"  # the failure surfaced in the pass, and its cause may be earlier
+    FRONT_END = "front-end"
+    HAND_OVER = "hand-over"
+    REPLAY = "replay"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class SnapshotProbe:
+    """What came of finishing one snapshot."""
+
+    snapshot: int
+    name: str
+    answer: str
+    detail: str
+
+
+@dataclass(frozen=True, repr=False)
+class Location:
+    nodes: tuple[str, ...]  # several if they are wrong only when compiled together
+    program: Program  # those nodes alone, with their inputs and expected outputs
+    hidden_by_watching: bool  # with every value made an output, the failure went away
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the program, and beside it `input_N.npy` and `expected_N.npy`."""
+        require_free(self.program, path, overwrite)
+        save_reproducer(self.program, None, path)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"nodes": self.nodes, "hidden_by_watching": self.hidden_by_watching}
+
+    def __repr__(self) -> str:
+        listed = ", ".join(self.nodes[:LISTED_NODES])
+        if len(self.nodes) > LISTED_NODES:
+            listed += ", …"
+        text = f"The failure shows with only {listed} compiled, on correct inputs."
+        if self.hidden_by_watching:
+            text += (
+                " It goes away if the intermediate results are returned too, "
+                "so it probably needs these ops to be fused or folded."
+            )
+        return text
+
+
+@dataclass(frozen=True, repr=False)
+class Blame(Displayable):
+    outcome: Outcome
+    summary: str
+    method: Method = Method.NONE
+    pass_name: str | None = None
+    candidates: tuple[str, ...] = ()
+    good: str | None = None
+    last_right: Snapshot | None = None  # for `detected`, the IR before the pass
+    first_wrong: Snapshot | None = None
+    probes: tuple[SnapshotProbe, ...] = ()
+    location: Location | None = None
+
+    @property
+    def proved_pass(self) -> str | None:
+        """The pass, if it was shown to be the cause and not only where the failure surfaced."""
+        return None if self.method == Method.DETECTED else self.pass_name
+
+    @property
+    def diff(self) -> Diff | None:
+        """What the pass did, or all that changed over the candidates."""
+        before, after = self.last_right, self.first_wrong
+        if not before or not after:
+            return None
+        if after.index == before.index + 1:
+            return after.diff()
+        titles = (f"last right: after {before.name}", f"first wrong: after {after.name}")
+        return Diff(before.text, after.text, titles, after.trace.language)
+
+    def to_json(self) -> dict[str, Any]:
+        sides = {"last_right": self.last_right, "first_wrong": self.first_wrong}
+        of_outcome = ("toolchain", "backend", "verdict", "signature", "emulated")
+        return {
+            "pass": self.pass_name,
+            "candidates": self.candidates,
+            "method": self.method,
+            "summary": self.summary,
+            "good": self.good,
+            **{key: getattr(self.outcome, key) for key in of_outcome},
+            **{key: s and {"index": s.index, "pass": s.name} for key, s in sides.items()},
+            "diff": None if (diff := self.diff) is None else str(diff),
+            "location": self.location and self.location.to_json(),
+            "probes": [vars(probe) for probe in self.probes],
+        }
+
+    def __repr__(self) -> str:
+        sentences = [self.summary]
+        if self.location:
+            sentences.append(repr(self.location))
+        if self.outcome.emulated:
+            sentences.append("The GPU was emulated.")
+        return " ".join(sentences)

@@ -1,0 +1,166 @@
+"""Judge a module's outputs, with the best measure of rounding that can be had for its program."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kit.analysis.check.memo import remembered
+from kit.analysis.check.preparing import Call, inspector_for
+from kit.analysis.check.reference import default_reference, reference_executable, reference_limits
+from kit.compilers.protocol import Build, Module
+from kit.core.errors import Failure, KitError, Verdict
+from kit.core.judging.compare import Judge, Judgement, judge_within, undecided
+from kit.core.judging.dataflow import Dataflow
+from kit.core.judging.perturbation import estimate_rounding
+from kit.core.judging.reference import Reference
+from kit.core.judging.rounding import Rounding
+from kit.core.program import GIVEN, Program
+from kit.core.values.arrays import Array, Arrays, DType, is_inexact, narrowest
+from kit.execution.job import Job
+
+
+class RunJudge:
+    """Judges each run of one module. What it has to remark goes into the job's notes."""
+
+    def __init__(
+        self,
+        program: Program,
+        call: Call,
+        reference: Reference,
+        build: Build,
+        module: Module,
+        job: Job,
+    ) -> None:
+        self._program, self._call, self._reference = program, call, reference
+        self._build, self._module, self._job = build, module, job
+        self._options = job.options
+        self._last: tuple[list[bytes], Judgement] | None = None
+
+    def judge(self, outputs: Arrays) -> Judgement:
+        content = [repr(output.shape).encode() + output.tobytes() for output in outputs]
+        if not self._last or self._last[0] != content:
+            self._last = content, self._judge(outputs)
+        return self._last[1]
+
+    def _judge(self, outputs: Arrays) -> Judgement:
+        reference = self._reference
+        if bounds := self._program.provenance.bounds:
+            return judge_within(outputs, reference.outputs, bounds)
+        measure = functools.cache(lambda: self._measure_rounding(outputs))
+        judge = Judge(reference, self._options, measure, self._precision)
+        judgement = judge.judge(outputs)
+        for note in judgement.notes:
+            self._job.note(note)
+
+        other = reference.second_opinion
+        if not other and judgement.verdict == Verdict.WRONG:
+            other = self._second_opinion()
+        if other and (dispute := judge.judge(other.outputs)).verdict == Verdict.WRONG:
+            sides = f"{other.origin} and {reference.origin} disagree"
+            self._job.note(f"the reference is doubtful: {sides} ({dispute.message})")
+            # Values that were given are the question itself. The kit's own may be the wrong ones.
+            if judgement.verdict == Verdict.WRONG and self._call.expected is None:
+                by_other = replace(judge, reference=other).judge(outputs)
+                if by_other.verdict == Verdict.OK:
+                    return undecided(judgement.message, f"{sides}, and it matches {other.origin}")
+        return judgement
+
+    @property
+    def _precision(self) -> DType | None:
+        return narrowest(self._module.precision, self._reference.precision)
+
+    def _second_opinion(self) -> Reference | None:
+        if self._program.reference or self._program.provenance.from_default_reference:
+            return None
+        try:
+            found = default_reference(self._program, self._call, self._options, True)
+        except (KitError, Failure):
+            return None
+        if not isinstance(found, Reference):
+            return None
+        return found.second_opinion if self._call.expected is None else found
+
+    def _measure_rounding(self, outputs: Arrays) -> Sequence[Rounding | None]:
+        """Op by op where the format can be evaluated, and otherwise from outside."""
+        program, limits = self._program, reference_limits(self._options)
+        simulated = remembered(
+            program,
+            ("rounding", self._precision, limits),
+            lambda: program.handler.rounding(
+                program.source, self._call.inputs, self._precision, limits
+            ),
+        )
+        count = len(self._reference.outputs)
+        if simulated is not None and len(simulated) == count:
+            return simulated
+        if self._options.has_tolerance or len(outputs) != count:
+            return [None] * count
+        with self._job.off_the_record():
+            dataflows = self._dataflows(outputs)
+            estimated = self._estimate_from_outside(outputs, dataflows)
+        for index, error in enumerate(program.provenance.rounding_error or ()):
+            if error.shape == estimated[index].error.shape:
+                larger = np.maximum(estimated[index].error, error)
+                estimated[index] = replace(estimated[index], error=larger)
+        if self._reference.origin != GIVEN:
+            sides = zip(estimated, dataflows, outputs, self._reference.outputs, strict=True)
+            estimated = [_with_undefined_conversions(*side) for side in sides]
+        return estimated
+
+    def _estimate_from_outside(
+        self, outputs: Arrays, dataflows: Sequence[Dataflow]
+    ) -> list[Rounding]:
+        """A reference toolchain is trusted to show it. Without one, the module itself must."""
+        is_trusted = bool(self._program.reference)
+
+        def evaluate(inputs: Arrays) -> Arrays | None:
+            try:
+                if is_trusted:
+                    return trusted.outputs_for(inputs)
+                return self._module.run(self._call.interface, inputs)
+            except Failure:
+                return None
+
+        def estimate(centre: Arrays) -> list[Rounding]:
+            return estimate_rounding(
+                evaluate, self._call.inputs, centre, dataflows, self._precision
+            )
+
+        if not is_trusted:
+            return estimate(outputs)
+        trusted = reference_executable(self._program, self._options)
+        key = ("reference's rounding", self._precision)
+        return list(remembered(self._program, key, lambda: estimate(self._reference.outputs)))
+
+    def _dataflows(self, outputs: Arrays) -> Sequence[Dataflow]:
+        program, call = self._program, self._call
+        longest = max((size for array in call.inputs for size in array.shape), default=1)
+
+        def read() -> list[Dataflow]:
+            inspector = inspector_for(program, self._build)
+            return inspector.dataflow(program, call.interface.function, longest, self._job)
+
+        try:
+            if program.handler.is_opaque:
+                dataflows = remembered(program, "dataflow", read)
+                if len(dataflows) == len(outputs):
+                    return dataflows
+        except Failure:
+            pass
+        return [Dataflow.assumed(call.inputs, output.dtype) for output in outputs]
+
+
+def _with_undefined_conversions(
+    rounding: Rounding, dataflow: Dataflow, output: Array, expected: Array
+) -> Rounding:
+    """A float that no integer can hold is converted to an end of the range, by most machines."""
+    if not dataflow.converts_to_integer or is_inexact(output.dtype) or output.dtype.kind == "b":
+        return rounding
+    if output.shape != expected.shape:
+        return rounding
+    limits = np.iinfo(output.dtype)
+    ends = [limits.max, limits.min] if limits.min else [limits.max]
+    why = "a NaN or a float out of range may have been converted to an integer, which is undefined"
+    return replace(rounding, undefined=np.isin(expected, ends), why_undefined=why)

@@ -1,0 +1,110 @@
+"""What a build may offer besides compiling. It does so by inheriting from these classes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TypeVar
+
+from kit.compilers.protocol import Build
+from kit.core.errors import Unsupported
+from kit.core.graph import Graph
+from kit.core.judging.dataflow import Dataflow
+from kit.core.program import Program
+from kit.core.toolchain import Toolchain
+from kit.core.values.interface import Interface
+from kit.execution.job import Job
+from kit.ir.trace import Snapshot, Trace
+
+
+class Capability(ABC):
+    purpose: str  # completes "it cannot ..."
+
+
+class Inspecting(Capability):
+    """Needed for a format that only a compiler can parse, such as MLIR."""
+
+    purpose = "read a program's inputs and outputs"
+
+    @abstractmethod
+    def interface(self, program: Program, job: Job) -> Interface: ...
+
+    @abstractmethod
+    def dataflow(
+        self, program: Program, function: str, dynamic_size: int, job: Job
+    ) -> list[Dataflow]:
+        """For each output. `dynamic_size` stands for the sizes that the program leaves open."""
+
+
+class Editing(Capability):
+    purpose = "take a program apart"
+
+    @abstractmethod
+    def graph(self, program: Program, job: Job) -> Graph: ...
+
+    def as_dispatches(self, program: Program, job: Job) -> Program | None:
+        """The same program with one node for each kernel, if it has such a form."""
+        return None
+
+
+class Tracing(Capability):
+    purpose = "record the IR after each pass"
+
+    @abstractmethod
+    def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
+        """Weights are left out, unless `complete`: then the snapshots can be resumed."""
+
+
+@dataclass(frozen=True)
+class Resumption:
+    """IR from the middle of a compilation, and the raw flags with which to finish it."""
+
+    format: str
+    ir: str
+    flags: tuple[str, ...] = ()
+
+
+class Resuming(Capability):
+    purpose = "finish IR from the middle of a compilation"
+
+    @abstractmethod
+    def resumptions(self, ir: str, trace: Trace, retarget: bool) -> dict[str, Resumption]:
+        """The ways to finish a snapshot, by description, the most faithful first.
+
+        With `retarget`, only those that are still open to another backend.
+        """
+
+    def replay(self, snapshot: Snapshot, job: Job) -> str | None:
+        """The module after this build has run that snapshot's pass on the IR before it."""
+        return None
+
+
+class RunningPasses(Capability):
+    purpose = "run named passes alone"
+
+    @abstractmethod
+    def run_passes(self, program: Program, job: Job) -> Program:
+        """The program after `job.options.passes`."""
+
+    def why_unfinishable(self, before: Program, after: Program) -> str | None:
+        """Why compiling `after` from the start could go wrong though the passes were right."""
+        return None
+
+
+class RoundTripping(Capability):
+    purpose = "print a program and parse it again"
+
+    @abstractmethod
+    def round_trip(self, program: Program, job: Job) -> tuple[str, str] | None:
+        """The IR before and after, if its structure changed."""
+
+
+C = TypeVar("C", bound=Capability)
+
+
+def require(build: Build, capability: type[C], toolchain: Toolchain) -> C:
+    """The build itself, or `Unsupported` that names what it lacks."""
+    if not isinstance(build, capability):
+        raise Unsupported(
+            f"{toolchain.compiler} cannot {capability.purpose}: "
+            f"it lacks the capability {capability.__name__}"
+        )
+    return build

@@ -1,0 +1,27 @@
+"""Export a PyTorch module to MLIR, with the importer that comes with IREE."""
+
+import re
+from typing import Any
+
+import torch
+from iree.compiler.extras.fx_importer import FxImporter
+from torch._decomp import get_decompositions
+
+
+def export(module: Any, example: tuple[Any, ...], dynamic_shapes: Any) -> bytes:
+    exported = torch.export.export(module, example, dynamic_shapes=dynamic_shapes)
+    # An empty table only removes in-place ops, and leaves decomposition to the compiler. Ops that
+    # the compiler has no name for are then decomposed by PyTorch, until none is left.
+    table: dict[Any, Any] = {}
+    while True:
+        importer = FxImporter()
+        importer.import_frozen_program(exported.run_decompositions(dict(table)))
+        text = str(importer.module)
+        unknown = set(re.findall(r'torch\.operator "torch\.aten\.(\w+)', text))
+        if any("batch_norm" in name for name in unknown):
+            # It decomposes by way of an in-place op, which must go in the same step.
+            unknown.add("_native_batch_norm_legit")
+        more = get_decompositions([getattr(torch.ops.aten, name) for name in unknown])
+        if more.keys() <= table.keys():
+            return text.encode()
+        table.update(more)

@@ -1,0 +1,135 @@
+"""What the kit may ask of a program's format. Each format is a plug-in, in `kit/formats/`.
+
+A format knows what can be said of a program without a compiler. Where a method gives None, the
+compiler under test is asked instead.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from kit.core import plugins
+from kit.core.errors import KitError
+from kit.core.graph import Graph
+from kit.core.judging.reference import NoReference, Reference
+from kit.core.judging.rounding import Rounding
+from kit.core.limits import require_program_fits
+from kit.core.options import Options
+from kit.core.pasted import unwrap
+from kit.core.reading import ValueFile, read_file
+from kit.core.values.arrays import Arrays, DType
+from kit.core.values.interface import Interface
+
+FALLBACK_FORMAT = "mlir"  # for a text that no format recognises
+_PICKLE_SUFFIXES = (".pt", ".pth", ".pt2", ".pkl", ".ckpt")
+
+
+class Format:
+    name: str
+    suffixes: tuple[str, ...]  # that a program may be saved under; the first is the usual one
+    hunted_suffixes: tuple[str, ...]  # that a hunt takes for this format's programs
+    language: str = ""  # for syntax colours
+    default_reference: str | None = None  # who gives the expected values, if anyone does
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether only a compiler can read and evaluate its programs."""
+        return self.default_reference is None
+
+    def read_binary(self, data: bytes, path: Path) -> bytes | None:
+        """The source, if the file is in this format's binary form."""
+        return None
+
+    def recognises(self, text: str, path: Path) -> bool:
+        """Whether a text, from a file of this name, is in this format."""
+        return False
+
+    def read_text(self, text: str, folder: Path) -> bytes:
+        """The source. `folder` is where the files that it names are."""
+        return text.encode()
+
+    def is_text(self, source: bytes) -> bool:
+        return True
+
+    def outline(self, source: bytes) -> str:
+        """The source for a person to read. It may leave out weights."""
+        return source.decode()
+
+    def encode(self, source: bytes, suffix: str) -> bytes:
+        """The content of a file with one of `suffixes`."""
+        return source
+
+    def adapt(
+        self, source: bytes, opset: int | None, dims: Mapping[str, int]
+    ) -> tuple[bytes, list[str]]:
+        """The source at another opset or with fixed dimensions, and a note for each change."""
+        raise KitError(f"Only ONNX has an opset and named dimensions. Edit the {self.name} text.")
+
+    def suggestions(self, source: bytes) -> list[str]:
+        """What to try after a compiler has refused this program."""
+        return []
+
+    def decode_values(self, source: bytes, values: list[Any], role: str) -> tuple[Any, ...] | None:
+        """`values`, with each `ValueFile` read; None if the kit cannot pass what one holds."""
+        files = [value for value in values if isinstance(value, ValueFile)]
+        if not files:
+            return tuple(values)
+        # A .pb file is ONNX's, and without a model to say otherwise it holds one tensor.
+        return format_named("onnx").decode_values(b"", values, role)
+
+    def interface(self, source: bytes, function: str | None) -> Interface | None:
+        return None
+
+    def reference(
+        self, source: bytes, inputs: Arrays, limits: Options, second_opinion: bool
+    ) -> Reference | NoReference:
+        """What the program should return, by an evaluator that is not under test."""
+        return NoReference("there is nothing to compare with; give expected values or a reference")
+
+    def rounding(
+        self, source: bytes, inputs: Arrays, precision: DType | None, limits: Options
+    ) -> Sequence[Rounding] | None:
+        """Per output, how far legal evaluations differ. No float is wider than `precision`."""
+        return None
+
+    def undefined_behaviour(self, source: bytes, inputs: Arrays, limits: Options) -> str | None:
+        """What the program does on these inputs that its format leaves undefined, if anything."""
+        return None
+
+    def graph(self, source: bytes) -> Graph | None:
+        return None
+
+    def count_nodes(self, source: bytes) -> int | None:
+        return None
+
+
+def formats() -> dict[str, Format]:
+    return plugins.load_all("kit.formats", Format)
+
+
+def format_named(name: str) -> Format:
+    if name not in formats():
+        raise KitError(f"There is no format {name!r}. Use one of: {', '.join(formats())}.")
+    return formats()[name]
+
+
+def read_source(path: Path) -> tuple[str, bytes]:
+    """The name of a program file's format, and its source."""
+    data = read_file(path, require_program_fits)
+    if path.suffix.lower() in _PICKLE_SUFFIXES:
+        raise KitError(
+            f"{path} is a pickle, and is never loaded. Use kit.Program.from_torch, or ONNX."
+        )
+    for each in formats().values():
+        if (source := each.read_binary(data, path)) is not None:
+            return each.name, source
+    try:
+        text = unwrap(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise KitError(
+            f"{path} is neither UTF-8 text nor MLIR bytecode. "
+            "Save text as UTF-8, and give a binary ONNX model the suffix .onnx."
+        ) from error
+    recognising = (each for each in formats().values() if each.recognises(text, path))
+    chosen = next(recognising, None) or format_named(FALLBACK_FORMAT)
+    return chosen.name, chosen.read_text(text, path.parent)

@@ -1,0 +1,182 @@
+"""Call a Python function in another environment, without paying for its imports every time.
+
+A worker is a script whose functions can be called. The first call starts a server that imports
+the script once and then forks for each request, so a crash or a change of state reaches no other.
+The job runs a small stand-in process that lives and dies as that fork does, so the usual limits
+and cancellation apply. `worker/serving.py` is the other end.
+
+Arguments and results are JSON values, bytes and numpy arrays. A function that returns a function
+leaves its fork running, and the caller gets a `Remote` for it.
+"""
+
+import atexit
+import contextlib
+import os
+import re
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from kit.core.errors import (
+    Failure,
+    Reason,
+    UnknownOption,
+    UnknownSyntax,
+    Unsupported,
+    Untested,
+    Verdict,
+)
+from kit.execution.environments import Environment
+from kit.execution.job import COMPILER, RUNTIME, Job
+from kit.execution.process import Finished, Limit, run_process
+from kit.execution.worker import messages
+from kit.execution.worker.stand_in import NO_SERVER
+
+START_SECONDS = 300
+MESSAGE_CHARACTERS = 500
+SIGNATURE_FRAMES = 3
+_FAR_END = Path(__file__).with_name("worker")
+_PYTHON_FRAME = re.compile(r'^  File ".*", line \d+ in (\w+)$', re.M)
+_REFUSALS = {
+    Reason.UNAVAILABLE: Untested,
+    Reason.UNKNOWN_OPTION: UnknownOption,
+    Reason.UNKNOWN_SYNTAX: UnknownSyntax,
+    Reason.UNSUPPORTED: Unsupported,
+}
+
+# From an exception's text and what the process printed, to a message and a signature.
+Explain = Callable[[str, str], tuple[str, str]]
+
+
+def explain_plainly(raised: str, stderr: str) -> tuple[str, str]:
+    """The signature is the message without the numbers and the names in it."""
+    message = " ".join(raised.split())[:MESSAGE_CHARACTERS]
+    general = re.sub(r'"[^"]*"|\[[^\]]*\]|0x[0-9a-f]+', "", message)
+    return message, " ".join(re.sub(r"(?<!\w)-?\d+", "N", general).split())
+
+
+@dataclass(frozen=True)
+class Worker:
+    environment: Environment
+    script: Path
+    explain: Explain = field(default=explain_plainly, compare=False)
+
+    def call(self, job: Job, function: str, /, stage: str = COMPILER, **arguments: Any) -> Any:
+        """The result of one of the script's functions.
+
+        Raises `Failure`. An exception is a `runtime-error` if `stage` is `RUNTIME`, and otherwise
+        a `compile-error`, unless it has a `reason` attribute that makes it `untested`.
+        """
+        server = _servers.setdefault(self, _Server(self))
+        with contextlib.suppress(ServerGone):  # it leaves when idle
+            return _request(self, server.address(), job, stage, function, arguments)
+        return _request(self, server.address(), job, stage, function, arguments)
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A function that a worker returned. It lasts as long as the job's folder."""
+
+    worker: Worker
+    address: Path
+
+    def call(self, job: Job, /, **arguments: Any) -> Any:
+        return _request(self.worker, self.address, job, RUNTIME, "call", arguments)
+
+
+class ServerGone(Untested):
+    """Nothing answers at an address."""
+
+
+def _request(
+    worker: Worker, address: Path, job: Job, stage: str, function: str, arguments: dict[str, Any]
+) -> Any:
+    folder = Path(tempfile.mkdtemp(dir=job.folder, prefix="request-"))
+    messages.write(folder / "request.json", {"function": function, "arguments": arguments})
+
+    def memory_guard(_: str) -> Limit | None:
+        with contextlib.suppress(OSError, ValueError, psutil.Error):
+            fork = psutil.Process(int((folder / "pid").read_text()))
+            if fork.memory_info().rss > job.memory_limit:
+                return "memory"
+        return None
+
+    stand_in: list[str | Path] = [sys.executable, "-I", "-S", _FAR_END / "stand_in.py"]
+    finished = job.execute(stage, [*stand_in, address, folder], watch=memory_guard)
+    if finished.status == NO_SERVER:
+        raise ServerGone(f"the process of {worker.environment.name} was stopped from outside")
+    if stage in (COMPILER, RUNTIME):
+        job.add_to_log(finished.stderr)
+    if not (folder / "reply.json").exists():
+        raise _death(finished, stage)
+    reply = messages.read(folder / "reply.json")
+    if "address" in reply:
+        return Remote(worker, Path(reply["address"]))
+    shutil.rmtree(folder)
+    if "result" in reply:
+        return reply["result"]
+    message, signature = worker.explain(job.scrub(reply["error"]), finished.stderr)
+    if reply["reason"]:
+        raise _REFUSALS[Reason(reply["reason"])](f"{reply['context']}{message}")
+    verdict = Verdict.RUNTIME_ERROR if stage == RUNTIME else Verdict.COMPILE_ERROR
+    raise Failure(verdict, message, signature)
+
+
+def _death(finished: Finished, stage: str) -> Failure:
+    status = finished.status
+    cause = signal.Signals(-status).name if status < 0 else f"exit status {status}"
+    if stage == RUNTIME:
+        return Failure(Verdict.RUNTIME_ERROR, f"{stage} died of {cause}", cause)
+    frames = [name for name in _PYTHON_FRAME.findall(finished.stderr) if name != "__call__"]
+    where = f" in {frames[0]}" if frames else ""
+    signature = " < ".join(frames[:SIGNATURE_FRAMES]) or cause
+    return Failure(Verdict.CRASH, f"{stage} died of {cause}{where}", signature)
+
+
+class _Server:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._lock = threading.Lock()
+        self._address: Path | None = None
+
+    def address(self) -> Path:
+        with self._lock:
+            if not (self._address and self._address.exists()):
+                folder = Path(tempfile.mkdtemp(prefix="kit-worker-"))
+                atexit.register(shutil.rmtree, folder, ignore_errors=True)
+                self._address = folder / "socket"
+                self._start(self._address)
+            return self._address
+
+    def _start(self, address: Path) -> None:
+        environment = self._worker.environment
+        command: list[str | Path] = [environment.python, "-P", _FAR_END / "start.py"]
+        variables = {
+            **dict(environment.variables),
+            "PYTHONDONTWRITEBYTECODE": "",
+            # A process with threads cannot fork safely, and these would each start one.
+            "OPENBLAS_NUM_THREADS": "1",
+            "ORT_DISABLE_TELEMETRY": "1",
+        }
+        try:
+            finished = run_process(
+                [*command, self._worker.script, address, str(os.getpid())],
+                seconds=START_SECONDS,
+                environment=variables,
+            )
+        except OSError as error:
+            raise Untested(f"{environment.name} does not start: {error}") from error
+        if not finished.ok:
+            cause = finished.stderr.strip().rpartition("\n")[2][:MESSAGE_CHARACTERS]
+            raise Untested(f"{environment.name} does not start: {cause}")
+
+
+_servers: dict[Worker, _Server] = {}

@@ -1,0 +1,56 @@
+"""An MLIR function as a graph, for reducing."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+
+from kit.core.graph import Cut, Node, smaller_sizes, trimmed
+from kit.core.values.arrays import Array, Arrays, is_inexact
+from kit.formats.mlir.bindings import Bindings
+from kit.formats.mlir.types import parameter_of
+
+_SHAPE = re.compile(rb"(?<=tensor<)(?:\[[\d?, ]*\]|(?:[\d?]+x)+)")
+_GENERIC_OP = re.compile(rb'= "\w+\.[\w.]+"\(')
+
+
+class MlirGraph:
+    def __init__(self, bindings: Bindings, source: bytes, function: str) -> None:
+        self._bindings, self._source, self._function = bindings, source, function
+        found = bindings.call("describe_graph", source=source, name=function)
+        self.inputs: Sequence[str] = found["inputs"]
+        self.outputs: Sequence[str] = found["outputs"]
+        self.nodes: Sequence[Node] = [
+            Node(label, tuple(inputs), tuple(outputs)) for label, inputs, outputs in found["nodes"]
+        ]
+        parameters = {name: parameter_of(name, each) for name, (_, each) in found["types"].items()}
+        # A scalar inside is a size or an index, which means nothing apart from its tensor.
+        self.tensors: Mapping[str, str] = {
+            name: found["types"][name][0]
+            for name, parameter in parameters.items()
+            if parameter.dtype is not None
+            and (not parameter.scalar or name in self.outputs or is_inexact(parameter.dtype))
+        }
+
+    def extract(self, cut: Cut, recorded: Mapping[str, Array]) -> tuple[bytes, Sequence[str]]:
+        # An author writes an op in generic form because its own syntax varies by release.
+        generic = bool(_GENERIC_OP.search(self._source))
+        text = self._bindings.call(
+            "extract", source=self._source, name=self._function, cut=asdict(cut), generic=generic
+        )
+        return text.encode(), cut.inputs
+
+    def variations(self, inputs: Arrays | None) -> Iterator[tuple[bytes, Arrays | None]]:
+        """The bindings cannot retype an op, so sizes change in the text; the verifier judges."""
+        if any(array.dtype.kind in "iu" for array in inputs or ()):
+            return  # they may be indices, and nothing would notice one going out of bounds
+        shapes = _SHAPE.findall(self._source)
+        declared = {int(size) for shape in shapes for size in re.findall(rb"\d+", shape)}
+        given = {size for array in inputs or () for size in array.shape}
+        for size, new in smaller_sizes(declared | given):
+            smaller = inputs and tuple(trimmed(array, size, new) for array in inputs)
+            yield _resized(self._source, size, new), smaller
+
+
+def _resized(source: bytes, size: int, new: int) -> bytes:
+    extent = re.compile(rb"(?<!\d)%d(?!\d)" % size)
+    return _SHAPE.sub(lambda shape: extent.sub(b"%d" % new, shape[0]), source)

@@ -1,0 +1,61 @@
+"""Parsing a module, and walking it."""
+
+import importlib
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_PACKAGE = os.environ["KIT_MLIR_PACKAGE"]
+ir: Any = importlib.import_module(f"{_PACKAGE}.ir")
+passmanager: Any = importlib.import_module(f"{_PACKAGE}.passmanager")
+
+FUNCTION_OPS = ("func.func", "util.func")
+# The torch dialect has no Python types, so its tensors are read from their text.
+_TORCH_TENSOR = re.compile(r"!torch\.v?tensor<\[(.*?)\], ?(complex<\w+>|\w+)>")
+
+# Each request is served by a fresh fork, so one context, entered for good, serves them all.
+_context = ir.Context()
+_context.enable_multithreading(False)
+_context.__enter__()
+ir.Location.unknown().__enter__()
+
+
+class Unparsable(Exception):
+    reason = "unknown-syntax"
+
+
+def parse(source: bytes) -> Any:
+    try:
+        return ir.Module.parse(source)
+    except ir.MLIRError as error:
+        raise Unparsable("this release cannot parse the program") from error
+
+
+def functions_in(module: Any) -> dict[str, Any]:
+    ops = (op.operation for op in module.body.operations)
+    return {string_attribute(op, "sym_name"): op for op in ops if op.name in FUNCTION_OPS}
+
+
+def string_attribute(op: Any, name: str) -> str:
+    return str(ir.StringAttr(op.attributes[name]).value) if name in op.attributes else ""
+
+
+def walk(op: Any) -> Iterator[Any]:
+    """The op, and all those nested in it."""
+    yield op
+    for region in op.regions:
+        for block in region.blocks:
+            for inner in block.operations:
+                yield from walk(inner.operation)
+
+
+def describe_type(kind: Any) -> tuple[str, list[int | str] | None]:
+    """The element type, and the shape if it is a tensor. A dynamic size is `?`."""
+    if found := _TORCH_TENSOR.fullmatch(str(kind)):
+        sizes = [size.strip() for size in found[1].split(",") if size.strip()]
+        return found[2], [size if size == "?" else int(size) for size in sizes]
+    if not str(kind).startswith("tensor<") or str(kind).startswith("tensor<*"):
+        return str(kind), None
+    tensor = ir.RankedTensorType(kind)
+    return str(tensor.element_type), [size if size >= 0 else "?" for size in tensor.shape]

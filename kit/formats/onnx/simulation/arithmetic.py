@@ -1,0 +1,148 @@
+"""The kinds of arithmetic that a trial can use. Each says what becomes of one node's result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeGuard
+
+import ml_dtypes
+import numpy as np
+import onnx
+
+from kit.core.judging.rounding import epsilon, is_round_number, relative_deviation
+from kit.core.values.arrays import Array, DType
+from kit.formats.onnx.simulation import operators
+from kit.formats.onnx.simulation.in_order import likely_drift, sum_in_order
+
+Inputs = Sequence[Array | None]
+_F32 = np.dtype("float32")
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One execution of an inexact node."""
+
+    node: onnx.NodeProto
+    dtype: DType  # the float type that it works in
+    inputs: Inputs
+    results: int  # how many values its first output has
+
+    @cached_property
+    def terms(self) -> int:
+        shapes = [each.shape for each in self.inputs if isinstance(each, np.ndarray)]
+        return operators.count_terms(self.node, shapes, self.results) if shapes else 1
+
+    @cached_property
+    def deviation(self) -> float:
+        """Of its relative error."""
+        plain = operators.ROUNDED_ONCE | operators.SUMS | operators.JUMPS
+        return relative_deviation(self.dtype, self.terms, self.node.op_type not in plain)
+
+
+class Arithmetic:
+    """No rounding at all: every intermediate value is as wide as it can be."""
+
+    def inputs(self, operation: Operation) -> Inputs:
+        return operation.inputs
+
+    def result(self, operation: Operation, value: Array, dtype: DType) -> Array:
+        return value
+
+    def undefined(self, dtype: DType) -> float:
+        """What a result that ONNX leaves undefined is."""
+        return 0
+
+
+@dataclass
+class Strict(Arithmetic):
+    """Every result is rounded to its declared type, and sums are done in order."""
+
+    # What becomes of a denormal. Library functions often clamp it to the smallest normal number.
+    denormals: Literal["kept", "zero", "normal"] = "kept"
+    in_order: bool = True
+
+    def inputs(self, operation: Operation) -> Inputs:
+        return [
+            self._underflow(value, operation.dtype) if _is_float(value) else value
+            for value in operation.inputs
+        ]
+
+    def result(self, operation: Operation, value: Array, dtype: DType) -> Array:
+        if self.in_order and operation.terms > 1:
+            value = _summed_in_order(operation, value, dtype)
+        return self._underflow(value, dtype).astype(dtype).astype(np.float64)
+
+    def _underflow(self, value: Array, dtype: DType) -> Array:
+        if self.denormals == "kept":
+            return value
+        tiny = float(ml_dtypes.finfo(dtype).tiny)
+        replacement = tiny if self.denormals == "normal" else 0.0
+        is_denormal = (np.abs(value) < tiny) & (value != 0)
+        return np.where(is_denormal, np.copysign(replacement, value), value)
+
+
+class Noisy(Arithmetic):
+    """Each inexact value gains a random error: `scale` times what rounding typically makes.
+
+    An op that rounds more than once gains it on its data as well as on its result, which is how a
+    sum that cancels gets an error that follows its terms.
+    """
+
+    def __init__(self, seed: int, scale: float) -> None:
+        self._random, self._scale = np.random.default_rng(seed), scale
+
+    def inputs(self, operation: Operation) -> Inputs:
+        kind, inputs = operation.node.op_type, list(operation.inputs)
+        if kind in operators.ROUNDED_ONCE | operators.NO_INPUT_IS_DATA:
+            return inputs
+        jumps = kind in operators.JUMPS
+        data = range(len(inputs)) if jumps or kind in operators.ALL_INPUTS_ARE_DATA else [0]
+        for position in data:
+            if _is_float(value := inputs[position]):
+                size = (
+                    np.where(is_round_number(value, operation.dtype), 0, value) if jumps else value
+                )
+                inputs[position] = self._disturbed(value, size, operation.deviation)
+        return inputs
+
+    def result(self, operation: Operation, value: Array, dtype: DType) -> Array:
+        kind, size = operation.node.op_type, value
+        if kind in operators.ROUNDED_ONCE | operators.JUMPS:
+            # f64's own rounding cannot be seen from f64, so there only short values count as exact.
+            holder = np.float32 if dtype == np.float64 else dtype
+            size = np.where(value.astype(holder) == value, 0, value)
+        elif kind in operators.ABSOLUTE_ERROR:
+            size = np.maximum(np.abs(value), 1)
+        elif kind in operators.INTERPOLATES and value.size:
+            largest = np.abs(value[np.isfinite(value)]).max(initial=0)
+            coordinates = relative_deviation(min(dtype, _F32, key=epsilon)) * max(value.shape)
+            value = self._disturbed(value, np.asarray(largest), coordinates)
+        return self._disturbed(value, size, operation.deviation)
+
+    def _disturbed(self, value: Array, size: Array, deviation: float) -> Array:
+        noise = self._random.standard_normal(value.shape, np.float32)
+        moved = value + size * (self._scale * deviation) * noise
+        return np.where(np.isfinite(value), moved, value)
+
+
+@dataclass
+class FillsUndefined(Arithmetic):
+    """No rounding, and another choice of what an undefined result is."""
+
+    choose: Callable[[DType], float]
+
+    def undefined(self, dtype: DType) -> float:
+        return self.choose(dtype)
+
+
+def _summed_in_order(operation: Operation, value: Array, dtype: DType) -> Array:
+    if operation.node.op_type in operators.SUMS:
+        total = sum_in_order(operation.node, operation.inputs, dtype)
+        if total is not None:
+            return total.reshape(value.shape)
+    floats = list(filter(_is_float, operation.inputs))
+    return value * (1 + likely_drift(floats, operation.terms, dtype)) if floats else value
+
+
+def _is_float(value: object) -> TypeGuard[Array]:
+    return isinstance(value, np.ndarray) and value.dtype == np.float64

@@ -1,0 +1,29 @@
+"""TVM's Relax, as TVMScript or as Python that builds a module.
+
+It is Python, and is executed in TVM's process alone. Here only its syntax is checked.
+"""
+
+import ast
+import textwrap
+from pathlib import Path
+
+from kit.core.errors import KitError
+from kit.core.format import Format
+
+
+class RelaxFormat(Format):
+    name = "relax"
+    suffixes = (".py", ".relax")
+    hunted_suffixes = (".relax",)  # not .py: that would execute any script among the models
+    language = "python"
+
+    def recognises(self, text: str, path: Path) -> bool:
+        return path.suffix.lower() in self.suffixes
+
+    def read_text(self, text: str, folder: Path) -> bytes:
+        source = textwrap.dedent(text)
+        try:
+            ast.parse(source)
+        except (SyntaxError, ValueError) as error:
+            raise KitError(f"A Relax program must be valid Python. Mend this: {error}.") from error
+        return source.encode()

@@ -1,0 +1,16 @@
+"""What a triage has found so far."""
+
+from dataclasses import dataclass
+
+from kit.analysis.bisect.result import Bisection
+from kit.analysis.blame.result import Blame
+from kit.analysis.reduce.result import Reduction
+from kit.core.setup import Setup
+
+
+@dataclass(frozen=True)
+class Findings:
+    setup: Setup  # with the options that the reduced program still needs
+    reduction: Reduction
+    bisection: Bisection | None = None
+    blame: Blame | None = None

@@ -1,0 +1,105 @@
+import math
+
+import fake
+import pytest
+from fake import release
+from hypothesis import given
+from hypothesis import strategies as st
+from support import seeded
+
+import kit
+
+BUG = fake.program(fake.TRIGGER)
+
+
+def bisect(history, bad=None, **options):
+    with fake.installed(history):
+        return kit.bisect(BUG, bad=bad if bad is None else release(bad), cache=False, **options)
+
+
+def position(name):
+    return int(name.removeprefix("fake@").partition(".")[0])
+
+
+def stretch(letters):
+    return st.text(letters, max_size=7)
+
+
+@seeded
+@given(stretch("nn?o"), stretch("yy?o"), stretch("yy?o"), stretch("nn?o"))
+def test_against_brute_force_from_a_named_release(before, left, right, after):
+    history = f"{before}{left}y{right}{after}"
+    result = bisect(history, len(before + left))
+    first, last = history.find("y"), history.rfind("y")
+    assert (result.first_bad, result.last_bad) == (release(first), release(last))
+    assert result.fixed_in == release(history.find("n", last))
+    assert result.last_good == release(history.rfind("n", 0, first))
+    assert result.predates_range == (first == 0)
+
+
+@seeded
+@given(stretch("nn?"), stretch("oo?"), stretch("yy?"), stretch("nn?"))
+def test_against_brute_force_for_the_newest_failure(before, older, newer, after):
+    history = before + older + newer + after or "n"
+    result = bisect(history)
+    newest = "y" if "y" in history else "o"
+    assert result.first_bad == release(history.find(newest))
+    if result.first_bad and newest == "y":
+        assert result.fixed_in == release(history.find("n", history.rfind(newest)))
+
+
+@seeded
+@given(st.text("yn?", min_size=1, max_size=20))
+def test_on_any_history_every_claim_is_true(history):
+    result = bisect(history)
+    assert (result.first_bad is None) == ("y" not in history)
+    if result.first_bad:
+        first, last = position(result.first_bad), position(result.last_bad)
+        before = position(result.last_good) if result.last_good else -1
+        after = position(result.fixed_in) if result.fixed_in else len(history)
+        assert history[first] == history[last] == "y"
+        assert history[max(before, 0) : first].rstrip("?") == ("n" if result.last_good else "")
+        assert history[last + 1 : after + 1].lstrip("?") == ("n" if result.fixed_in else "")
+        assert [history[position(name)] for name in result.skipped] == ["?"] * len(result.skipped)
+
+
+def test_probes_grow_with_the_logarithm():
+    assert len(bisect("n" * 80 + "y" * 120 + "n" * 56).probes) <= 2 * math.log2(256) + 2
+
+
+def test_it_says_where_an_edge_is_uncertain():
+    result = bisect("nn?yy??nn")
+    assert (result.first_bad, result.fixed_in) == (release(3), release(7))
+    assert result.skipped == tuple(map(release, (2, 5, 6)))
+    assert "First bad" not in repr(result) and "It may be older" in repr(result)
+
+
+def test_another_failure_before_it_is_no_first_bad_release():
+    summary = repr(bisect("oooyy"))
+    assert "First bad" not in summary and "No older release is known to work" in summary
+    assert "fake@0.0.0 to fake@2.0.0 failed in another way" in summary
+
+
+def test_a_function_of_the_users_is_the_predicate():
+    answers = {"ok": False, "compile-error": True, "wrong": None}
+    result = bisect("nnyoon", interesting=lambda outcome: answers[outcome.verdict])
+    assert (result.first_bad, result.last_good, result.fixed_in) == tuple(map(release, (3, 1, 5)))
+    assert result.skipped == (release(2),)
+
+
+def test_a_command_gets_the_file_and_the_toolchain(tmp_path):
+    script = tmp_path / "my test.sh"
+    script.write_text(
+        '#!/bin/sh\ngrep -q double "$1" && test -f "$(dirname "$1")/input_0.npy" || exit 1\n'
+        "case $KIT_TOOLCHAIN in fake@1*) exit 125;; fake@[23]*) exit 0;; *) exit 7;; esac\n"
+    )
+    script.chmod(0o755)
+    result = bisect("nnnnn", interesting=f"'{script}'")
+    assert (result.last_good, result.first_bad, result.fixed_in) == tuple(map(release, (0, 2, 4)))
+    assert result.skipped == (release(1),)
+
+
+@pytest.mark.parametrize("command", ["./absent.sh", "no-such-program x", "", "'"])
+def test_a_command_that_cannot_run_is_a_mistake_and_not_a_no(command):
+    with pytest.raises(kit.KitError, match="--interesting"):
+        bisect("ny", interesting=command)
