@@ -27,10 +27,12 @@ def require_usable_flags(
     # IR from the middle of the pipeline takes flags that a fresh program cannot.
     resumes = any(flag.startswith(("--compile-from", "--compile-mode")) for flag in flags)
     if failure.verdict in (Verdict.COMPILE_ERROR, Verdict.CRASH) and is_the_users and not resumes:
-        files = fingerprint(files_read_by(flags))
-        control = _trivial_failure(tools, tuple(flags), options.limits, files)
+        files = files_read_by(flags)
+        control = _trivial_failure(tools, tuple(flags), options.limits, fingerprint(files))
         if control == (failure.verdict, failure.signature):
-            raise UnknownOption(
+            # With a file, the fault may be in its content and not in the spelling of a flag.
+            refusal = Untested if files else UnknownOption
+            raise refusal(
                 f"with these options this release compiles not even a trivial program: {failure}"
             ) from failure
 

@@ -1,6 +1,8 @@
 """The compiler protocol for one TVM build."""
 
+import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +57,7 @@ class TvmBuild(
             job.record(scripts.command(source, [*scripts.building(settings), *steps]))
 
         machine = self._call(job, "build", source=source, settings=settings)
-        entry = _ONNX_ENTRY if program.format == "onnx" else None
-        return TvmModule(job, machine, entry, record_run)
+        return TvmModule(job, machine, partial(_name_in_module, program), record_run)
 
     def interface(self, program: Program, job: Job) -> Interface:
         described = self._call(job, "describe_functions", source=self._stage(program, job))
@@ -129,6 +130,15 @@ class TvmBuild(
         path = (job.folder / program.filename).with_stem(stem)
         path.write_bytes(program.source)
         return {"format": program.format, "path": path, "training": _is_training(program)}
+
+
+def _name_in_module(program: Program, function: str) -> str:
+    """The importer renames an ONNX graph, and IR that was printed from one keeps the new name."""
+    if program.format == "onnx":
+        return _ONNX_ENTRY
+    defined = re.findall(r"^ *def (\w+)\(", program.text, re.M)
+    is_printed = "@I.ir_module" in program.text and _ONNX_ENTRY in defined
+    return _ONNX_ENTRY if is_printed and function not in defined else function
 
 
 def _is_training(program: Program) -> bool:

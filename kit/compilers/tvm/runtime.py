@@ -13,15 +13,19 @@ from kit.execution.workers import Remote
 
 class TvmModule(Module):
     def __init__(
-        self, job: Job, machine: Remote, entry: str | None, record: Callable[[list[str]], None]
+        self,
+        job: Job,
+        machine: Remote,
+        name_of: Callable[[str], str],
+        record: Callable[[list[str]], None],
     ) -> None:
-        """`entry` is the function to call, where that is not the one that the program names."""
-        self._job, self._machine, self._entry, self._record = job, machine, entry, record
+        """`name_of` gives the module's name for a function of the program."""
+        self._job, self._machine, self._name_of, self._record = job, machine, name_of, record
 
     def run(self, interface: Interface, inputs: Arrays) -> Arrays:
         if opaque := [p.name for p in interface.inputs if p.dtype is None]:
             raise CannotRun(f"{opaque[0]} has a type that the kit cannot pass")
-        function = self._entry or interface.function
+        function = self._name_of(interface.function)
         self._record(scripts.running(function, inputs))
         try:
             return tuple(self._machine.call(self._job, function=function, inputs=inputs))
