@@ -1,4 +1,4 @@
-"""A documented bug: its reproducer, its config, and its verdict on each release."""
+"""A documented bug: its reproducer, its options, and its verdict on each release."""
 
 import os
 from pathlib import Path
@@ -8,58 +8,78 @@ from kit.cases.schema import Variant, read_case_file
 from kit.compilers.registry import select, select_one
 from kit.core.display import Displayable
 from kit.core.errors import KitError
-from kit.core.locations import CASES
+from kit.core.locations import CASES, NOTEBOOKS
 from kit.core.program import Program
+from kit.core.toolchain import Toolchain
 from kit.core.values.literals import is_literal
 
 CASE_FILE = "case.toml"
+Place = str | os.PathLike[str]
 
 
 class Case(Displayable):
     """Open one by its name, or by the path of its folder."""
 
-    def __init__(self, name: str | os.PathLike[str]) -> None:
-        self.folder = _find(name)
-        self.name = self.folder.name
-        self._file = file = read_case_file(self.folder / CASE_FILE)
+    def __init__(self, name: Place) -> None:
+        folder = _case_folder(name)
+        if folder is None:
+            raise KitError(_why_not_a_case(name))
+        self.folder = folder
+        self.name = folder.name
+        self._file = file = read_case_file(folder / CASE_FILE)
         self._programs: dict[str, Program] = {}
-        self.title, self.cause, self.layer = file.title, file.cause.strip(), file.layer
-        self.links, self.guilty_pass, self.notebook = file.links, file.guilty_pass, file.notebook
-        self.symptom, self.upstream_search = file.symptom.strip(), file.upstream_search
+        self.title = file.title
+        self.symptom = file.symptom.strip()
+        self.cause = file.cause.strip()
+        self.layer = file.layer
+        self.links = file.links
+        self.message = file.message
+        self.guilty_pass = file.guilty_pass
+        self.notebook = file.notebook
+        self.upstream_search = file.upstream_search
         self.status = file.status or ("fixed" if file.fixed else "open")
         if self.status == "open" and file.fixed:
-            raise KitError(f"{self.folder / CASE_FILE} is open and also fixed. Remove one of them.")
+            raise KitError(f"{folder / CASE_FILE} is open and also fixed. Remove one of them.")
         try:
-            recorded = {select_one(name): verdict for name, verdict in file.verdicts.items()}
-            self.affected = file.affected and str(select_one(file.affected))
-            self.fixed = file.fixed and str(select_one(file.fixed))
+            recorded = {self._toolchain(name): verdict for name, verdict in file.verdicts.items()}
+            self.affected = file.affected and str(self._toolchain(file.affected))
+            self.fixed = file.fixed and str(self._toolchain(file.fixed))
             self._variants = [(select(variant.on), variant) for variant in file.variants]
         except KitError as error:
-            raise KitError(f"In {self.folder / CASE_FILE}: {error}") from error
+            raise KitError(f"In {folder / CASE_FILE}: {error}") from error
         if not recorded:
-            raise KitError(f"{self.folder / CASE_FILE} has no verdicts. Record at least one.")
+            raise KitError(f"{folder / CASE_FILE} has no verdicts. Record at least one.")
         self.verdicts = {str(t): recorded[t] for t in sorted(recorded, key=lambda t: t.order)}
 
+    def source(self, on: str | None = None) -> Path:
+        """The reproducer's file for that release; by default, for the affected one."""
+        sources = (variant.source for variant in self._variants_for(on) if variant.source)
+        return self._inside(next(sources, self._file.program.source))
+
     def program(self, on: str | None = None) -> Program:
-        """The reproducer, as the given release needs it; by default, the affected one."""
-        table = self._file.program
-        source = self._variant(on, "source") or table.source
-        if source not in self._programs:
-            self._programs[source] = Program.load(
-                self._inside(source),
+        """The reproducer with its values, as that release needs it."""
+        source, table = self.source(on), self._file.program
+        if str(source) not in self._programs:
+            self._programs[str(source)] = Program.load(
+                source,
                 inputs=self._values(table.inputs),
                 expected=self._values(table.expected),
                 reference=table.reference,
                 function=table.function,
                 seed=table.seed,
             )
-        return self._programs[source]
+        return self._programs[str(source)]
 
     def options(self, on: str | None = None) -> dict[str, Any]:
         """The backend and the other keyword arguments to give `check` on that release."""
         options = self._file.config.model_dump(exclude_none=True)
-        flags = self._variant(on, "flags")
-        return options if flags is None else {**options, "flags": flags}
+        for variant in self._variants_for(on):
+            if variant.flags is not None:
+                options["flags"] = variant.flags
+                break
+        if "flags" in options:
+            options["flags"] = [self._with_full_path(flag) for flag in options["flags"]]
+        return options
 
     def to_json(self) -> dict[str, Any]:
         shown = ("name", "title", "symptom", "cause", "layer", "status", "affected", "fixed")
@@ -69,23 +89,40 @@ class Case(Displayable):
     def __repr__(self) -> str:
         return f"<Case {self.name}: {self.title}>"
 
-    def _variant(self, on: str | None, key: str) -> Any:
+    def _toolchain(self, name: str) -> Toolchain:
+        """A build such as `./build` is sought in the case's folder before the current one."""
+        compiler, _, build = name.partition("@")
+        if build.startswith("./") and (self.folder / build).is_dir():
+            return select_one(f"{compiler}@{self.folder / build}")
+        return select_one(name)
+
+    def _variants_for(self, on: str | None) -> list[Variant]:
         name = on or self.affected
-        toolchain = select_one(name) if name else None
-        if toolchain and not any(toolchain in toolchains for toolchains, _ in self._variants):
-            # A build newer than every recorded release is most like the newest of them.
-            recorded = (t for t in select(self.verdicts) if t.compiler == toolchain.compiler)
-            newest = max(
-                (t for t in recorded if t.version), key=lambda t: t.order, default=toolchain
-            )
-            toolchain = min(toolchain, newest, key=lambda t: t.order)
-        chosen: list[Variant] = [v for toolchains, v in self._variants if toolchain in toolchains]
-        return next((getattr(v, key) for v in chosen if getattr(v, key) is not None), None)
+        if not name:
+            return []
+        toolchain = select_one(name)
+        if not any(toolchain in toolchains for toolchains, _ in self._variants):
+            toolchain = self._nearest_recorded(toolchain)
+        return [variant for toolchains, variant in self._variants if toolchain in toolchains]
+
+    def _nearest_recorded(self, toolchain: Toolchain) -> Toolchain:
+        """The newest recorded release for a build that is newer still, and otherwise the build."""
+        recorded = select(self.verdicts)
+        releases = [t for t in recorded if t.compiler == toolchain.compiler and t.version]
+        newest = max(releases, key=lambda t: t.order, default=toolchain)
+        return min(toolchain, newest, key=lambda t: t.order)
+
+    def _with_full_path(self, flag: str) -> str:
+        """A flag that names a file in the case's folder must work from any other folder too."""
+        name, _, value = flag.partition("=")
+        if value and "/" not in value and os.path.isfile(self.folder / value):
+            return f"{name}={self.folder / value}"
+        return flag
 
     def _values(self, values: list[Any] | None) -> list[Any] | None:
-        return values and [
-            self._inside(v) if isinstance(v, str) and not _is_inline(v) else v for v in values
-        ]
+        if values is None:
+            return None
+        return [self._inside(value) if _names_a_file(value) else value for value in values]
 
     def _inside(self, name: str) -> Path:
         path = (self.folder / name).resolve()
@@ -94,18 +131,62 @@ class Case(Displayable):
         return path
 
 
-def list_cases() -> list[Case]:
-    """The cases that come with the kit."""
-    return [Case(path.parent) for path in sorted(CASES.glob(f"*/{CASE_FILE}"))]
+def list_cases(folder: Place | None = None) -> list[Case]:
+    """The cases that come with the kit or, if `folder` is given, those in its subfolders."""
+    parent = CASES if folder is None else Path(folder).expanduser()
+    if (parent / CASE_FILE).is_file():
+        return [Case(parent.absolute())]
+    files = _case_files_in(parent)
+    if not files:
+        problem = f"has no subfolder with a {CASE_FILE}" if parent.is_dir() else "is not a folder"
+        raise KitError(f"{parent} {problem}. Name the folder that holds the cases' folders.")
+    return [Case(file.parent.absolute()) for file in files]
 
 
-def _is_inline(value: str) -> bool:
-    return is_literal(value) and "@" not in value
+def cases_named(places: list[str]) -> list[Case]:
+    """Each place is a case's name, a case's folder, or a folder of cases."""
+    cases = []
+    for place in places:
+        if _case_folder(place) is None and Path(place).expanduser().is_dir():
+            cases += list_cases(place)
+        else:
+            cases.append(Case(place))
+    return list({case.folder: case for case in cases}.values())
 
 
-def _find(name: str | os.PathLike[str]) -> Path:
+def lesson_file(case: Case) -> Path | None:
+    """The case's `notebook`, its own or one of the kit's; by default, any in its folder."""
+    if not case.notebook:
+        return min(case.folder.glob("[!.]*.ipynb"), default=None)
+    for folder in (case.folder, NOTEBOOKS):
+        path = folder / case.notebook
+        if path.parent == folder and path.is_file():
+            return path
+    raise KitError(
+        f"Case {case.name} names the notebook {case.notebook!r}, which is neither in its folder "
+        f"nor one of the kit's. Put it in {case.folder}, or remove that line of {CASE_FILE}."
+    )
+
+
+def _names_a_file(value: Any) -> bool:
+    return isinstance(value, str) and ("@" in value or not is_literal(value))
+
+
+def _case_files_in(folder: Path) -> list[Path]:
+    files = folder.glob(f"*/{CASE_FILE}")
+    return sorted(file for file in files if not file.parent.name.startswith("."))
+
+
+def _case_folder(name: Place) -> Path | None:
     path = Path(name).expanduser()
-    for folder in (CASES / path, path, *[path.parent][: path.name == CASE_FILE]):
-        if (folder / CASE_FILE).is_file():
-            return folder.resolve()
-    raise KitError(f"There is no case {str(name)!r}. `kit cases` lists them; a folder works too.")
+    # A bare name is one of the kit's cases first, while ./name is always a folder.
+    candidates = [CASES / path, path] if os.fspath(name) == path.name else [path, CASES / path]
+    if path.name == CASE_FILE:
+        candidates.append(path.parent)
+    return next((each.resolve() for each in candidates if (each / CASE_FILE).is_file()), None)
+
+
+def _why_not_a_case(name: Place) -> str:
+    if files := _case_files_in(Path(name).expanduser()):
+        return f"{name} is a folder of cases. Name one of them, such as {files[0].parent}."
+    return f"There is no case {str(name)!r}. `kit cases` lists them; a folder works too."

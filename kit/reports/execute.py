@@ -27,7 +27,7 @@ def execute_notebook(path: Path, clean: Callable[[Any], Any] = lambda output: ou
     ).execute(cleanup_kc=True)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            # A stored widget has no kernel behind it; its still picture is shown instead.
+            # A stored widget has no kernel behind it; its static output is shown instead.
             for output in cell.outputs:
                 output.get("data", {}).pop(_LIVE_WIDGET, None)
             cell.outputs = [

@@ -1,29 +1,32 @@
-"""A widget's line for progress and for failures."""
+"""The line of a widget that shows its progress, or why its work failed."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import ipywidgets
 
 from kit.core.errors import KitError
 from kit.core.progress import reporting_to
+from kit.views.main_thread import on_main_thread
 from kit.views.markup import alert, line, muted, panel
 
 
 class Activity(ipywidgets.HTML):  # type: ignore[misc]
-    @contextmanager
-    def working(self) -> Iterator[None]:
-        """ipywidgets swallows a callback's exception, so every callback runs inside this."""
+    def run(self, work: Callable[[], None]) -> None:
+        """Do a callback's work. ipywidgets would swallow its exception; this shows it."""
+        on_main_thread(lambda: self._run(work))
+
+    def _run(self, work: Callable[[], None]) -> None:
         try:
-            with reporting_to(self._show):
-                self._show("Working")
-                yield
+            with reporting_to(self._show_progress):
+                self._show_progress("Working")
+                work()
             self.value = ""
         except KeyboardInterrupt:
             self.value = alert("Interrupted. Change a control to try again.")
+        except KitError as error:
+            self.value = alert(error)
         except Exception as error:
-            known = isinstance(error, KitError)
-            self.value = alert(error if known else f"{type(error).__name__}: {error}")
+            self.value = alert(f"{type(error).__name__}: {error}")
 
-    def _show(self, message: str) -> None:
+    def _show_progress(self, message: str) -> None:
         self.value = panel(line("<progress></progress>", muted(message)))

@@ -1,120 +1,183 @@
 """`kit.atlas`: every case at once, with filters, and the explorer on the one that is picked."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import ipywidgets
 
-from kit.cases.case import list_cases
+from kit.cases.case import Case, list_cases
+from kit.cases.summary import Summary, in_pipeline_order
+from kit.core.errors import KitError
 from kit.views import case_charts
 from kit.views.activity import Activity
-from kit.views.case_charts import Entry
 from kit.views.cases import case_view
 from kit.views.explorer import Explorer, explore
+from kit.views.fields import labelled, menu, text_field, wrapping_row
 from kit.views.markup import line, muted, panel
-from kit.views.static_output import WithStill
+from kit.views.static_output import WithStaticOutput
 
 if TYPE_CHECKING:
     import pandas
 
 ALL = "all"
+NO_CASE = ""
+TABS = ("Grid", "Lifetimes", "Layers", "Explore a case")
 
 
-class Chart(WithStill, ipywidgets.HTML):  # type: ignore[misc]
-    def _still(self) -> str:
+class Chart(WithStaticOutput, ipywidgets.HTML):  # type: ignore[misc]
+    def show(self, markup: str) -> None:
+        self.value = markup
+        self.update_static_output()
+
+    def static_html(self) -> str:
         return str(self.value)
 
 
-class Atlas(WithStill, ipywidgets.VBox):  # type: ignore[misc]
+class CaseMenu(ipywidgets.Dropdown):  # type: ignore[misc]
+    """Lists the cases that pass the filters, and the picked one. Code may pick any case."""
+
+    value: str
+
+    def __init__(self, cases: Sequence[Case], on_pick: Callable[[], None]) -> None:
+        self._titles = {case.name: case.title for case in cases}
+        self._passing: list[str] = []
+        self._on_pick = on_pick
+        self._relisting = False
+        # Nothing is picked at first, since exploring may download a release.
+        super().__init__(description="Case", options=self._choices(), layout={"width": "auto"})
+        self.observe(self._changed, "value")
+
+    def offer(self, names: Sequence[str]) -> None:
+        self._passing = list(names)
+        self._relist()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "value" and value and value not in dict(self.options).values():
+            if value not in self._titles:
+                raise KitError(f"The atlas has no case {value!r}. `kit cases` lists them.")
+            self._relist(value)
+        super().__setattr__(name, value)
+
+    def _relist(self, *more: str) -> None:
+        # New options reset the value, which must not count as a pick.
+        picked, self._relisting = self.value, True
+        try:
+            with self.hold_sync():
+                self.options = self._choices(picked, *more)
+                self.value = picked
+        finally:
+            self._relisting = False
+
+    def _choices(self, *kept: str) -> list[tuple[str, str]]:
+        choices = [("Pick one to run it live", NO_CASE)]
+        choices += [(f"{name}: {self._titles[name]}", name) for name in self._passing]
+        outside = (name for name in kept if name and name not in self._passing)
+        return choices + [(f"{name} (outside the filters)", name) for name in outside]
+
+    def _changed(self, change: object) -> None:
+        if not self._relisting:
+            self._on_pick()
+
+
+class Atlas(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
     """`grid`, `lifetimes` and `layers` can be shown alone. They and `frame` follow the filters."""
 
-    def __init__(self) -> None:
-        self._entries = self._shown = [Entry.of(case) for case in list_cases()]
-        facets = [_facets(entry) for entry in self._entries]
+    def __init__(self, cases: Sequence[Case]) -> None:
+        self._cases = {case.name: case for case in cases}
+        self._summaries = self._shown = [Summary.of(case) for case in cases]
         self.filters = {}
         for name in ("compiler", "layer", "failure", "status"):
-            values = {facet[name] for facet in facets}
-            order = case_charts.in_pipeline_order if name == "layer" else sorted
-            self.filters[name] = _menu(name.capitalize(), [ALL, *order(values)], "230px")
-        self.search = ipywidgets.Text(
-            description="Search", placeholder="name, title, cause or pass", continuous_update=False
-        )
+            values = {_facets(summary)[name] for summary in self._summaries}
+            ordered = in_pipeline_order(values) if name == "layer" else sorted(values)
+            self.filters[name] = menu(name.capitalize(), labelled([ALL, *ordered]), ALL)
+        self.search = text_field("Search", "", "words, a message or a pass", "min(300px, 98%)")
         self.count, self.about = ipywidgets.HTML(), ipywidgets.HTML()
         self.grid, self.lifetimes, self.layers = Chart(), Chart(), Chart()
-        self.case = _menu("Case", [], "auto")
+        self.case = CaseMenu(cases, self._on_pick)
         self.activity = Activity()
         self.explorer: Explorer | None = None
-        self._holder = ipywidgets.VBox()
+        self._explorer_box = ipywidgets.VBox()
+        picked = ipywidgets.VBox([self.case, self.about, self._explorer_box])
+        self.tabs = ipywidgets.Tab([self.grid, self.lifetimes, self.layers, picked], titles=TABS)
         controls = [*self.filters.values(), self.search]
-        pages = [self.grid, self.lifetimes, self.layers]
-        pages.append(ipywidgets.VBox([self.case, self.about, self._holder]))
-        self.tabs = ipywidgets.Tab(pages, titles=("Grid", "Lifetimes", "Layers", "Explore a case"))
-        row = ipywidgets.HBox(controls, layout={"flex_flow": "row wrap"})
-        super().__init__([row, self.count, self.activity, self.tabs])
+        super().__init__([wrapping_row(controls), self.count, self.activity, self.tabs])
         for control in controls:
-            control.observe(self._filter, "value")
-        self._filter()
-        self.case.observe(self._pick, "value")
+            control.observe(self._on_filter, "value")
+        self._on_filter()
 
     @property
     def frame(self) -> "pandas.DataFrame":
         import pandas
 
         rows = {
-            e.case.name: {**_facets(e), "lifetime": e.lifetime, "bounded": e.bounded}
-            for e in self._shown
+            each.case.name: {**_facets(each), "lifetime": each.lifetime, "bounded": each.bounded}
+            for each in self._shown
         }
         columns = [*self.filters, "lifetime", "bounded"]
         return pandas.DataFrame(list(rows.values()), index=list(rows), columns=columns)
 
-    def _matches(self, entry: Entry) -> bool:
-        case = entry.case
-        words = f"{case.name} {case.title} {case.symptom} {case.cause} {case.guilty_pass or ''}"
-        return self.search.value.strip().lower() in words.lower() and all(
-            self.filters[name].value in (ALL, value) for name, value in _facets(entry).items()
+    def static_html(self) -> str:
+        hint = panel(
+            line(muted("Run this cell in JupyterLab to filter the cases, and to pick one."))
         )
+        shown = self.grid.value
+        if self.explorer:
+            shown = self.about.value + self.explorer.static_html()
+        return str(hint + self.activity.value + shown)
 
-    def _filter(self, change: object = None) -> None:
-        with self.activity.working():
-            self._shown = shown = list(filter(self._matches, self._entries))
-            said = f"{len(shown)} of {len(self._entries)} cases, as recorded."
-            self.count.value = panel(line(muted(said)))
-            self.grid.value = case_charts.grid(shown)
-            self.lifetimes.value = case_charts.lifetimes(shown)
-            self.layers.value = case_charts.layers(shown)
-        # Nothing is picked at first, since exploring may download a release.
-        options = [(f"{e.case.name}: {e.case.title}", e.case.name) for e in shown]
-        self.case.options = [("Pick one to run it live", ""), *options]
-        self.case.index = 0
+    def _passes_filters(self, summary: Summary) -> bool:
+        case = summary.case
+        texts = [case.name, case.title, case.symptom, case.cause, case.message, case.guilty_pass]
+        searched = " ".join(filter(None, [*texts, *case.links.values()])).lower()
+        if not all(word in searched for word in self.search.value.lower().split()):
+            return False
+        facets = _facets(summary)
+        return all(control.value in (ALL, facets[name]) for name, control in self.filters.items())
 
-    def _pick(self, change: object = None) -> None:
-        self.explorer, self._holder.children, self.about.value = None, (), ""
-        if case := next((e.case for e in self._shown if e.case.name == self.case.value), None):
-            with self.activity.working():
-                self.about.value = case_view(case)
-                explorer = explore(case)
-                assert isinstance(explorer, Explorer)
-                self.explorer, self._holder.children = explorer, (explorer,)
+    def _on_filter(self, change: object = None) -> None:
+        self.activity.run(self._draw_charts)
+        self.update_static_output()
 
-    def _still(self) -> str:
-        hint = line(muted("Run this cell in JupyterLab to filter the cases, and to pick one."))
-        picked = self.about.value + self.explorer._still() if self.explorer else self.grid.value
-        return str(panel(hint) + self.activity.value + picked)
+    def _draw_charts(self) -> None:
+        self._shown = shown = list(filter(self._passes_filters, self._summaries))
+        self.count.value = panel(
+            line(muted(f"{len(shown)} of {len(self._summaries)} cases, as recorded."))
+        )
+        # A chart that is shown alone has no menus to say why it lacks some cases.
+        note = self.count.value if len(shown) < len(self._summaries) else ""
+        self.grid.show(case_charts.grid(shown) + note)
+        self.lifetimes.show(case_charts.lifetimes(shown) + note)
+        self.layers.show(case_charts.layers(shown) + note)
+        self.case.offer([summary.case.name for summary in shown])
+
+    def _on_pick(self) -> None:
+        self.explorer, self._explorer_box.children, self.about.value = None, (), ""
+        if self.case.value:
+            self.activity.run(self._explore_picked)
+        self.update_static_output()
+
+    def _explore_picked(self) -> None:
+        case = self._cases[self.case.value]
+        self.about.value = case_view(case)
+        explorer = explore(case)
+        assert isinstance(explorer, Explorer)
+        explorer.container = self
+        self.explorer, self._explorer_box.children = explorer, (explorer,)
 
 
-def atlas() -> Atlas:
-    """The recorded cases by release, lifetime and layer. Nothing runs until one is picked."""
-    return Atlas()
+def atlas(folder: str | os.PathLike[str] | None = None) -> Atlas:
+    """The kit's cases, or those in `folder`, by release, lifetime and layer.
+
+    Nothing runs until one is picked.
+    """
+    return Atlas(list_cases(folder))
 
 
-def _facets(entry: Entry) -> dict[str, str]:
+def _facets(summary: Summary) -> dict[str, str]:
     return {
-        "compiler": entry.compiler,
-        "layer": entry.layer,
-        "failure": str(entry.failure),
-        "status": entry.case.status,
+        "compiler": summary.compiler,
+        "layer": summary.layer,
+        "failure": str(summary.failure),
+        "status": summary.case.status,
     }
-
-
-def _menu(label: str, options: Iterable[str], width: str) -> Any:
-    return ipywidgets.Dropdown(description=label, options=list(options), layout={"width": width})

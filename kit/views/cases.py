@@ -4,7 +4,9 @@ from itertools import groupby
 
 from kit.cases.case import Case
 from kit.cases.verify import Verification
-from kit.views.markup import badge, code, line, link, muted, panel, table, text
+from kit.views.markup import badge, case_name, code, line, link, muted, panel, table, text
+
+SHOWN_CHARACTERS = 160
 
 
 def case_view(case: Case) -> str:
@@ -13,7 +15,7 @@ def case_view(case: Case) -> str:
         names = list(run)
         rows.append([" to ".join(map(code, dict.fromkeys((names[0], names[-1])))), badge(verdict)])
     return panel(
-        line(f"<b>{text(case.name)}</b>: {text(case.title)}"),
+        line(f"<b>{case_name(case.name)}</b>: {text(case.title)}"),
         line(text(case.symptom)),
         line(text(case.cause)),
         line(" · ".join(link(label, url) for label, url in case.links.items())),
@@ -32,10 +34,14 @@ def verification_view(verification: Verification) -> str:
                 badge(outcome.verdict, outcome.emulated),
                 text(verification.status(outcome)),
                 text(verification.bug(outcome)),
-                muted("; ".join(filter(None, (outcome.message[:160], *outcome.notes)))),
+                muted(
+                    "; ".join(filter(None, (outcome.message[:SHOWN_CHARACTERS], *outcome.notes)))
+                ),
             ]
         )
+    name = verification.case.name
+    summary = text(verification).replace(text(name), case_name(name), 1)
     return panel(
-        line(f"<b>{text(verification)}</b>"),
+        line(f"<b>{summary}</b>"),
         table(["toolchain", "recorded", "measured now", "record", "the bug is", ""], rows),
     )

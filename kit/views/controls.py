@@ -1,36 +1,45 @@
-"""The explorer's choices."""
+"""The explorer's menus and fields: the release, the backend, the options and the flags."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import ipywidgets
 
-from kit.compilers.registry import FAMILIES, select
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, FAMILIES, select, select_one
 from kit.core.errors import KitError
 from kit.core.options import BACKENDS, DATA_TILING, OPT_LEVELS, Config
+from kit.views.fields import labelled, menu, text_field, wrapping_row
+
+DEFAULT_OPT_LEVEL = "default"
 
 
 class Controls(ipywidgets.VBox):  # type: ignore[misc]
+    """`releases` and `on` are offered even if no compiler lists them."""
+
     def __init__(
-        self, on: str, program_format: str, config: Config, vary: Mapping[str, Sequence[Any]]
+        self,
+        on: str,
+        releases: Iterable[str],
+        program_format: str,
+        config: Config,
+        vary: Mapping[str, Sequence[Any]],
     ) -> None:
-        compilers = [name for name, family in FAMILIES.items() if program_format in family.formats]
-        toolchains = select([*compilers, on, *["iree@local"][: "iree" in compilers]])
-        names = [str(toolchain) for toolchain in sorted(toolchains, key=lambda t: t.order)]
-        self.release = _menu("Release", names, on)
-        self.backend = _menu("Backend", BACKENDS, config.backend)
-        self.opt_level = _menu("Opt level", ("default", *OPT_LEVELS), config.opt_level or "default")
-        self.data_tiling = _menu("Data tiling", DATA_TILING, config.data_tiling)
-        self.target = _field("Target", config.target or "", "default", "230px")
-        self.flags = _field("Flags", shlex.join(config.flags), "--name=value, then Enter", "auto")
-        self.parameters = {name: _menu(name, values, values[0]) for name, values in vary.items()}
-        self._menus = [self.release, self.backend, self.target, self.opt_level, self.data_tiling]
-        self._menus += self.parameters.values()
-        super().__init__(
-            [ipywidgets.HBox(self._menus, layout={"flex_flow": "row wrap"}), self.flags]
-        )
-        self._targets: dict[str, str] = {}
+        self.release = menu("Release", _release_choices(program_format, [on, *releases]), on)
+        self.backend = menu("Backend", labelled(BACKENDS), config.backend)
+        levels = labelled([DEFAULT_OPT_LEVEL, *OPT_LEVELS])
+        self.opt_level = menu("Opt level", levels, config.opt_level or DEFAULT_OPT_LEVEL)
+        self.data_tiling = menu("Data tiling", labelled(DATA_TILING), config.data_tiling)
+        self.target = text_field("Target", config.target or "", "default")
+        flags = shlex.join(config.flags)
+        self.flags = text_field("Flags", flags, "--name=value, then Enter", width="auto")
+        self.parameters = {
+            name: menu(name, labelled(values), values[0]) for name, values in vary.items()
+        }
+        self._row = [self.release, self.backend, self.target, self.opt_level, self.data_tiling]
+        self._row += self.parameters.values()
+        super().__init__([wrapping_row(self._row), self.flags])
+        self._target_by_backend: dict[str, str] = {}
         self._listening = True
 
     def on_change(self, callback: Callable[[], None]) -> None:
@@ -38,14 +47,15 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
             if not self._listening:
                 return
             if change.owner is self.backend:  # a CPU's name means nothing to a GPU
-                self._targets[change.old] = self.target.value
-                self.set_quietly(self.target, self._targets.get(change.new, ""))
+                self._target_by_backend[change.old] = self.target.value
+                self.set_quietly(self.target, self._target_by_backend.get(change.new, ""))
             callback()
 
-        for control in (*self._menus, self.flags):
+        for control in (*self._row, self.flags):
             control.observe(changed, "value")
 
     def set_quietly(self, control: Any, value: str) -> None:
+        """Set a control without calling the callback of `on_change`."""
         self._listening = False
         try:
             control.value = value
@@ -58,24 +68,26 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
             flags = shlex.split(self.flags.value)
         except ValueError as error:
             raise KitError(f"The flags cannot be read: {error}. Check the quotes.") from error
+        level = self.opt_level.value
         return {
             "on": self.release.value,
             "backend": self.backend.value,
             "target": self.target.value.strip() or None,
-            "opt_level": None if self.opt_level.value == "default" else self.opt_level.value,
+            "opt_level": None if level == DEFAULT_OPT_LEVEL else level,
             "data_tiling": self.data_tiling.value,
             "flags": flags,
         }
 
 
-def _menu(label: str, options: Sequence[Any], value: Any) -> Any:
-    labelled = [(str(option), option) for option in options]
-    return ipywidgets.Dropdown(
-        description=label, options=labelled, value=value, layout={"width": "230px"}
-    )
-
-
-def _field(label: str, value: str, hint: str, width: str) -> Any:
-    return ipywidgets.Text(
-        value, description=label, placeholder=hint, continuous_update=False, layout={"width": width}
-    )
+def _release_choices(program_format: str, named: Sequence[str]) -> list[tuple[str, str]]:
+    """Every build that takes this format. Nothing is installed until it is chosen."""
+    families = [family for family in FAMILIES.values() if program_format in family.formats]
+    compilers = [family.name for family in families]
+    third_party = [f"{family.name}@{build}" for family in families for build in family.third_party]
+    names = [*compilers, *third_party, *named]
+    if select_one(DEFAULT_TOOLCHAIN).compiler in compilers:
+        names.append(DEFAULT_TOOLCHAIN)
+    choices = []
+    for name in map(str, sorted(select(names), key=lambda toolchain: toolchain.order)):
+        choices.append((f"{name} (third party)" if name in third_party else name, name))
+    return choices

@@ -20,15 +20,16 @@ from kit.ir.trace import Trace
 from kit.views import outcomes, plots
 from kit.views.activity import Activity
 from kit.views.controls import Controls
-from kit.views.markup import line, muted, panel
-from kit.views.static_output import WithStill
+from kit.views.markup import line, muted, panel, text
+from kit.views.static_output import WithStaticOutput
 from kit.views.timeline import Timeline
 
 Subject = Program | Case | Callable[..., Program]
 TABS = ("Values", "Error map", "Diagnostics", "Passes")
+MAX_ERROR_MAPS = 4
 
 
-class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
+class Explorer(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
     """`outcome` is the result now on show, or None after a failure."""
 
     def __init__(
@@ -40,12 +41,14 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         del options["cache"]  # it is no part of a config
         self.outcome: Outcome | None = None
         first = self._program(on, {name: values[0] for name, values in vary.items()})
-        self.controls = Controls(on, first.format, Config.of(backend, Options(**options)), vary)  # type: ignore[typeddict-item]
+        config = Config.of(backend, Options(**options))  # type: ignore[typeddict-item]
+        recorded = list(subject.verdicts) if isinstance(subject, Case) else []
+        self.controls = Controls(on, recorded, first.format, config, vary)
         self.activity = Activity()
         self.verdict, self.values, self.error_map, self.diagnostics = (
             ipywidgets.HTML() for _ in range(4)
         )
-        self.timeline = Timeline()
+        self.timeline = Timeline(with_verdict=False)
         pages = [self.values, self.error_map, self.diagnostics, self.timeline]
         self.tabs = ipywidgets.Tab(pages, titles=TABS)
         super().__init__([self.controls, self.activity, self.verdict, self.tabs])
@@ -55,10 +58,20 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         self.tabs.observe(self._trace_if_shown, "selected_index")
         self._check()
 
+    def static_html(self) -> str:
+        hint = line(muted("Run this cell in JupyterLab to choose the release, backend and flags."))
+        chosen = [f"{name} = {menu.label}" for name, menu in self.controls.parameters.items()]
+        parts = [panel(hint, line(muted(", ".join(chosen)))), self.activity.value]
+        if self.outcome:
+            details = outcomes.values(self.outcome) or outcomes.diagnostics(self.outcome)
+            parts += [self.verdict.value, panel(details)]
+        return "".join(parts)
+
     def _program(self, on: str, parameters: Mapping[str, Any]) -> Program:
         subject = self._subject
-        program = subject.program(on) if isinstance(subject, Case) else subject
-        program = program(**parameters) if callable(program) else program
+        if isinstance(subject, Case):
+            return subject.program(on)
+        program = subject(**parameters) if callable(subject) else subject
         if not isinstance(program, Program):
             raise KitError(
                 "explore takes a Program, a Case, a Trace, or a function that makes a Program."
@@ -66,6 +79,7 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         return program
 
     def _ask(self, verb: Callable[..., Any]) -> Any:
+        """Call `check` or `trace` with what the controls say."""
         chosen = self.controls.chosen()
         parameters = {name: menu.value for name, menu in self.controls.parameters.items()}
         return verb(self._program(chosen["on"], parameters), **{**self._options, **chosen})
@@ -84,8 +98,8 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         self.timeline.show(None)
         for page in (self.verdict, self.values, self.error_map, self.diagnostics):
             page.value = ""
-        with self.activity.working():
-            self._show(self._ask(check))
+        self.activity.run(lambda: self._show(self._ask(check)))
+        self.update_static_output()
         self._trace_if_shown()
 
     def _show(self, outcome: Outcome) -> None:
@@ -102,12 +116,7 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         """Tracing is slower than checking, so it waits until its tab is open."""
         shown = self.tabs.selected_index == TABS.index("Passes")
         if shown and self.outcome and self.timeline.trace is None:
-            with self.activity.working():
-                self.timeline.show(self._ask(trace))
-
-    def _still(self) -> str:
-        hint = line(muted("Run this cell in JupyterLab to choose the release, backend and flags."))
-        return str(panel(hint) + self.activity.value + self.verdict.value + self.values.value)
+            self.activity.run(lambda: self.timeline.show(self._ask(trace)))
 
 
 def explore(
@@ -138,10 +147,11 @@ def explore(
 
 def _error_map(outcome: Outcome) -> str:
     images = []
-    for index in plots.comparable_outputs(outcome)[:4]:
-        data = base64.b64encode(plots.error_map(outcome, index)._repr_png_()).decode()
+    for index in plots.comparable_outputs(outcome)[:MAX_ERROR_MAPS]:
+        plot = plots.error_map(outcome, index)
+        data = base64.b64encode(plot.png()).decode()
         images.append(
-            f'<img alt="Heat map of the errors in output {index}" style="max-width:100%" '
+            f'<img alt="{text(plot.description)}" style="max-width:100%" '
             f'src="data:image/png;base64,{data}">'
         )
     return panel(*images or [line(muted("There is no output with a reference of the same shape."))])

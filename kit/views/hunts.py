@@ -8,7 +8,10 @@ from kit.hunts.finding import CATEGORIES, Finding
 from kit.hunts.hunt import Hunt
 from kit.views.markup import badge, code, folded, line, muted, panel, table, text
 
-SHOWN_GROUPS, SHOWN_NAMES, SHOWN_CHARACTERS = 12, 3, 140
+SHOWN_GROUPS = 12
+SHOWN_NAMES = 3
+SHOWN_CHARACTERS = 140
+SHOWN_REGRESSIONS = 120
 
 
 def hunt_view(hunt: Hunt) -> str:
@@ -24,7 +27,7 @@ def hunt_view(hunt: Hunt) -> str:
     if regressions := hunt.regressions():
         rows = (
             [text(after.name), code(before.toolchain), code(after.toolchain), _result(after)]
-            for before, after in regressions[: 10 * SHOWN_GROUPS]
+            for before, after in regressions[:SHOWN_REGRESSIONS]
         )
         listing = table(["model", "worked on", "fails on", ""], rows)
         parts.append(folded(f"regressions: {len(regressions)}", listing))
@@ -66,11 +69,11 @@ def finding_view(finding: Finding) -> str:
 
 
 def _names(group: Sequence[Finding]) -> str:
-    names = ", ".join(finding.name for finding in group[:SHOWN_NAMES])
-    return f'<span style="overflow-wrap:anywhere">{text(names)}</span>'
+    return text(", ".join(finding.name for finding in group[:SHOWN_NAMES]))
 
 
 def _result(finding: Finding) -> str:
-    message = finding.message[:SHOWN_CHARACTERS] + "…" * (len(finding.message) > SHOWN_CHARACTERS)
-    detail = f'<span style="overflow-wrap:anywhere">{muted(message)}</span>'
-    return f"{badge(finding.verdict, finding.emulated)} {detail}"
+    message = finding.message
+    if len(message) > SHOWN_CHARACTERS:
+        message = message[:SHOWN_CHARACTERS] + "…"
+    return f"{badge(finding.verdict, finding.emulated)} {muted(message)}"

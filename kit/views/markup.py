@@ -4,6 +4,7 @@ Styles are inline, because JupyterLab strips style sheets from a notebook that i
 colours are translucent or mid-toned, so that they read on light and dark themes alike.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -19,9 +20,14 @@ _LOOKS = {
     Verdict.UNTESTED: ("?", GREY),
 }
 MAX_LINES, MAX_LINE_LENGTH = 200, 600
+UNBROKEN_CODE_LENGTH = 24
+LONG_CELL_LENGTH = 36
+WIDGET_CLASS = "kit-widget"  # on each of the kit's widgets while it is alive
+CASE_NAME_CLASS = "kit-case-name"
 
 
 def text(value: object) -> str:
+    """Any value as markup that shows it literally."""
     return escape(str(value))
 
 
@@ -30,6 +36,7 @@ def tint(colour: str, strength: float = 0.18) -> str:
 
 
 def panel(*parts: str) -> str:
+    """The outermost element of every view."""
     # MathJax would otherwise typeset whatever lies between two `$` in IR.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.5">{"".join(parts)}</div>'
@@ -46,8 +53,14 @@ def muted(value: object) -> str:
 
 def code(value: object) -> str:
     # A long remark beside it in a table would otherwise break a release's name in two.
-    style = "white-space:nowrap" if len(str(value)) < 24 else "overflow-wrap:anywhere"
+    is_short = len(str(value)) < UNBROKEN_CODE_LENGTH
+    style = "white-space:nowrap" if is_short else "overflow-wrap:anywhere"
     return f'<code style="{style}">{text(value)}</code>'
+
+
+def case_name(name: str) -> str:
+    """Marked as such, so that the site can make it a link to the case's page."""
+    return f'<span class="{CASE_NAME_CLASS}">{text(name)}</span>'
 
 
 def link(label: str, url: str) -> str:
@@ -63,7 +76,9 @@ def looks(verdict: Verdict) -> tuple[str, str]:
 def badge(verdict: Verdict, emulated: bool = False, hint: str = "") -> str:
     symbol, colour = looks(verdict)
     style = f"{tint(colour, 0.25)};padding:1px 7px;border-radius:4px;white-space:nowrap"
-    label = f"{symbol} {verdict}{' (emulated)' * emulated}"
+    label = f"{symbol} {verdict}"
+    if emulated:
+        label += " (emulated)"
     return f'<span data-verdict="{verdict}" title="{text(hint)}" style="{style}">{label}</span>'
 
 
@@ -81,7 +96,9 @@ def block(markup: str) -> str:
 def shortened(content: str, lines: int = MAX_LINES) -> str:
     every = content.rstrip().split("\n")
     kept = [shortened_line(one) for one in every[:lines]]
-    return "\n".join(kept + [f"… {len(every) - lines} more lines"] * (len(every) > lines))
+    if len(every) > lines:
+        kept.append(f"… {len(every) - lines} more lines")
+    return "\n".join(kept)
 
 
 def shortened_line(content: str) -> str:
@@ -91,15 +108,23 @@ def shortened_line(content: str) -> str:
 
 def folded(summary: str, markup: str, unfolded: bool = False) -> str:
     heading = f'<summary style="cursor:pointer">{text(summary)}</summary>'
-    return f"<details{' open' * unfolded}>{heading}{markup}</details>"
+    opening = "<details open>" if unfolded else "<details>"
+    return f"{opening}{heading}{markup}</details>"
 
 
 def table(headings: Sequence[object], rows: Iterable[Sequence[str]]) -> str:
     """`headings` are text; the cells of `rows` are markup."""
-    cell = 'style="text-align:left;padding:3px 10px"'
     top = 'style="text-align:left;padding:3px 10px;white-space:nowrap"'
     head = "".join(f"<th {top}>{text(heading)}</th>" for heading in headings)
-    body = "".join(f"<tr>{''.join(f'<td {cell}>{c}</td>' for c in row)}</tr>" for row in rows)
+    body = "".join(f"<tr>{''.join(map(_table_cell, row))}</tr>" for row in rows)
     content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
     style = "margin:4px 0;width:auto;table-layout:auto"
     return f'<div style="overflow-x:auto"><table style="{style}">{content}</table></div>'
+
+
+def _table_cell(markup: str) -> str:
+    style = "text-align:left;padding:3px 10px"
+    if len(re.sub("<[^>]*>", "", markup)) > LONG_CELL_LENGTH:
+        # On a narrow screen the table scrolls, rather than give a remark a few letters a line.
+        style += ";min-width:16em;overflow-wrap:anywhere"
+    return f'<td style="{style}">{markup}</td>'

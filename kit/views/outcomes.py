@@ -1,9 +1,10 @@
-"""Outcomes, alone and in a grid."""
+"""One outcome: its verdict, its values, the tools' log and the commands."""
 
 import numpy as np
 
 from kit.core.outcome import Outcome
 from kit.core.values.arrays import describe
+from kit.views.logs import log_view
 from kit.views.markup import (
     badge,
     block,
@@ -11,13 +12,11 @@ from kit.views.markup import (
     line,
     muted,
     panel,
-    shortened,
     table,
     text,
 )
 
 VALUE_ROWS = 8
-LOG_LINES = 60
 
 
 def headline(outcome: Outcome) -> str:
@@ -44,14 +43,19 @@ def values(outcome: Outcome) -> str:
             if comparable and expected is not None:
                 row += [text(expected[at]), "<b>✗ differs</b>" if wrong[at] else "✓"]
             rows.append(row)
-        shown = f", {len(rows)} of {output.size} values" if output.size > len(rows) else ""
-        headings = ["index", outcome.toolchain, *([outcome.reference, ""] if comparable else [])]
-        parts += [line(muted(f"Output {index}: {describe(output)}{shown}")), table(headings, rows)]
+        caption = f"Output {index}: {describe(output)}"
+        if output.size > len(rows):
+            caption += f", {len(rows)} of {output.size} values"
+        headings = ["index", outcome.toolchain]
+        if comparable:
+            caption += f", checked against {outcome.reference}"
+            headings += ["expected", ""]
+        parts += [line(muted(caption)), table(headings, rows)]
     return "".join(parts)
 
 
 def diagnostics(outcome: Outcome) -> str:
-    return block(text(shortened(outcome.log, LOG_LINES))) if outcome.log.strip() else ""
+    return log_view(outcome.log, outcome.message)
 
 
 def commands(outcome: Outcome) -> str:

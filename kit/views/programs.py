@@ -3,6 +3,7 @@
 from kit.analysis.check.compile import Executable
 from kit.core.program import Program
 from kit.core.values.arrays import as_array, describe
+from kit.formats.listing import source_language
 from kit.ir.weights import without_weights
 from kit.views.highlight import highlight
 from kit.views.markup import block, line, muted, panel, shortened, text
@@ -17,11 +18,7 @@ def program_view(program: Program) -> str:
     reference = reference if program.expected is None else program._origin
     given = inputs or f"generated from seed {program.seed}"
     return panel(
-        block(
-            highlight(
-                shortened(source, SOURCE_LINES), program._language * (program.format != "onnx")
-            )
-        ),
+        block(highlight(shortened(source, SOURCE_LINES), source_language(program))),
         line(muted(f"{program.format.upper()} program. Inputs: {given}. Reference: {reference}.")),
     )
 

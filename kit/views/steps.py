@@ -26,6 +26,10 @@ _STYLE = f"""
 .kit-steps details, .kit-steps summary {{display:none}}
 .kit-steps details::details-content {{content-visibility:visible}}
 .kit-steps details > div {{margin-left:0!important}}
+@media (max-width:600px) {{
+  .kit-steps fieldset {{padding:0}}
+  .kit-steps fieldset b {{width:100%;margin:0}}
+}}
 """
 
 
@@ -62,7 +66,7 @@ class Steps:
         steps: list[str] = []
         for title, (name, found) in zip(passes, self.snapshots.items(), strict=True):
             sides = (
-                folded(release, self._panel(trace, name, snapshot), unfolded=not side)
+                folded(release, self._panel(trace, name, snapshot), unfolded=side == 0)
                 for side, (release, trace, snapshot) in enumerate(
                     zip(releases, self._traces, found, strict=True)
                 )
@@ -92,16 +96,16 @@ class Steps:
 
 
 def _find(trace: Trace, name: str, scope: str) -> Snapshot | None:
-    return next((s for s in trace if s.name == name and (scope in s.scope or not s.index)), None)
+    """The first run of a pass in that scope. The input, snapshot 0, is in every scope."""
+    runs = (snapshot for snapshot in trace if snapshot.name == name)
+    return next((run for run in runs if run.index == 0 or scope in run.scope), None)
 
 
 def _buttons(group: str, labels: Sequence[str]) -> str:
     # JupyterLab would otherwise take the arrow keys for itself.
     radio = f'input type="radio" name="{group}" data-lm-suppress-shortcuts="true"'
-    buttons = (
-        f"<label><{radio}{' checked' * (not index)}>{text(label)}</label>"
-        for index, label in enumerate(labels)
-    )
+    buttons = [f"<label><{radio} checked>{text(labels[0])}</label>"]
+    buttons += [f"<label><{radio}>{text(label)}</label>" for label in labels[1:]]
     return (
         f'<fieldset style="display:none" class="kit-{group.lower()}" aria-label="{group}">'
         f"<b>{group}</b>{''.join(buttons)}</fieldset>"
@@ -109,6 +113,7 @@ def _buttons(group: str, labels: Sequence[str]) -> str:
 
 
 def _style_sheet(passes: int, releases: int) -> str:
+    """The rules that show the nth panel while the nth button is checked."""
     chosen = [
         f".kit-steps:has(.kit-{group} label:nth-of-type({n}) :checked) {path}:nth-of-type({n})"
         for group, path, count in (

@@ -8,22 +8,24 @@ from kit.views.highlight import highlight
 from kit.views.markup import badge, block, code, folded, line, muted, panel, shortened, table, text
 
 LISTED_PASSES = 400
+FREQUENT_PASSES = 5
 
 
-def trace_headline(trace: Trace) -> str:
-    stopped = f"Detected in {code(trace.stopped_in)}:" if trace.stopped_in else ""
-    return line(
-        badge(trace.verdict),
-        f"<b>{text(trace.toolchain)}</b> on <b>{text(trace.backend)}</b>:",
-        f"{len(trace) - 1} passes changed the IR." if trace else "",
-        stopped,
-        text(trace.message),
-    )
+def trace_headline(trace: Trace, with_verdict: bool = True) -> str:
+    parts = []
+    if with_verdict:
+        parts.append(badge(trace.verdict))
+        parts.append(f"<b>{text(trace.toolchain)}</b> on <b>{text(trace.backend)}</b>:")
+    if trace:
+        parts.append(f"{len(trace) - 1} passes changed the IR.")
+    if trace.stopped_in:
+        parts.append(f"Detected in {code(trace.stopped_in)}:")
+    return line(*parts, text(trace.message))
 
 
 def trace_view(trace: Trace) -> str:
     listing = "\n".join(f"{s.index:>4}  {s.name:<58} {s.scope}".rstrip() for s in trace)
-    busiest = Counter(snapshot.name for snapshot in trace[1:]).most_common(5)
+    busiest = Counter(snapshot.name for snapshot in trace[1:]).most_common(FREQUENT_PASSES)
     return panel(
         trace_headline(trace),
         folded("The passes, in order", block(text(shortened(listing, LISTED_PASSES)))),
@@ -34,9 +36,10 @@ def trace_view(trace: Trace) -> str:
 
 def snapshot_headline(snapshot: Snapshot, *lead: str) -> str:
     others = ", ".join(snapshot.together_with)
+    name = f"after {code(snapshot.name)}" if snapshot.index else code(snapshot.name)
     return line(
         *lead,
-        f"Snapshot {snapshot.index}: {'after ' * bool(snapshot.index)}{code(snapshot.name)}",
+        f"Snapshot {snapshot.index}: {name}",
         f"on {code(snapshot.scope)}" if snapshot.scope else "",
         "<b>(failed)</b>" if snapshot.failed else "",
         muted(f"Includes changes to unnamed ops by {others}.") if others else "",

@@ -1,9 +1,11 @@
 import re
+import shutil
 
 import pytest
 import tomli_w
 
 import kit
+from kit.cases.summary import Summary
 from kit.views import case_charts
 
 
@@ -20,7 +22,7 @@ def entry(folder, verdicts, **more):
     recorded = {f"iree@3.{n}.0": v for n, v in enumerate(verdicts.split(), 3) if v != "-"}
     record = {"format": 1, "title": "<b>", "program": {"source": "m"}, "verdicts": recorded}
     (folder / "case.toml").write_text(tomli_w.dumps(record | more))
-    return case_charts.Entry.of(kit.Case(folder))
+    return Summary.of(kit.Case(folder))
 
 
 def test_every_case_is_in_every_chart_and_none_is_run(atlas):
@@ -41,11 +43,31 @@ def test_filters_combine(atlas):
     assert atlas.frame.empty and all("No case matches" in chart.value for chart in charts)
 
 
-def test_picking_a_case_runs_it_until_it_is_filtered_out(atlas):
+def test_the_search_takes_words_in_any_order_a_message_or_an_issue_number(atlas):
+    for words in ("sign VMVX folder", "got 1.0, expected -1.0 vmvx", "20808"):
+        atlas.search.value = words
+        assert list(atlas.frame.index) == ["vmvx-sub-fold"]
+
+
+def test_any_case_can_be_picked_and_stays_picked_whatever_the_filters(atlas):
+    atlas.filters["status"].value = "open"
     atlas.case.value = "vmvx-sub-fold"
-    assert atlas.explorer.outcome.verdict == "wrong"
+    explorer = atlas.explorer
+    assert explorer.outcome.verdict == "wrong"
     atlas.filters["compiler"].value = "tvm"
+    assert atlas.explorer is explorer and atlas.case.value == "vmvx-sub-fold"
+    with pytest.raises(kit.KitError, match="no case 'nonesuch'"):
+        atlas.case.value = "nonesuch"
+    atlas.case.value = ""
     assert atlas.explorer is None and atlas.about.value == ""
+
+
+def test_an_atlas_of_a_teams_folder(tmp_path):
+    shutil.copytree(kit.Case("vmvx-sub-fold").folder, tmp_path / "ours")
+    atlas = kit.atlas(tmp_path)
+    assert in_grid(atlas) == {"ours"}
+    atlas.case.value = "ours"
+    assert atlas.explorer.outcome.verdict == "wrong"
 
 
 @pytest.mark.parametrize(

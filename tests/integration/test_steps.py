@@ -59,7 +59,7 @@ def test_a_focus_keeps_the_matching_lines_with_their_numbers():
     diff = kit.diff("\n".join(old), "\n".join(new))
     shown = words(side_by_side(diff, focus=re.compile("old 20|new 70")))
     assert re.findall(r"\d+[-+] \w+ \d+", shown) == [
-        *("20- old 19", "70+ new 69", "21- old 20", "71+ new 70", "22- old 21", "72+ new 71")
+        *("20- old 19", "21- old 20", "22- old 21", "70+ new 69", "71+ new 70", "72+ new 71")
     ]
     assert side_by_side(diff, focus=re.compile("nonesuch")) == side_by_side(diff)
 
