@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kit.cli import cases, checks, hunt, ir, lab, searches, toolchains
+from kit.cli import authoring, cases, checks, hunt, ir, lab, searches, toolchains
 from kit.cli.output import printable
 from kit.core.errors import KitError
 
@@ -31,6 +31,8 @@ for _command in (
     hunt.hunt,
     cases.cases,
     cases.verify,
+    authoring.add_case,
+    authoring.lesson,
 ):
     app.command()(_command)
 app.add_typer(toolchains.app, name="toolchains")

@@ -13,9 +13,14 @@ from kit.cli.output import AsJson, outcome_row, say, say_json
 from kit.core.progress import reporting_to
 
 
-def cases(as_json: AsJson = False) -> None:
+def cases(
+    folders: Annotated[
+        list[str] | None, typer.Argument(help="Folders of cases; the kit's own by default.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """List the documented bugs."""
-    found = kit.list_cases()
+    found = _chosen(folders)
     if as_json:
         return say_json([case.to_json() for case in found])
     width = max(len(case.name) for case in found)
@@ -25,7 +30,8 @@ def cases(as_json: AsJson = False) -> None:
 
 def verify(
     names: Annotated[
-        list[str] | None, typer.Argument(help="Case names or folders; all by default.")
+        list[str] | None,
+        typer.Argument(help="Cases, by name or folder, or folders of cases; the kit's by default."),
     ] = None,
     on: Annotated[
         list[str] | None, typer.Option(help="Tell which of the bugs this toolchain has.")
@@ -39,7 +45,7 @@ def verify(
     """Measure cases again. Exits 1 if a recorded verdict no longer holds."""
     from kit.cases.verify import verify_each
 
-    chosen = [kit.Case(name) for name in names] if names else kit.list_cases()
+    chosen = _chosen(names)
     results = []
     with executor_at(scheduler) as executor, reporting_to(only_installs):
         for result in verify_each(chosen, on, all_releases, executor):
@@ -53,6 +59,12 @@ def verify(
     elif on:
         _say_known_bugs(results)
     raise typer.Exit(0 if all(result.holds for result in results) else 1)
+
+
+def _chosen(places: list[str] | None) -> "list[kit.Case]":
+    from kit.cases.case import cases_named
+
+    return cases_named(places) if places else kit.list_cases()
 
 
 def _say_rows(result: "kit.Verification") -> None:

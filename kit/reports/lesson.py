@@ -1,0 +1,139 @@
+"""Start a lesson: measure a case, and write a notebook that claims only what was measured."""
+
+import os
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbclient.exceptions import CellExecutionError
+
+from kit.analysis.blame.search import Blame, blame
+from kit.analysis.check.check import check
+from kit.analysis.trace import trace
+from kit.cases.case import Case
+from kit.cases.summary import Summary
+from kit.compilers.registry import select_one
+from kit.core.errors import KitError, Verdict
+from kit.core.locations import CASES
+from kit.core.outcome import Outcome
+from kit.core.progress import progress
+from kit.ir.trace import Trace
+from kit.reports.execute import execute_notebook
+from kit.reports.lesson_text import Findings, lesson_cells
+from kit.reports.privacy import Scrubber
+
+KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
+
+
+def write_lesson(case: Case, path: Path, overwrite: bool = False, execute: bool = True) -> None:
+    _require_writable(path, overwrite)
+    folder = path.absolute().parent
+    with progress("Starting a lesson") as report:
+        cells = lesson_cells(_measure(case, folder))
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+        # Run beside its place, so that its path to the case holds, and moved there once whole.
+        with tempfile.NamedTemporaryFile(dir=folder, prefix=".kit-", suffix=".ipynb") as scratch:
+            staged = Path(scratch.name)
+            nbformat.write(notebook, staged)
+            if execute:
+                report("running the notebook")
+                _execute(staged)
+            _require_writable(path, overwrite)
+            path.write_bytes(staged.read_bytes())
+
+
+def _require_writable(path: Path, overwrite: bool) -> None:
+    if path.suffix != ".ipynb" or path.is_dir():
+        raise KitError(f"{path} cannot be a notebook. Name a file that ends in .ipynb.")
+    if os.path.lexists(path) and not overwrite:
+        raise KitError(f"{path} already exists. Choose another name, or pass --overwrite.")
+    try:
+        path.absolute().parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.absolute().parent).close()
+    except OSError as error:
+        raise KitError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def _execute(path: Path) -> None:
+    scrub = Scrubber({})
+
+    def without_paths(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {k: v if k == "image/png" else without_paths(v) for k, v in value.items()}
+        return scrub(value) if isinstance(value, str) else value
+
+    try:
+        execute_notebook(path, without_paths)
+    except CellExecutionError as error:
+        raise KitError(
+            f"The lesson did not run to its end: {error.ename} {error.evalue}. "
+            "Pass --no-execute, and run it in JupyterLab to see the cell."
+        ) from error
+
+
+def _measure(case: Case, folder: Path) -> Findings:
+    bad = case.affected or Summary.of(case).releases[-1]
+    failure = _check(case, bad)
+    if not failure.verdict.failed:
+        raise KitError(
+            f"The bug does not show here, so there is nothing to teach: {failure!r}. "
+            "Check the case with `kit verify`."
+        )
+    on_fixed = _check(case, case.fixed) if case.fixed else None
+    if on_fixed and on_fixed.verdict not in (Verdict.OK, Verdict.COMPILED):
+        raise KitError(
+            f"The fix does not show here: {on_fixed!r}. Check the case with `kit verify`."
+        )
+    blamed = blame(case.program(bad), bad, where=False, **case.options(bad))
+    steps = _passes_to_show(case, blamed, _trace(case, bad))
+    can_flip = bool(steps and case.fixed and _trace(case, case.fixed))
+    compared = _beside_changes(case)
+    return Findings(
+        case, _opened_as(case, folder), failure, on_fixed, compared, blamed, steps, can_flip
+    )
+
+
+def _check(case: Case, on: str) -> Outcome:
+    return check(case.program(on), on, **case.options(on))
+
+
+def _trace(case: Case, on: str) -> Trace:
+    return trace(case.program(on), on, **case.options(on))
+
+
+def _beside_changes(case: Case) -> dict[str, bool]:
+    """Whether each release beside a change of the record fails, of those that do so here too."""
+    releases = [
+        name
+        for name, verdict in case.verdicts.items()
+        if verdict != Verdict.UNTESTED and select_one(name).version
+    ]
+    changes = [(a, b) for a, b in pairwise(releases) if case.verdicts[a] != case.verdicts[b]]
+    chosen = {name for pair in changes for name in pair} or {*releases[:1], *releases[-1:]}
+    verdicts = {name: _check(case, name).verdict for name in releases if name in chosen}
+    return {
+        name: verdict.failed
+        for name, verdict in verdicts.items()
+        if verdict != Verdict.UNTESTED and verdict.failed == case.verdicts[name].failed
+    }
+
+
+def _passes_to_show(case: Case, blamed: Blame, traced: Trace) -> list[str]:
+    """The input, and the suspects that changed the IR, in the order in which they ran."""
+    if not traced:
+        return []
+    suspects = {case.guilty_pass, blamed.pass_name}
+    names = [snapshot.name for snapshot in traced[1:] if snapshot.name in suspects]
+    if not names and traced.stopped_in:
+        names = [traced[-1].name]  # the pass that failed left no IR; this one made its input
+    return list(dict.fromkeys([traced[0].name, *names]))
+
+
+def _opened_as(case: Case, folder: Path) -> str:
+    if case.folder.parent == CASES.resolve():
+        return case.name
+    relative = os.path.relpath(case.folder, folder.resolve())
+    # A bare name would mean the kit's own case, if it has one of that name.
+    return relative if relative.startswith(".") else f"./{relative}"

@@ -1,0 +1,28 @@
+"""Put a user's words into Markdown so that they stay words."""
+
+import re
+
+_SPECIAL = re.compile(r"[\\$`*_\[\]<>&#|~{}]")
+_STARTS_A_BLOCK = re.compile(r"^(\d*)([-+=.):%(])")
+
+
+def prose(content: str) -> str:
+    """Only what would be markup is escaped, so that the source can still be read and edited."""
+    paragraphs = (" ".join(each.split()) for each in re.split(r"\n\s*\n", content.strip()))
+    return "\n\n".join(map(_escaped, paragraphs))
+
+
+def one_line(content: str) -> str:
+    """For a heading or a link's label."""
+    return _escaped(" ".join(content.split()))
+
+
+def _escaped(paragraph: str) -> str:
+    return _STARTS_A_BLOCK.sub(r"\1\\\2", _SPECIAL.sub(_escaped_character, paragraph))
+
+
+def _escaped_character(found: re.Match[str]) -> str:
+    if found[0] in "$\\":
+        # JupyterLab would take these for the start of a formula, unless an element parts them.
+        return f"<span>&#{ord(found[0])};</span>"
+    return f"\\{found[0]}"
