@@ -1,6 +1,7 @@
 """The least of a notebook that is needed to show its widgets. nbval runs the whole."""
 
 import ast
+import re
 import symtable
 
 import nbformat
@@ -14,6 +15,11 @@ def stored_html(cell):
     return "".join(o.get("data", {}).get("text/html", "") for o in cell.get("outputs", ()))
 
 
+def local_links(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
+    return [link for c in cells for link in re.findall(r"\]\((?!https?:)([^)#]+)", c.source)]
+
+
 def code_for_widgets(path):
     """Source that displays each widget, after only the statements that it depends on."""
     statements = []
@@ -21,7 +27,7 @@ def code_for_widgets(path):
         if cell.cell_type == "code":
             body = [ast.unparse(statement) for statement in ast.parse(cell.source).body]
             statements += [(source, False) for source in body]
-            if "data-still" in stored_html(cell):
+            if "data-static-output" in stored_html(cell):
                 statements[-1] = (f"display({body[-1]})", True)
     kept, needed = [], set()
     for source, shows in reversed(statements):
