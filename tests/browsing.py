@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import sync_playwright
 
 LAPTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 390, "height": 800}
 
 
 @contextmanager
@@ -31,6 +32,13 @@ def local_page(browser, **options):
         context.route(lambda url: urlsplit(url).hostname not in (None, "127.0.0.1"), refuse)
         yield context.new_page()
     assert not refused
+
+
+def diff_columns(place):
+    """In how many columns the first diff inside `place` is laid out, and how wide one is."""
+    lines = place.locator(".kit-diff:visible").first.locator(".kit-old:visible, .kit-new:visible")
+    boxes = lines.evaluate_all("lines => lines.map(line => line.getBoundingClientRect())")
+    return len({round(box["x"]) for box in boxes}), min(box["width"] for box in boxes)
 
 
 def step_and_flip(steps):

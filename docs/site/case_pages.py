@@ -1,51 +1,68 @@
 """A page for each case, and their index. Whatever a case says goes in as text, never as markup."""
 
-import re
+import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+import layout
+from fences import fenced, raw_html
+
 from kit.cases.case import CASE_FILE, Case
-from kit.core.locations import NOTEBOOKS
+from kit.cases.completeness import is_text
+from kit.cases.summary import NO_LAYER, Summary
+from kit.core.errors import KitError
+from kit.core.locations import CASES
 from kit.ir.weights import without_weights
+from kit.reports.prose import one_line, prose
 from kit.views import case_charts
 from kit.views.highlight import highlight
 from kit.views.markup import badge, block, code, folded, line, link, panel, shortened, table, text
 
+DOWNLOADS = "files"  # the folder, beside a case's page, of its files
 LANGUAGES = {".mlir": "mlir", ".relax": "python", ".py": "python", ".onnxtxt": ""}
 SOURCE_LINES = 400
+VERDICTS_PER_TABLE = 6
 
 
 def index_page(cases: Sequence[Case]) -> str:
-    def linked(case: Case) -> str:
-        return f'<a href="{quote(case.name)}/index.html">{text(case.name)}</a>'
-
-    entries = [case_charts.Entry.of(case) for case in cases]
     return _page(
-        "# All cases",
+        "# Find a case",
+        raw_html('<div id="kit-finder"></div>'),  # static/finder.js fills it
+        "## All cases",
         f"Each of these {len(cases)} bugs has a small program that shows it. The verdicts are "
         "recorded measurements, which `kit verify` [takes again](/docs/cases.md).",
-        _html(case_charts.grid(entries, linked)),
+        raw_html(case_charts.grid([Summary.of(case) for case in cases])),
         "```{toctree}\n:hidden:\n:glob:\n\n*/index\n```",
     )
 
 
 def case_page(case: Case) -> str:
     sections = {
-        "Symptom": _prose(case.symptom),
-        "Cause": _prose(case.cause),
-        "Upstream search": _prose(case.upstream_search or ""),
+        "Symptom": _symptom(case),
         "Lesson": _lesson(case),
-        "Recorded verdicts": _html(_verdicts(case)),
+        "Cause": prose(case.cause),
+        "Upstream search": prose(case.upstream_search or ""),
+        "Recorded verdicts": raw_html(_verdicts(case)),
         "Reproducer": _reproducer(case),
-        "Verify it": _fenced("sh", f"kit verify {shlex.quote(case.name)}"),
+        "Verify it": _commands(case),
     }
     return _page(
-        f"# {_prose(case.title)}",
-        _html(_facts(case)),
+        f"# {one_line(case.title)}",
+        raw_html(_facts(case)),
         *(f"## {heading}\n\n{body}" for heading, body in sections.items() if body),
     )
+
+
+def files_of(case: Case) -> list[Path]:
+    """Relative to its folder. A triage folder may also hold a `.venv`, and a link to a build."""
+    files = []
+    for parent, folders, names in os.walk(case.folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        files += [path.relative_to(case.folder) for path in paths if path.is_file()]
+    return sorted(files)
 
 
 def _facts(case: Case) -> str:
@@ -53,7 +70,7 @@ def _facts(case: Case) -> str:
         "Case": code(case.name),
         "Status": text(f"fixed in {case.fixed}" if case.fixed else case.status),
         "Shown on": case.affected and f"{code(case.affected)}, {code(case.options()['backend'])}",
-        "Layer": text(case.layer or case_charts.NO_LAYER),
+        "Layer": text(case.layer or NO_LAYER),
         "Guilty pass": code(case.guilty_pass) if case.guilty_pass else "none proved",
         "Links": " · ".join(link(label, url) for label, url in case.links.items()),
     }
@@ -61,51 +78,68 @@ def _facts(case: Case) -> str:
     return panel(*(line(label.format(name), fact) for name, fact in facts.items() if fact))
 
 
+def _symptom(case: Case) -> str:
+    parts = [prose(case.symptom)]
+    if case.message:
+        parts.append(raw_html(panel(line("Its message includes", code(case.message)))))
+    return "\n\n".join(parts).strip()
+
+
+def _lesson(case: Case) -> str:
+    page = layout.lesson_page(case)
+    if page is None:
+        return ""
+    # With no text of its own, a link takes the page's title.
+    sentence = f"[](</{page}>) takes this bug apart."
+    if page.parent == layout.case_folder(case):
+        return f"{sentence}\n\n```{{toctree}}\n:hidden:\n\n{page.stem}\n```"
+    return sentence
+
+
 def _verdicts(case: Case) -> str:
     rows = [[code(release), badge(verdict)] for release, verdict in case.verdicts.items()]
     # In several short tables, so that the page is not one long column.
-    tables = (table(["release", "verdict"], rows[at : at + 6]) for at in range(0, len(rows), 6))
+    starts = range(0, len(rows), VERDICTS_PER_TABLE)
+    tables = (table(["release", "verdict"], rows[at : at + VERDICTS_PER_TABLE]) for at in starts)
     return panel(f'<div style="display:flex;flex-wrap:wrap;gap:0 12px">{"".join(tables)}</div>')
 
 
 def _reproducer(case: Case) -> str:
     """The source that the affected release takes, with any others folded."""
-    files = sorted(path for path in case.folder.iterdir() if path.is_file())
-    main = case._variant(None, "source") or case._file.program.source
-    others = [path for path in files if path.suffix in LANGUAGES and path.name != main]
-    listings = [
-        _listing(case.folder / main) if Path(main).suffix in LANGUAGES else "",
-        *(folded(f"{path.name}, for other releases", _listing(path)) for path in others),
+    files, main = files_of(case), case.source()
+    if not main.is_file():
+        raise KitError(f"Case {case.name} names {main.name}, which is missing. Add it.")
+    others = [f for f in files if f.suffix in LANGUAGES and case.folder / f != main]
+    downloads = (
+        f'<a download href="{DOWNLOADS}/{quote(str(file))}">{text(file)}</a>' for file in files
+    )
+    parts = [
+        _listing(main) if is_text(main) else _highlighted(case.program().text, ""),
+        *(folded(f"{file}, for other releases", _listing(case.folder / file)) for file in others),
         folded(f"{CASE_FILE}, with the inputs and options", _listing(case.folder / CASE_FILE)),
+        line("Download:", ", ".join(downloads)),
     ]
-    downloads = ", ".join(f"[{_prose(path.name)}](<path:{path.name}>)" for path in files)
-    return f"{_html(panel(*listings))}\n\nDownload: {downloads}."
+    return raw_html(panel(*parts))
+
+
+def _commands(case: Case) -> str:
+    if case.folder.parent == CASES.resolve():
+        where, name = "", shlex.quote(case.name)
+    else:
+        where, name = "In the folder that holds the case's:\n\n", shlex.quote(f"./{case.name}")
+    commands = f"kit verify {name}"
+    if layout.lesson_page(case) is None:
+        commands += f"\nkit lesson {name} -o lesson.ipynb  # a notebook that explores it"
+    return where + fenced("sh", commands)
 
 
 def _listing(path: Path) -> str:
-    source = shortened(without_weights(path.read_text(encoding="utf-8-sig")), SOURCE_LINES)
-    return block(highlight(source, LANGUAGES.get(path.suffix, "")))
+    source = path.read_text(encoding="utf-8-sig", errors="replace")
+    return _highlighted(source, LANGUAGES.get(path.suffix, ""))
 
 
-def _lesson(case: Case) -> str:
-    if not case.notebook:
-        return ""
-    # With no text of its own, a link takes the page's title.
-    return f"[](</{NOTEBOOKS.name}/{case.notebook}>) takes this bug apart."
-
-
-def _prose(content: str) -> str:
-    paragraphs = (" ".join(each.split()) for each in re.split(r"\n\s*\n", content))
-    return "\n\n".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", each) for each in paragraphs)
-
-
-def _html(markup: str) -> str:
-    return _fenced("{raw} html", markup)
-
-
-def _fenced(kind: str, content: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", content))])
-    return f"{fence}{kind}\n{content}\n{fence}"
+def _highlighted(source: str, language: str) -> str:
+    return block(highlight(shortened(without_weights(source), SOURCE_LINES), language))
 
 
 def _page(*parts: str) -> str:

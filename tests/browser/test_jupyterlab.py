@@ -1,22 +1,31 @@
 """`kit lab`, driven in a real browser. nbval ignores widgets, so each notebook's are tried here."""
 
 import os
+import re
 import secrets
 import socket
 import subprocess
-from contextlib import contextmanager
-from urllib.parse import urlsplit
+from contextlib import contextmanager, suppress
+from urllib.parse import urljoin, urlsplit
 
 import nbformat
+import psutil
 import pytest
-from browsing import chromium, local_page, step_and_flip
-from notebook_parts import ALL_NOTEBOOKS, code_for_widgets, stored_html
+from browsing import LAPTOP, PHONE, chromium, diff_columns, local_page, step_and_flip
+from notebook_parts import ALL_NOTEBOOKS, code_for_widgets, local_links, stored_html
 from playwright.sync_api import expect
 from support import ADD, command, wait_until
 
 import kit
+from kit.reports.prose import prose
 
 PATIENCE = 240_000
+SUBSHELL_SETTINGS = "/lab/api/settings/@jupyterlab/apputils-extension:kernels-settings"
+WIDEST_CHOICE = """menu => {
+    const ruler = document.createElement('canvas').getContext('2d');
+    ruler.font = getComputedStyle(menu).font;
+    return Math.max(...[...menu.options].map(option => ruler.measureText(option.text).width));
+}"""
 KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
 
 
@@ -44,7 +53,7 @@ def lab(tmp_path_factory):
             return client.connect_ex(("127.0.0.1", port)) == 0
 
     @contextmanager
-    def opened(*cells):
+    def opened(*cells, subshells=False):
         name = secrets.token_hex(4)
         notebook = nbformat.v4.new_notebook(cells=list(cells), metadata=KERNEL)
         nbformat.write(notebook, folder / f"{name}.ipynb")
@@ -52,11 +61,16 @@ def lab(tmp_path_factory):
         path = f"/lab/workspaces/{name}/tree/{name}.ipynb" if cells else "/"
         with local_page(browser) as page:
             page.set_default_timeout(PATIENCE)
+            page.context.set_extra_http_headers({"Authorization": f"token {token}"})
+            if subshells:
+                setting = {"raw": '{"commsOverSubshells": "perCommTarget"}'}
+                assert page.request.put(address + SUBSHELL_SETTINGS, data=setting).ok
             page.goto(f"{address}{path}?token={token}")
             page.get_by_text("| Idle").wait_for()
             yield page
-            for session in page.request.get(f"{address}/api/sessions?token={token}").json():
-                page.request.delete(f"{address}/api/sessions/{session['id']}?token={token}")
+            stop_kernels(page)
+            if subshells:
+                page.request.put(address + SUBSHELL_SETTINGS, data={"raw": "{}"})
 
     try:
         wait_until(listening)
@@ -69,10 +83,25 @@ def lab(tmp_path_factory):
         server.wait(60)
 
 
-def run_first_cell(page):
-    page.locator(".jp-CodeCell .cm-content").first.click()
+def api(page, path):
+    return urljoin(page.url, f"/api/{path}")
+
+
+def stop_kernels(page):
+    for session in page.request.get(api(page, "sessions")).json():
+        page.request.delete(api(page, f"sessions/{session['id']}"))
+
+
+def lesson(number):
+    return next(path for path in ALL_NOTEBOOKS if path.name.startswith(number))
+
+
+def run_cell(page, index=0, count=1):
+    """`count` is how many cells will have been run, with this one."""
+    cell = page.locator(".jp-CodeCell").nth(index)
+    cell.locator(".cm-content").click()
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".jp-InputPrompt").first).to_have_text("[1]:")
+    expect(cell.locator(".jp-InputPrompt")).to_have_text(f"[{count}]:")
     assert not page.locator(
         "[data-mime-type$='stderr'], [data-mime-type$='error']"
     ).all_inner_texts()
@@ -96,12 +125,37 @@ def choose_neighbour(menu):
     return menu.evaluate("menu => menu.selectedOptions[0].text")
 
 
-def try_explorer(widget):
+def choose_release(widget, release):
+    """Return the verdict on it."""
+    menu = widget.get_by_label("Release")
+    if menu.input_value().split()[0] != release:
+        [label] = [t for t in menu.locator("option").all_inner_texts() if t.split()[0] == release]
+        with answering(widget):
+            menu.select_option(label=label)
+    headline = widget.locator(".widget-html-content div:has(> [data-verdict]):visible")
+    expect(headline).to_contain_text(release)
+    return kit.Verdict(headline.locator("[data-verdict]").get_attribute("data-verdict"))
+
+
+def try_both_sides_of_the_fix(widget, case):
+    before, after = (choose_release(widget, release) for release in (case.affected, case.fixed))
+    is_race = "repeat" in case.options()  # it may be right by luck
+    assert is_race or before == case.verdicts[case.affected]
+    assert not after.failed
+
+
+def try_explorer(widget, taught):
     """Another release, and another value of each argument that the notebook varies."""
     headline = widget.locator(".widget-html-content div:has(> [data-verdict]):visible")
     menus = widget.locator(".widget-hbox:has-text('Release') select").all()
-    with answering(widget):
-        release = choose_neighbour(menus[0])
+    release = menus[0].input_value().split()[0]
+    if case := next((case for case in taught if case.affected == release), None):
+        try_both_sides_of_the_fix(widget, case)
+        release = case.fixed
+    else:
+        assert not taught, "the explorer does not start on the lesson's bug"
+        with answering(widget):
+            release = choose_neighbour(menus[0]).split()[0]
     expect(headline).to_contain_text(release)
     for menu in menus[4:]:
         with answering(widget):
@@ -134,8 +188,9 @@ def try_any_other(widget):
 def test_a_notebooks_widgets_respond(lab, path):
     source = code_for_widgets(path)
     assert source, "the notebook shows no widget"
+    taught = [case for case in kit.list_cases() if case.notebook == path.name and case.fixed]
     with lab(nbformat.v4.new_code_cell(source)) as page:
-        run_first_cell(page)
+        run_cell(page)
         shown = page.locator(".jp-OutputArea-output > .jupyter-widgets")
         expect(shown).to_have_count(source.count("\ndisplay("))
         widgets = shown.filter(has=page.locator("select")).all()
@@ -144,7 +199,7 @@ def test_a_notebooks_widgets_respond(lab, path):
             if widget.get_by_role("tab", name="Lifetimes").count():
                 try_atlas(widget)
             elif widget.get_by_role("tab", name="Error map").count():
-                try_explorer(widget)
+                try_explorer(widget, taught)
             else:
                 try_any_other(widget)
 
@@ -154,8 +209,8 @@ def test_the_explorers_tabs_and_the_steps_work_live(lab):
 case = kit.Case("vmvx-sub-fold")
 bad, fixed = (kit.trace(case.program(), on, "vmvx") for on in (case.affected, case.fixed))
 display(kit.explore(case), bad.steps("input", case.guilty_pass, fixed=fixed))"""
-    with lab(nbformat.v4.new_code_cell(source)) as page:
-        run_first_cell(page)
+    with lab(nbformat.v4.new_code_cell(source), nbformat.v4.new_code_cell("the_next_cell")) as page:
+        run_cell(page)
         verdict = page.locator(".jupyter-widgets [data-verdict]").first
         expect(verdict).to_have_text("✗ wrong")
 
@@ -163,14 +218,27 @@ display(kit.explore(case), bad.steps("input", case.guilty_pass, fixed=fixed))"""
         expect(page.get_by_alt_text("Heat map of the errors in output 0")).to_be_visible()
         page.get_by_role("tab", name="Passes").click()
         expect(page.get_by_text("passes changed the IR")).to_be_visible()
+        explorer = page.locator(".jp-OutputArea-output > .jupyter-widgets")
+        expect(explorer.locator("[data-verdict]:visible")).to_have_text(["✗ wrong"])
+
+        explorer.locator(".widget-select select").focus()
+        for number in (1, 2, 3):
+            page.keyboard.press("ArrowDown")
+            expect(explorer.get_by_text(f"Snapshot {number}: after")).to_be_visible()
+        expect(page.locator(".jp-Cell").first).to_contain_class("jp-mod-active")
+
         search = page.get_by_placeholder("Search by pass name")
         search.fill("drop-unused-calls")
         search.press("Enter")
-        timeline = page.locator(".jupyter-widgets")
-        expect(timeline.get_by_text("before iree-vm-drop-unused-calls")).to_be_visible()
+        expect(explorer.get_by_text("before iree-vm-drop-unused-calls")).to_be_visible()
+        assert diff_columns(explorer)[0] == 2
+        page.set_viewport_size(PHONE)
+        wait_until(lambda: diff_columns(explorer)[0] == 1)
+        page.set_viewport_size(LAPTOP)
 
         page.get_by_role("tab", name="Values").click()
-        page.get_by_label("Backend").select_option(label="llvm-cpu")
+        page.get_by_label("Backend").press("ArrowUp")
+        expect(page.get_by_label("Backend")).to_have_value("llvm-cpu")
         expect(verdict).to_have_text("✓ ok")
         page.locator(".kit-steps .kit-release label").last.click()
         expect(page.locator(".kit-steps details details:visible")).to_have_count(1)
@@ -184,7 +252,7 @@ def test_stored_steps_unfold_in_a_notebook_that_is_not_trusted(lab):
     # A cell that has been run brings the style sheet, which must leave the other alone.
     source = f"import kit\nkit.trace(kit.Program.from_mlir({ADD!r}), passes=['cse']).steps('input')"
     with lab(nbformat.v4.new_code_cell(source), cell) as page:
-        run_first_cell(page)
+        run_cell(page)
         expect(page.locator(".kit-steps")).to_have_count(2)
         output = page.locator(".jp-OutputArea-output").last
         last = output.locator("details:has(details)").last
@@ -192,11 +260,114 @@ def test_stored_steps_unfold_in_a_notebook_that_is_not_trusted(lab):
         affected, fixed = last.locator("details pre").all()
         assert affected.is_visible() and not fixed.is_visible()
         assert not output.locator("input:visible, label:visible").count()
+        assert diff_columns(last)[1] > 300
         last.get_by_text("(fixed)").click()
         assert fixed.is_visible() and fixed.inner_text() != affected.inner_text()
 
 
-def test_the_lab_starts_on_the_tour(lab):
+def test_a_long_log_leads_with_its_cause_and_a_menu_shows_its_choices(lab):
+    with lab(nbformat.v4.new_code_cell(code_for_widgets(lesson("05")))) as page:
+        run_cell(page)
+        widget = page.locator(".jp-OutputArea-output > .jupyter-widgets")
+        calls = widget.get_by_label("call")
+        assert calls.evaluate(WIDEST_CHOICE) < calls.bounding_box()["width"]
+        choose_release(widget, "tvm@0.27.0.post1")
+        with answering(widget):
+            calls.select_option(label="pad(v, [1, 1], pad_value=float('-inf'))")
+        widget.get_by_role("tab", name="Diagnostics").click()
+        excerpt, whole, _ = widget.locator("pre").all()
+        assert "Expected `float`" in excerpt.inner_text().splitlines()[0]
+        assert 'pad_value="-inf"' in excerpt.inner_text() and not whole.is_visible()
+        widget.get_by_text("The whole log").click()
+        assert whole.inner_text().lstrip().startswith("File ")
+        assert excerpt.inner_text() in whole.inner_text()
+
+
+def test_the_atlas_can_be_filtered_run_again_saved_and_reopened(lab):
+    stored = nbformat.read(lesson("07"), 4).cells
+    wanted = ("kit.atlas()", "atlas.grid", "atlas.case.value")
+    sources = [c.source for c in stored if c.cell_type == "code"]
+    cells = [nbformat.v4.new_code_cell(s) for s in sources if any(w in s for w in wanted)]
+    unfixed = sum(case.status == "open" for case in kit.list_cases())
+    with lab(*cells) as page:
+        page.set_viewport_size({"width": 1280, "height": 8000})  # JupyterLab draws only what shows
+        for index in range(3):
+            run_cell(page, index, index + 1)
+        _, grid, atlas = page.locator(".jp-CodeCell").all()
+        expect(grid.locator("[data-case]:visible")).to_have_count(len(kit.list_cases()))
+        atlas.get_by_label("Status").select_option(label="open")
+        expect(grid.locator("[data-case]:visible")).to_have_count(unfixed)
+        atlas.get_by_role("tab", name="Explore a case").click()
+        expect(atlas.get_by_label("Case", exact=True)).to_have_value(re.compile("^vmvx-sub-fold"))
+        assert choose_release(atlas, "iree@3.5.0") == "ok"
+
+        run_cell(page, 2, 4)
+        assert choose_release(atlas, "iree@3.3.0") == "wrong"
+        expect(atlas.locator("[data-static-output]")).to_contain_text("iree@3.3.0")
+        with page.expect_response(lambda r: r.request.method == "PUT" and "/contents/" in r.url):
+            page.keyboard.press("Control+s")
+        address = page.url
+        page.goto("about:blank")
+        page.goto(urljoin(address, "/api"))
+        stop_kernels(page)
+        page.goto(address)
+
+        expect(page.get_by_text("model not found")).to_have_count(2)
+        assert not page.get_by_text("model not found").filter(visible=True).count()
+        expect(grid.locator("[data-case]:visible")).to_have_count(unfixed)
+        expect(atlas.locator("div:has(> [data-verdict]):visible")).to_contain_text("iree@3.3.0")
+
+
+@pytest.mark.parametrize("subshells", [False, True], ids=["main shell", "subshell"])
+def test_interrupting_the_kernel_stops_a_widgets_check(lab, subshells):
+    source = """import threading
+import ipykernel.comm.comm
+import kit
+ipykernel.comm.comm.BaseComm._reply_subshell_for = None  # take subshells as before ipykernel 7.4
+cases = ["vmvx-sub-fold", "iree-24585-pad-wrap"]  # the second never finishes compiling
+explorer = kit.explore(lambda case: kit.Case(case).program(), vary={"case": cases}, timeout=3600)
+menu = explorer.controls.parameters["case"]
+menu.observe(lambda _: setattr(menu, "description", threading.current_thread().name), "value")
+explorer"""
+    with lab(nbformat.v4.new_code_cell(source), subshells=subshells) as page:
+        run_cell(page)
+        widget = page.locator(".jp-OutputArea-output > .jupyter-widgets")
+        widget.get_by_label("case").select_option(index=1)
+        wait_until(running_compilers)
+        page.locator("[data-command='notebook:interrupt-kernel']").click()
+        expect(widget.get_by_role("alert")).to_contain_text("Interrupted")
+        assert not running_compilers()
+        menu = widget.get_by_label("subshell-" if subshells else "MainThread")
+        menu.select_option(index=0)
+        expect(widget.locator("[data-verdict]")).to_have_text("✓ ok")
+
+
+def running_compilers():
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if child.name() == "iree-compile" and "--help" not in " ".join(child.cmdline()):
+                found.append(child)
+    return found
+
+
+def test_a_cases_words_stay_words_in_a_new_lesson(lab):
+    words = "1. <b>a</b> *b* `c` [d](e) $f$ and $g$ &amp; # h | ~~i~~ \\(j\\)"
+    with lab(nbformat.v4.new_markdown_cell(prose(words))) as page:
+        expect(page.locator(".jp-RenderedMarkdown > p")).to_have_text(words)
+        assert not page.locator(".jp-RenderedMarkdown p :not(span)").count()
+
+
+def test_the_lab_starts_on_a_tour_that_can_be_followed_before_it_is_run(lab):
     with lab() as page:
         assert urlsplit(page.url).path.endswith("/00-tour.ipynb")
         expect(page.get_by_role("heading", level=1)).to_contain_text("tour")
+        page.set_viewport_size({"width": 1280, "height": 4000})
+        # What the text calls things is what the stored outputs show.
+        expect(page.locator(".jp-RenderedMarkdown", has_text="the given arrays")).to_be_visible()
+        expect(page.locator(".jp-OutputArea", has_text="the given arrays").first).to_be_visible()
+        expect(page.locator(".jp-RenderedMarkdown", has_text="a fold to click")).to_be_visible()
+        page.locator(".kit-steps summary", has_text="2. ").click()
+        expect(page.locator(".kit-steps .kit-diff:visible").last).to_contain_text("vm.sub.f32")
+        for link in {link for path in ALL_NOTEBOOKS for link in local_links(path)}:
+            assert page.request.get(api(page, f"contents/{link}?content=0")).ok, link

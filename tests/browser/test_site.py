@@ -1,25 +1,56 @@
 """The static site, built once and read in Chromium with no kernel and no network."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
 import tomli_w
-from browsing import chromium, local_page, step_and_flip
+from browsing import LAPTOP, PHONE, chromium, diff_columns, local_page, step_and_flip
 from notebook_parts import ALL_NOTEBOOKS
+from playwright.sync_api import expect
 
 import kit
+from kit.cases.completeness import shortcomings
+from kit.cases.summary import Summary
+from kit.formats.listing import ops_in
+from kit.reports.execute import execute_notebook
 
 ROOT = Path(__file__).parents[2]
 MARKUP = '<b id="markup">*a* `b` ``` [c](d) {ref}`e` --f $g$ &amp; # h</b>'
-# Anything wider than its box, and so cut off or behind a scroll bar.
-TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll('article *')]
+CASES = kit.list_cases()
+RAW_TRIAGE = "raw triage, [as sent]"
+SYMPTOMS = {
+    "wrong": "wrong result from",
+    "compile-error": "compile error with",
+    "crash": "crash on",
+    "runtime-error": "runtime error in",
+    "timeout": "hang on",
+}
+# Anything wider than its box, and so cut off or behind a scroll bar, unless a cue may excuse it.
+TOO_WIDE = """cueWillDo => [document.documentElement, ...document.querySelectorAll('article *')]
     .filter(e => e.scrollWidth > e.clientWidth + 1 && e.clientWidth > 1)
     .filter(e => e.matches('html, article > *') || getComputedStyle(e).overflowX != 'visible')
+    .filter(e => !(cueWillDo && e.previousElementSibling?.matches('.kit-scroll-cue')))
     .map(e => e.innerText.slice(0, 80))"""
+UNFOLD = """async () => {
+    document.querySelectorAll('article details').forEach(d => d.open = true);
+    for (const frame of [1, 2]) await new Promise(requestAnimationFrame);
+}"""
+# As typing does, but in one round trip, since there are hundreds of queries.
+FIND = """query => {
+    const field = document.querySelector('#kit-finder textarea');
+    field.value = query;
+    field.dispatchEvent(new Event('input', {bubbles: true}));
+    return [...document.querySelectorAll('[data-found]')].map(result => result.dataset.found);
+}"""
+PICTURES = """() => [...document.querySelectorAll('article img')].map(image => (
+    {alt: image.alt, scale: image.getBoundingClientRect().width / image.naturalWidth}))"""
 ARTICLE = """html => {
     const article = new DOMParser().parseFromString(html, 'text/html').querySelector('article');
     const all = selector => [...article.querySelectorAll(selector)];
@@ -37,7 +68,25 @@ def build(*arguments):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def our_cases(tmp_path_factory):
+    """A team's folder, made by the how-to's commands. Each must print what its comment quotes."""
+    folder = tmp_path_factory.mktemp("how-to")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/how-to.md").read_text(), re.M | re.S)
+    for block in blocks:
+        if block.partition("#")[0].strip() in (ROOT / "README.md").read_text():
+            continue  # the README's test runs it
+        run = {"cwd": folder, "env": {**os.environ, "PATH": path}, "capture_output": True}
+        finished = subprocess.run(["bash", "-e", "-c", block], text=True, timeout=900, **run)
+        assert finished.returncode == (1 if "kit check" in block else 0), finished.stderr
+        for quoted in re.findall(r'# "(.*?)"', block):
+            assert quoted in finished.stdout, block
+    shutil.copytree(folder / "report", folder / "our-cases" / RAW_TRIAGE)
+    return folder / "our-cases"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, our_cases):
     folder = tmp_path_factory.mktemp("site")
     case = folder / "marked-up"
     case.mkdir()
@@ -46,7 +95,7 @@ def site(tmp_path_factory):
     record |= {"format": 1, "links": {MARKUP: "javascript:void(0)"}}
     record |= {"program": {"source": "model.mlir"}, "verdicts": {"iree@3.4.0": "crash"}}
     (case / "case.toml").write_text(tomli_w.dumps(record))
-    built = build(folder / "html", "--case", case)
+    built = build(folder / "html", "--case", case, "--cases", our_cases)
     assert (built.returncode, built.stderr) == (0, "")
     yield folder / "html"
     shutil.rmtree(folder)
@@ -58,7 +107,33 @@ def browser():
         yield browser
 
 
-def test_every_page_fits_a_laptop_and_links_only_to_what_exists(site, browser):
+@pytest.fixture
+def finder(site, browser):
+    """The page of cases, on a phone."""
+    with local_page(browser, viewport=PHONE) as page:
+        errors = []
+        page.on("pageerror", errors.append)
+        page.goto((site / "data/cases/index.html").as_uri())
+        yield page
+        assert not errors
+
+
+def found(page):
+    return page.locator("[data-found]").evaluate_all("all => all.map(e => e.dataset.found)")
+
+
+def find(page, query):
+    return page.evaluate(FIND, query)
+
+
+def place_of(case, page, query):
+    """From 1, among the kit's own cases."""
+    own = [name for name in find(page, query) if (ROOT / "data/cases" / name).is_dir()]
+    assert case.name in own, query
+    return own.index(case.name) + 1
+
+
+def test_every_page_fits_a_laptop_and_a_phone_and_links_only_to_what_exists(site, browser):
     pages = [path for path in site.rglob("*.html") if "_static" not in path.parts]
     expected = [f"docs/{path.stem}.html" for path in ROOT.glob("docs/*.md")]
     expected += [f"notebooks/{path.stem}.html" for path in ALL_NOTEBOOKS]
@@ -68,11 +143,14 @@ def test_every_page_fits_a_laptop_and_links_only_to_what_exists(site, browser):
         page.on("requestfailed", lambda request: targets.add(request.url))
         for path in pages:
             page.goto(path.as_uri())
-            page.evaluate(
-                "document.querySelectorAll('article details').forEach(d => d.open = true)"
-            )
-            if found := page.evaluate(TOO_WIDE):
-                too_wide[str(path.relative_to(site))] = found
+            for screen in (PHONE, LAPTOP):
+                page.set_viewport_size(screen)
+                page.evaluate(UNFOLD)
+                if wide := page.evaluate(TOO_WIDE, screen == PHONE):
+                    too_wide[str(path.relative_to(site)), screen["width"]] = wide
+                for picture in page.evaluate(PICTURES):
+                    assert picture["scale"] > 0.7, (path, picture)  # labels of 12 px stay over 8
+                    assert len(picture["alt"].split()) > 3, (path, picture)
             targets.update(page.evaluate("[...document.links].map(link => link.href)"))
     assert not too_wide
     files = {Path(unquote(urlsplit(url).path)) for url in targets if url.startswith("file:")}
@@ -88,7 +166,7 @@ def test_a_reader_steps_and_flips_without_scripts(site, browser):
                 step_and_flip(steps)
                 if steps.get_by_label("(fixed)").count():
                     flipped.add(path.name)
-    assert flipped >= {case.notebook for case in kit.list_cases() if case.notebook}
+    assert flipped >= {case.notebook for case in CASES if case.notebook}
 
 
 def test_the_flip_shows_the_fix(site, browser):
@@ -105,7 +183,7 @@ def test_each_case_has_its_page(site, browser):
     folder = site / "data/cases"
     with local_page(browser) as page:
         index = page.evaluate(ARTICLE, (folder / "index.html").read_text())
-        for case in kit.list_cases():
+        for case in CASES:
             assert f"{case.name}/index.html" in index["links"]
             article = page.evaluate(ARTICLE, (folder / case.name / "index.html").read_text())
             shown = " ".join(article["text"].split())
@@ -114,7 +192,8 @@ def test_each_case_has_its_page(site, browser):
             assert not [fact for fact in facts if fact and " ".join(fact.split()) not in shown]
             assert [each.split()[1] for each in article["verdicts"]] == [*case.verdicts.values()]
             assert set(case.links.values()) <= set(article["links"])
-            assert bool(case.notebook) == any("../notebooks/" in url for url in article["links"])
+            if case.notebook:
+                assert any(Path(url).stem == Path(case.notebook).stem for url in article["links"])
 
 
 def test_a_cases_text_stays_text(site, browser):
@@ -123,6 +202,159 @@ def test_a_cases_text_stays_text(site, browser):
             page.goto((site / "data/cases" / name).as_uri())
             assert page.locator("article").inner_text().count(MARKUP) == times
             assert not page.locator("#markup, a[href^='javascript']").count()
+
+
+@pytest.mark.parametrize("width", [390, 900])
+def test_the_menu_opens_on_a_narrow_screen(site, browser, width):
+    with local_page(browser, viewport={"width": width, "height": 800}) as page:
+        page.goto((site / "docs/ir.html").as_uri())
+        entry = page.get_by_role("link", name="A five-minute tour")
+        expect(entry).not_to_be_in_viewport()
+        page.locator(".sidebar-toggle:visible").click()  # there is only one
+        entry.click()
+        expect(page).to_have_url(re.compile("00-tour.html$"))
+
+
+def test_a_diff_has_one_column_on_a_phone_and_two_on_a_laptop(site, browser):
+    for screen, columns in ((PHONE, 1), (LAPTOP, 2)):
+        with local_page(browser, viewport=screen, java_script_enabled=False) as page:
+            page.goto((site / "notebooks/01-vmvx-sub-fold.html").as_uri())
+            count, width = diff_columns(page)
+            assert count == columns and width > 300
+
+
+def test_the_finder_has_each_case_in_its_first_three_by_its_message(finder):
+    cases = [case for case in CASES if case.message]
+    for case in cases:
+        alike = sum(other.message == case.message for other in cases)
+        for query in (case.message, f"net.mlir:12:3: error: {case.message}\n  see %4 = "):
+            assert place_of(case, finder, query) <= max(3, alike), query
+
+
+def test_the_finder_has_each_case_in_its_first_three_by_its_op_and_symptom(finder):
+    kinds = {c: (Summary.of(c).failure, ops_in(c.program())) for c in CASES}
+    for case, (failure, ops) in kinds.items():
+        # A reader would name the op that the title names, or else an unusual one.
+        alike = {op: sum(k == failure and op in its for k, its in kinds.values()) for op in ops}
+        op = min(
+            ops, key=lambda op: (op.split(".")[-1].lower() not in case.title.lower(), alike[op])
+        )
+        for query in (f"{SYMPTOMS[failure]} {op}", f"{op}: {case.symptom}"):
+            assert place_of(case, finder, query) <= max(3, alike[op]), query
+
+
+def test_the_finder_takes_an_issue_number_or_a_real_log(finder):
+    for case in CASES:
+        if number := re.search(r"/issues/(\d+)", case.links.get("report", "")):
+            alike = sum(number[0] in str(other.links) for other in CASES)
+            assert place_of(case, finder, f"#{number[1]}") <= max(3, alike)
+    for name in ("iree-20699-topk-indices-only", "iree-24448-one-element-weight"):
+        case = kit.Case(name)
+        log = kit.check(case.program(), case.affected, **case.options()).log
+        assert place_of(case, finder, log) == 1
+    assert find(finder, "qqqq zzzz") == []
+    expect(finder.get_by_role("status")).to_contain_text("No case matches")
+
+
+def test_the_finders_filters_combine_and_survive_going_back(finder):
+    filters = {
+        "Compiler": ("iree", lambda case: case.affected.startswith("iree")),
+        "Status": ("fixed", lambda case: case.fixed),
+        "Layer": ("front-end", lambda case: case.layer == "front-end"),
+        "Fails on release": ("iree@3.11.0", lambda c: "iree@3.11.0" in Summary.of(c).releases),
+        "Op": ("Resize", lambda case: "Resize" in ops_in(case.program())),
+    }
+    own = {case.name for case in CASES}
+    for label, (value, passes) in filters.items():
+        finder.get_by_label(label, exact=True).select_option(value)
+        assert set(found(finder)) & own == {c.name for c in CASES if passes(c)} != own
+        finder.get_by_label(label, exact=True).select_option("")
+    for label, (value, _) in filters.items():
+        finder.get_by_label(label, exact=True).select_option(value)
+    finder.get_by_label("Describe the symptom").fill("wrong result")
+    results = found(finder)
+    assert "iree-24264-resize-half-pixel-floor" in results and len(results) < 4
+    finder.locator("[data-found] a").first.click()
+    expect(finder.locator("article")).to_contain_text(f"kit verify {results[0]}")
+    finder.go_back()
+    assert found(finder) == results
+
+
+def test_the_sites_search_leads_from_a_symptom_to_the_lesson(site, browser):
+    with local_page(browser, viewport=PHONE) as page:
+        page.goto((site / "index.html").as_uri())
+        page.locator(".search-button:visible").click()
+        page.keyboard.type("wrong result from LpPool\n")
+        page.locator("[data-found]").first.get_by_role("link", name="Lesson").click()
+        expect(page).to_have_url(re.compile("10-lppool.html"))
+
+
+def test_a_case_that_is_named_is_linked(site, browser):
+    def linked_cases(name):
+        links = page.evaluate(ARTICLE, (site / name).read_text())["links"]
+        return {Path(url).parent.name for url in links if "data/cases/" in url}
+
+    with local_page(browser) as page:
+        assert len(linked_cases("notebooks/07-atlas.html")) > 50
+        assert "scatter-dynamic" in linked_cases("notebooks/04-one-hot.html")
+        for case in CASES:
+            if case.notebook and (ROOT / "notebooks" / case.notebook).exists():
+                assert case.name in linked_cases(f"notebooks/{Path(case.notebook).stem}.html")
+        page.goto((site / "docs/triage.html").as_uri())
+        names = page.locator("#score tbody td:first-child")
+        assert names.count() == names.filter(has=page.locator("a")).count() > 0
+        page.goto((site / "notebooks/04-one-hot.html").as_uri())
+        page.get_by_role("link", name="docs/emulation.md").click()
+        expect(page).to_have_url(re.compile("docs/emulation.html$"))
+
+
+def test_lesson_06_shows_the_right_numbers_in_the_wrong_places(site, browser):
+    with local_page(browser) as page:
+        page.goto((site / "notebooks/06-triage-your-own-bug.html").as_uri())
+        rows = page.locator("p:has-text('in the wrong places') + .cell tbody tr").all()
+        got, expected = zip(*(row.locator("td").all_inner_texts() for row in rows), strict=True)
+        assert got != expected and sorted(got) == sorted(expected)
+
+
+def test_a_downloaded_lesson_needs_no_other_file(site, browser, tmp_path):
+    with local_page(browser) as page:
+        for path in ALL_NOTEBOOKS:
+            page.goto((site / "notebooks" / f"{path.stem}.html").as_uri())
+            with page.expect_download() as download:
+                page.get_by_role("link", name="Download this notebook").click()
+            download.value.save_as(tmp_path / path.name)
+            cells = nbformat.read(tmp_path / path.name, 4).cells
+            assert not [c for c in cells if re.search(r"from appendix|\]\(figures/", c.source)]
+    # One is run, up to its first use of the appendix.
+    [path] = tmp_path.glob("05-*.ipynb")
+    notebook = nbformat.read(path, 4)
+    notebook.cells = [cell for cell in notebook.cells if cell.cell_type == "code"][:2]
+    notebook.cells.append(nbformat.v4.new_code_cell("module_with(other_calls()[0]).format"))
+    nbformat.write(notebook, path)
+    execute_notebook(path)
+    assert "relax" in str(nbformat.read(path, 4).cells[-1].outputs)
+
+
+def test_a_triage_folder_becomes_a_complete_case_with_a_page_and_a_lesson(our_cases, finder):
+    case = kit.Case(our_cases / "lost-sign")
+    assert shortcomings(case) == []
+    assert (case.fixed, case.layer) == ("iree@3.5.0", "vm")
+    assert case.name in find(finder, "wrong result from Add and Sub on vmvx")[:3]
+    finder.locator(f"[data-found='{case.name}'] a").first.click()
+    expect(finder.locator("article")).to_contain_text(case.guilty_pass)
+    finder.locator("#lesson").get_by_role("link", name=case.title).click()
+    expect(finder.locator("[data-verdict]").first).to_have_text("✗ wrong")
+    step_and_flip(finder.locator(".kit-steps"))
+
+
+def test_a_triage_folder_has_a_page_as_it_is(finder):
+    finder.get_by_role("link", name=RAW_TRIAGE).click()
+    expect(finder.locator("#reproducer pre").first).to_contain_text("Sub (")
+    with finder.expect_download() as download:
+        finder.get_by_role("link", name="model.onnx").click()
+    assert download.value.suggested_filename == "model.onnx"
+    finder.locator("#lesson").get_by_role("link", name="Triage").click()
+    expect(finder.locator("article")).to_contain_text("kit.explore(case)")
 
 
 def test_a_folder_that_is_not_a_site_is_left_alone(tmp_path):
