@@ -28,8 +28,8 @@ def gather(cases: Sequence[Case], source: Path, built: Path) -> list[Path]:
     texts[Path("index.md")] = "\n".join(
         [
             _with_links(Path("README.md"), source),
-            _contents("Cases", [CASES / "index.md"]),
             _contents("Notebooks", lessons),
+            _contents("Cases", [CASES / "index.md"]),
             _contents("Manual", manual),
         ]
     )

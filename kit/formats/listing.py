@@ -7,7 +7,10 @@ from kit.ir.ops import count_ops
 _TEXT_SUFFIXES = {"onnx": ".onnxtxt", "mlir": ".mlir", "relax": ".relax"}
 _LANGUAGES = {"mlir": "mlir", "relax": "python"}
 # These hold a program together, and say nothing of what it computes.
-_STRUCTURE = {"module", "func", "return", "yield", "Tensor", "Tuple", "function", "dataflow"}
+_STRUCTURE = {
+    *("module", "func", "return", "yield"),
+    *("function", "prim_func", "dataflow", "output", "Tensor", "Tuple", "Buffer"),
+}
 
 
 def source_language(program: Program) -> str:

@@ -108,17 +108,17 @@ def _find_in_ir(found: Findings) -> Cells:
     yield _code(*lines, "blame")
     if not found.steps:
         return
-    names = ", ".join(map(_literal, found.steps))
+    arguments = [_literal(name) for name in found.steps]
     lines = ["trace = kit.trace(program, on=BAD, **options)"]
     if found.can_flip:
         yield _text("Step through the IR, and compare the affected release with the fixed one.")
         lines.append(
             "fixed = kit.trace(case.program(case.fixed), on=case.fixed, **case.options(case.fixed))"
         )
-        names += ", fixed=fixed"
+        arguments.append("fixed=fixed")
     else:
         yield _text("Step through the IR of the affected release.")
-    yield _code(*lines, f"trace.steps({names})")
+    yield _code(*lines, "trace.steps(", *(f"    {argument}," for argument in arguments), ")")
     yield _text(_to_write("which lines to look at. `focus=` narrows a step to those."))
 
 

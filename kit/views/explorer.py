@@ -20,6 +20,7 @@ from kit.ir.trace import Trace
 from kit.views import outcomes, plots
 from kit.views.activity import Activity
 from kit.views.controls import Controls
+from kit.views.logs import log_excerpt
 from kit.views.markup import line, muted, panel, text
 from kit.views.static_output import WithStaticOutput
 from kit.views.timeline import Timeline
@@ -62,8 +63,8 @@ class Explorer(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
         hint = line(muted("Run this cell in JupyterLab to choose the release, backend and flags."))
         chosen = [f"{name} = {menu.label}" for name, menu in self.controls.parameters.items()]
         parts = [panel(hint, line(muted(", ".join(chosen)))), self.activity.value]
-        if self.outcome:
-            details = outcomes.values(self.outcome) or outcomes.diagnostics(self.outcome)
+        if outcome := self.outcome:
+            details = outcomes.values(outcome) or log_excerpt(outcome.log, outcome.message)
             parts += [self.verdict.value, panel(details)]
         return "".join(parts)
 

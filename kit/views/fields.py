@@ -5,8 +5,8 @@ from typing import Any
 
 import ipywidgets
 
-_LABEL_CHARACTERS = 10  # what the usual width of a label holds
-_USUAL_WIDTH = "min(230px, 98%)"
+_LABEL_CHARACTERS = 11  # what the usual width of a label holds
+_USUAL_WIDTH = "min(260px, 98%)"
 
 
 def menu(label: str, choices: Iterable[tuple[str, Any]], value: Any) -> Any:

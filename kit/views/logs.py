@@ -14,9 +14,16 @@ def log_view(log: str, message: str) -> str:
     lines = log.rstrip().split("\n")
     if len(lines) <= EXCERPT_LINES:
         return _block(lines)
+    whole = folded(f"The whole log, {len(lines)} lines", _block(_both_ends(lines)))
+    return log_excerpt(log, message) + whole
+
+
+def log_excerpt(log: str, message: str) -> str:
+    if not log.strip():
+        return ""
+    lines = log.rstrip().split("\n")
     start = _line_of(message, lines)
-    excerpt = _block(lines[start : start + EXCERPT_LINES])
-    return excerpt + folded(f"The whole log, {len(lines)} lines", _block(_both_ends(lines)))
+    return _block(lines[start : start + EXCERPT_LINES])
 
 
 def _line_of(message: str, lines: list[str]) -> int:
