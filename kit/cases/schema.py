@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from kit.core.errors import KitError, Verdict
+from kit.core.options import Options
 
 FORMAT = 1
 
@@ -22,22 +23,6 @@ class ProgramTable(_Table):
     reference: str | None = None
     function: str | None = None
     seed: int = 0
-
-
-class ConfigTable(_Table):
-    backend: str = "llvm-cpu"
-    mode: str | None = None
-    target: str | None = None
-    opt_level: str | None = None
-    data_tiling: str | None = None
-    flags: list[str] | None = None
-    passes: list[str] | None = None
-    finisher: str | None = None
-    rtol: float | None = None
-    atol: float | None = None
-    repeat: int | None = None
-    timeout: float | None = None
-    memory: float | None = None
 
 
 class Variant(_Table):
@@ -63,7 +48,7 @@ class CaseFile(_Table):
     guilty_pass: str | None = None
     notebook: str | None = None
     program: ProgramTable
-    config: ConfigTable = ConfigTable()
+    config: Options = Options()
     variants: list[Variant] = []
     verdicts: dict[str, Verdict]
 

@@ -38,7 +38,7 @@ class Verification(Displayable):
         if recorded is None:
             return "unrecorded"
         if outcome.verdict == recorded:
-            message = self.case._file.message if outcome.toolchain == self.case.affected else None
+            message = self.case.message if outcome.toolchain == self.case.affected else None
             return "holds" if (message or "") in outcome.message + outcome.log else "differs"
         if outcome.verdict == Verdict.UNTESTED and not outcome.is_refusal:
             return "untested"
@@ -55,7 +55,7 @@ class Verification(Displayable):
         recorded = case.verdicts.get(case.affected or "")
         symptoms = {v for v in ([recorded] if recorded else case.verdicts.values()) if v.failed}
         if outcome.verdict.failed:
-            said = (case._file.message or "") in outcome.message + outcome.log
+            said = (case.message or "") in outcome.message + outcome.log
             # The values that a wrong result quotes vary from build to build.
             same = outcome.verdict in symptoms and (said or outcome.verdict == Verdict.WRONG)
             return "present" if same else "other failure"

@@ -28,6 +28,7 @@ class Format:
     name: str
     suffixes: tuple[str, ...]  # that a program may be saved under; the first is the usual one
     hunted_suffixes: tuple[str, ...]  # that a hunt takes for this format's programs
+    text_suffix: str  # that a case gives to `exact_text`
     language: str = ""  # for syntax colours
     default_reference: str | None = None  # who gives the expected values, if anyone does
 
@@ -58,6 +59,14 @@ class Format:
     def encode(self, source: bytes, suffix: str) -> bytes:
         """The content of a file with one of `suffixes`."""
         return source
+
+    def exact_text(self, source: bytes) -> str | None:
+        """The text that reads back as exactly this source; None if there is none."""
+        return source.decode() if self.is_text(source) else None
+
+    def op_names(self, source: bytes) -> set[str]:
+        """The ops that say what the program computes, as the format spells them."""
+        return set()
 
     def adapt(
         self, source: bytes, opset: int | None, dims: Mapping[str, int]

@@ -126,6 +126,11 @@ class Program(Displayable):
         """The source in readable form; for ONNX, without large weights."""
         return self.handler.outline(self.source)
 
+    @property
+    def op_names(self) -> list[str]:
+        """The ops that it uses, in alphabetical order."""
+        return sorted(self.handler.op_names(self.source))
+
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
         """Write the source and given values under the names that an outcome's commands use.
 

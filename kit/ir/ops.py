@@ -18,6 +18,11 @@ def count_ops(text: str, language: str) -> Counter[str]:
     return Counter(_OP[language].findall(text))
 
 
+def op_names(text: str, language: str, without: set[str]) -> set[str]:
+    """The ops in the text, but for those whose name after its last dot is in `without`."""
+    return {name for name in count_ops(text, language) if name.rpartition(".")[2] not in without}
+
+
 def total_matching(counts: Counter[str], pattern: str) -> int:
     """How many ops have this name; `*` is a wildcard, as in `vm.sub.*`."""
     return sum(count for name, count in counts.items() if fnmatchcase(name, pattern))

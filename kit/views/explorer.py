@@ -13,54 +13,63 @@ from kit.analysis.trace import trace
 from kit.cases.case import Case
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
 from kit.core.errors import KitError
-from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.program import Program
+from kit.core.setup import Setup
 from kit.ir.trace import Trace
 from kit.views import outcomes, plots
 from kit.views.activity import Activity
 from kit.views.controls import Controls
-from kit.views.markup import line, muted, panel
-from kit.views.static_output import WithStill
+from kit.views.logs import log_excerpt
+from kit.views.markup import line, muted, panel, text
+from kit.views.static_output import WithStaticOutput
 from kit.views.timeline import Timeline
 
 Subject = Program | Case | Callable[..., Program]
 TABS = ("Values", "Error map", "Diagnostics", "Passes")
+MAX_ERROR_MAPS = 4
 
 
-class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
+class Explorer(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
     """`outcome` is the result now on show, or None after a failure."""
 
-    def __init__(
-        self, subject: Subject, on: str, options: dict[str, Any], vary: Mapping[str, Sequence[Any]]
-    ) -> None:
+    def __init__(self, subject: Subject, setup: Setup, vary: Mapping[str, Sequence[Any]]) -> None:
         self._subject = functools.cache(subject) if callable(subject) else subject
-        backend = options.pop("backend")
-        self._options = dict(options)
-        del options["cache"]  # it is no part of a config
+        self._options = {**setup.options.as_keywords(), "cache": setup.cache}
         self.outcome: Outcome | None = None
+        on = str(setup.toolchain)
         first = self._program(on, {name: values[0] for name, values in vary.items()})
-        self.controls = Controls(
-            on, first.format, Options.of({**options, "backend": backend}), vary
-        )
+        recorded = list(subject.verdicts) if isinstance(subject, Case) else []
+        self.controls = Controls(on, recorded, first.format, setup.options, vary)
+        self.notes = ipywidgets.HTML("".join(line(muted(note)) for note in setup.notes))
         self.activity = Activity()
         self.verdict, self.values, self.error_map, self.diagnostics = (
             ipywidgets.HTML() for _ in range(4)
         )
-        self.timeline = Timeline()
+        self.timeline = Timeline(with_verdict=False)
         pages = [self.values, self.error_map, self.diagnostics, self.timeline]
         self.tabs = ipywidgets.Tab(pages, titles=TABS)
-        super().__init__([self.controls, self.activity, self.verdict, self.tabs])
+        super().__init__([self.controls, self.notes, self.activity, self.verdict, self.tabs])
         if isinstance(subject, Case):
             self.controls.release.observe(self._follow_case_flags, "value")
         self.controls.on_change(self._check)
         self.tabs.observe(self._trace_if_shown, "selected_index")
         self._check()
 
+    def static_html(self) -> str:
+        hint = line(muted("Run this cell in JupyterLab to choose the release, backend and flags."))
+        chosen = [f"{name} = {menu.label}" for name, menu in self.controls.parameters.items()]
+        parts = [panel(hint, line(muted(", ".join(chosen)))), self.notes.value, self.activity.value]
+        if outcome := self.outcome:
+            details = outcomes.values(outcome) or log_excerpt(outcome.log, outcome.message)
+            parts += [self.verdict.value, panel(details)]
+        return "".join(parts)
+
     def _program(self, on: str, parameters: Mapping[str, Any]) -> Program:
         subject = self._subject
-        program = subject.program(on) if isinstance(subject, Case) else subject
-        program = program(**parameters) if callable(program) else program
+        if isinstance(subject, Case):
+            return subject.program(on)
+        program = subject(**parameters) if callable(subject) else subject
         if not isinstance(program, Program):
             raise KitError(
                 "explore takes a Program, a Case, a Trace, or a function that makes a Program."
@@ -68,6 +77,7 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         return program
 
     def _ask(self, verb: Callable[..., Any]) -> Any:
+        """Call `check` or `trace` with what the controls say."""
         chosen = self.controls.chosen()
         parameters = {name: menu.value for name, menu in self.controls.parameters.items()}
         return verb(self._program(chosen["on"], parameters), **{**self._options, **chosen})
@@ -86,8 +96,8 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         self.timeline.show(None)
         for page in (self.verdict, self.values, self.error_map, self.diagnostics):
             page.value = ""
-        with self.activity.working():
-            self._show(self._ask(check))
+        self.activity.run(lambda: self._show(self._ask(check)))
+        self.update_static_output()
         self._trace_if_shown()
 
     def _show(self, outcome: Outcome) -> None:
@@ -104,12 +114,7 @@ class Explorer(WithStill, ipywidgets.VBox):  # type: ignore[misc]
         """Tracing is slower than checking, so it waits until its tab is open."""
         shown = self.tabs.selected_index == TABS.index("Passes")
         if shown and self.outcome and self.timeline.trace is None:
-            with self.activity.working():
-                self.timeline.show(self._ask(trace))
-
-    def _still(self) -> str:
-        hint = line(muted("Run this cell in JupyterLab to choose the release, backend and flags."))
-        return str(panel(hint) + self.activity.value + self.verdict.value + self.values.value)
+            self.activity.run(lambda: self.timeline.show(self._ask(trace)))
 
 
 def explore(
@@ -129,25 +134,24 @@ def explore(
         return Timeline(subject)
     if vary and not (callable(subject) and all(map(len, vary.values()))):
         raise KitError("vary needs a function that makes the program, and values for each name.")
-    settings: dict[str, Any] = {}
     if isinstance(subject, Case):
         on = on or subject.affected
-        settings = subject.options(on)
-    setup = configure(
-        select_one(on or DEFAULT_TOOLCHAIN),
-        backend or settings.pop("backend", None),
-        {**settings, **options},
-    )
-    settings = {**setup.options.as_keywords(), "cache": cache}
-    return Explorer(subject, str(select_one(on or DEFAULT_TOOLCHAIN)), settings, vary or {})
+        recorded = subject.options(on)
+        recorded_backend = recorded.pop("backend")
+        if not backend and "command" not in options:
+            backend = recorded_backend
+        options = {**recorded, **options}
+    setup = configure(select_one(on or DEFAULT_TOOLCHAIN), backend, options, cache)
+    return Explorer(subject, setup, vary or {})
 
 
 def _error_map(outcome: Outcome) -> str:
     images = []
-    for index in plots.comparable_outputs(outcome)[:4]:
-        data = base64.b64encode(plots.error_map(outcome, index)._repr_png_()).decode()
+    for index in plots.comparable_outputs(outcome)[:MAX_ERROR_MAPS]:
+        plot = plots.error_map(outcome, index)
+        data = base64.b64encode(plot.png()).decode()
         images.append(
-            f'<img alt="Heat map of the errors in output {index}" style="max-width:100%" '
+            f'<img alt="{text(plot.description)}" style="max-width:100%" '
             f'src="data:image/png;base64,{data}">'
         )
     return panel(*images or [line(muted("There is no output with a reference of the same shape."))])

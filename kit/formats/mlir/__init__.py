@@ -3,14 +3,17 @@
 from pathlib import Path
 
 from kit.core.format import Format
+from kit.ir.ops import op_names
 
 BYTECODE_MAGIC = b"ML\xefR"
+_STRUCTURAL_OPS = {"module", "func", "return", "yield"}
 
 
 class MlirFormat(Format):
     name = "mlir"
     suffixes = (".mlir",)
     hunted_suffixes = (".mlir", ".mlirbc")
+    text_suffix = ".mlir"
     language = "mlir"
 
     def read_binary(self, data: bytes, path: Path) -> bytes | None:
@@ -21,3 +24,6 @@ class MlirFormat(Format):
 
     def outline(self, source: bytes) -> str:
         return source.decode() if self.is_text(source) else f"// MLIR bytecode, {len(source)} bytes"
+
+    def op_names(self, source: bytes) -> set[str]:
+        return op_names(self.outline(source), self.language, without=_STRUCTURAL_OPS)

@@ -22,6 +22,7 @@ _TEXT_HEADER = re.compile(r"\A(?:\s*#[^\n]*\n)*\s*<\s*\w+\s*:")
 class OnnxFormat(Format):
     name = "onnx"
     suffixes = hunted_suffixes = (".onnx", ".onnxtxt")
+    text_suffix = ".onnxtxt"
     default_reference = "onnxruntime"
 
     def read_binary(self, data: bytes, path: Path) -> bytes | None:
@@ -51,6 +52,16 @@ class OnnxFormat(Format):
         from kit.formats.onnx.source import as_text
 
         return as_text(source).encode() if suffix == ".onnxtxt" else source
+
+    def exact_text(self, source: bytes) -> str | None:
+        from kit.formats.onnx.listing import exact_text
+
+        return exact_text(source)
+
+    def op_names(self, source: bytes) -> set[str]:
+        from kit.formats.onnx.listing import ops_in
+
+        return ops_in(source)
 
     def adapt(
         self, source: bytes, opset: int | None, dims: Mapping[str, int]

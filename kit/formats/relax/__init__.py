@@ -9,12 +9,16 @@ from pathlib import Path
 
 from kit.core.errors import KitError
 from kit.core.format import Format
+from kit.ir.ops import op_names
+
+_STRUCTURAL_OPS = {"function", "prim_func", "dataflow", "output", "Tensor", "Tuple", "Buffer"}
 
 
 class RelaxFormat(Format):
     name = "relax"
     suffixes = (".py", ".relax")
     hunted_suffixes = (".relax",)  # not .py: that would execute any script among the models
+    text_suffix = ".relax"
     language = "python"
 
     def recognises(self, text: str, path: Path) -> bool:
@@ -27,3 +31,6 @@ class RelaxFormat(Format):
         except (SyntaxError, ValueError) as error:
             raise KitError(f"A Relax program must be valid Python. Mend this: {error}.") from error
         return source.encode()
+
+    def op_names(self, source: bytes) -> set[str]:
+        return op_names(self.outline(source), self.language, without=_STRUCTURAL_OPS)
