@@ -2,15 +2,16 @@ from .analysis.bisect.result import Bisection
 from .analysis.bisect.search import bisect
 from .analysis.blame.result import Blame
 from .analysis.blame.search import blame
-from .analysis.check.check import check
 from .analysis.check.compile import Executable, compile
 from .analysis.reduce.result import Reduction
 from .analysis.reduce.search import reduce
 from .analysis.sweep import Sweep, sweep
 from .analysis.trace import diff, trace
 from .cases.case import Case, list_cases
+from .cases.known.search import check, known
 from .cases.verify import Verification, verify
 from .core.errors import Failure, KitError, Verdict
+from .core.match import Match
 from .core.outcome import Outcome
 from .core.program import Program
 from .hunts.finding import Finding
@@ -32,6 +33,7 @@ __all__ = [
     "Finding",
     "Hunt",
     "KitError",
+    "Match",
     "Outcome",
     "Program",
     "Reduction",
@@ -49,6 +51,7 @@ __all__ = [
     "diff",
     "explore",
     "hunt",
+    "known",
     "list_cases",
     "reduce",
     "sweep",

@@ -6,7 +6,9 @@ from concurrent.futures import Executor
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
+from kit.analysis.agreement import grouped
 from kit.analysis.check.tasks import CheckTask, running
+from kit.analysis.request import as_requested
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select, select_one
 from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
@@ -57,6 +59,12 @@ class Sweep(Displayable):
         """The outcome's backend, with its value of each option that this sweep varies."""
         return column_name(outcome, self._varied)
 
+    @property
+    def groups(self) -> list[list[Outcome]]:
+        """Of the outcomes that had no reference, those that agree; the largest group is first."""
+        numbers = sorted({outcome.group for outcome in self if outcome.group})
+        return [[outcome for outcome in self if outcome.group == number] for number in numbers]
+
     def verdicts(self, backend: str | None = None) -> dict[str, Verdict]:
         """The verdict by toolchain. Name a column if a toolchain has several."""
         chosen = [outcome for outcome in self if backend in (None, self.column(outcome))]
@@ -102,11 +110,15 @@ def sweep(
     """Check on every core, or on `executor`. `on_result` gets each outcome once it is known.
 
     `target`, `opt_level` and `data_tiling` may be lists, and then every combination is checked.
+    Results with no reference are then compared with each other; see `Sweep.groups`.
     """
+    program, backend, options = as_requested(program, backend, options)
     tasks = [CheckTask(program, setup) for setup in combinations(on, backend, options, cache)]
     outcomes = check_all(tasks, on_result, executor)
     require_understood(outcomes)
-    return Sweep(outcomes)
+    column = Sweep(outcomes).column
+    names = [f"{outcome.toolchain} {column(outcome)}" for outcome in outcomes]
+    return Sweep(grouped(tasks, outcomes, names, lambda task: check_all([task], None, executor)[0]))
 
 
 def combinations(

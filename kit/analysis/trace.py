@@ -3,6 +3,8 @@
 from typing import Any
 
 from kit.analysis.check import caching
+from kit.analysis.check.parts import only_piece
+from kit.analysis.request import as_requested
 from kit.compilers.capabilities import Tracing, require
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
 from kit.core.errors import Failure, KitError, Verdict
@@ -24,7 +26,8 @@ def trace(
     **options: Any,
 ) -> Trace:
     """Compile with dumps. If no IR came of it, the trace is empty and its verdict says why."""
-    return record_trace(program, configure(select_one(on), backend, options, cache))
+    program, backend, options = as_requested(program, backend, options)
+    return record_trace(only_piece(program), configure(select_one(on), backend, options, cache))
 
 
 def record_trace(program: Program, setup: Setup, complete: bool = False) -> Trace:

@@ -1,18 +1,20 @@
 """A documented bug: its reproducer, its options, and its verdict on each release."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from kit.cases.schema import Variant, read_case_file
 from kit.compilers.registry import compiler_of, select, select_one
 from kit.core.display import Displayable
-from kit.core.errors import KitError
+from kit.core.errors import KitError, Verdict
 from kit.core.locations import CASES, NOTEBOOKS
 from kit.core.options import LIST_OPTIONS
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
 from kit.core.values.literals import is_literal
+from kit.core.values.parameters import scope_and_path
 from kit.execution.fingerprints import with_names_replaced
 
 CASE_FILE = "case.toml"
@@ -36,6 +38,10 @@ class Case(Displayable):
         self.layer = file.layer
         self.links = file.links
         self.message = file.message
+        self.signatures = file.signatures
+        self.needs = [pattern.pattern for pattern in file.needs]
+        self.log_has = file.log_has
+        self.workaround = file.workaround
         self.guilty_pass = file.guilty_pass
         self.notebook = file.notebook
         self.upstream_search = file.upstream_search
@@ -53,6 +59,17 @@ class Case(Displayable):
             raise KitError(f"{folder / CASE_FILE} has no verdicts. Record at least one.")
         self.verdicts = {str(t): recorded[t] for t in sorted(recorded, key=lambda t: t.order)}
 
+    @property
+    def compiler(self) -> str:
+        return (self.affected or max(self.verdicts)).partition("@")[0]
+
+    @property
+    def failure(self) -> Verdict:
+        """The verdict that is this bug: the affected release's, or else the newest failure."""
+        verdicts = list(self.verdicts.values())
+        newest = next((verdict for verdict in reversed(verdicts) if verdict.failed), verdicts[-1])
+        return self.verdicts.get(self.affected or "", newest)
+
     def source(self, on: str | None = None) -> Path:
         """The reproducer's file for that release; by default, for the affected one."""
         sources = (variant.source for variant in self._variants_for(on) if variant.source)
@@ -62,14 +79,18 @@ class Case(Displayable):
         """The reproducer with its values, as that release needs it."""
         source, table = self.source(on), self._file.program
         if str(source) not in self._programs:
-            self._programs[str(source)] = Program.load(
+            parameters = (scope_and_path(each) for each in table.parameters)
+            program = Program.load(
                 source,
                 inputs=self._values(table.inputs),
                 expected=self._values(table.expected),
                 reference=table.reference,
                 function=table.function,
                 seed=table.seed,
+                parameters=[f"{scope}={self._inside(name)}" for scope, name in parameters],
             )
+            # A case states its own options, so commands in its comments are only comments.
+            self._programs[str(source)] = program if table.lit else replace(program, context=None)
         return self._programs[str(source)]
 
     def options(self, on: str | None = None) -> dict[str, Any]:
@@ -87,7 +108,7 @@ class Case(Displayable):
 
     def to_json(self) -> dict[str, Any]:
         shown = ("name", "title", "symptom", "cause", "layer", "status", "affected", "fixed")
-        more = ("links", "upstream_search", "guilty_pass", "verdicts")
+        more = ("links", "upstream_search", "guilty_pass", "workaround", "verdicts")
         return {name: getattr(self, name) for name in (*shown, *more)}
 
     def __repr__(self) -> str:
@@ -96,7 +117,7 @@ class Case(Displayable):
     def _toolchain(self, name: str) -> Toolchain:
         """A build such as `./build` is sought in the case's folder before the current one."""
         compiler, _, build = name.partition("@")
-        if build.startswith("./") and (self.folder / build).is_dir():
+        if build.startswith("./") and (self.folder / build).exists():
             return select_one(f"{compiler}@{self.folder / build}")
         return select_one(name)
 

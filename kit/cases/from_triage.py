@@ -58,10 +58,19 @@ def case_from_triage(triage: Case, folder: Path, given: Mapping[str, Any]) -> Ca
 
 def _written_by_hand(file: CaseFile) -> dict[str, Any]:
     """What someone may have added to the triage folder's `case.toml`."""
-    keys = {"symptom", "cause", "layer", "links", "upstream_search"}
+    keys = {
+        "symptom",
+        "cause",
+        "layer",
+        "links",
+        "upstream_search",
+        "needs",
+        "log_has",
+        "workaround",
+    }
     if file.symptom:  # triage writes none, so the title too is likely to be theirs
         keys.add("title")
-    return file.model_dump(include=keys, exclude_defaults=True)
+    return file.model_dump(mode="json", include=keys, exclude_defaults=True)
 
 
 def _require_empty(folder: Path) -> None:
@@ -108,6 +117,8 @@ def _write_program(triage: Case, file: CaseFile, failure: Outcome, folder: Path)
         if key in table:
             arrays = getattr(typed, key, None) or getattr(program, key)
             table[key] = _stored(arrays, stem, folder)
+    for weights in program.parameters:
+        (folder / weights.name).write_bytes(weights.data)
     options = triage.options()
     for path in map(Path, files_named([*options.get("flags", ()), *options.get("passes", ())])):
         if path.parent == triage.folder:
@@ -159,9 +170,16 @@ def _measured(draft: Case, failure: Outcome) -> dict[str, Any]:
             None,
         ),
         "message": _steady_message(failure, again),
+        "signatures": _signatures(outcomes, failure.verdict),
         "guilty_pass": guilty_pass,
         "verdicts": {outcome.toolchain: str(outcome.verdict) for outcome in outcomes},
     }
+
+
+def _signatures(outcomes: list[Outcome], failure: Verdict) -> list[str]:
+    return list(
+        dict.fromkeys(o.signature for o in outcomes if o.verdict == failure and o.signature)
+    )
 
 
 def _steady_message(first: Outcome, second: Outcome) -> str | None:

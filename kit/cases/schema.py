@@ -1,5 +1,6 @@
 """The stored form of a case. Every released format must stay readable."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
@@ -23,6 +24,8 @@ class ProgramTable(_Table):
     reference: str | None = None
     function: str | None = None
     seed: int = 0
+    parameters: list[str] = []  # each [SCOPE=]FILE
+    lit: bool = False  # whether the source is a lit test, whose RUN lines are to be applied
 
 
 class Variant(_Table):
@@ -45,6 +48,11 @@ class CaseFile(_Table):
     affected: str | None = None
     fixed: str | None = None
     message: str | None = None  # part of what the affected release must say
+    # By these `kit known` recognises it; see docs/known.md.
+    signatures: list[str] = []
+    needs: list[re.Pattern[str]] = []
+    log_has: list[str] = []
+    workaround: str | None = None  # options, as the command takes them, that avoid the bug
     guilty_pass: str | None = None
     notebook: str | None = None
     program: ProgramTable

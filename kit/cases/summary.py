@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from kit.cases.case import Case
-from kit.compilers.registry import select, select_one
+from kit.compilers.registry import select
 from kit.core.errors import Verdict
 
 # In the order of the pipeline.
@@ -37,12 +37,10 @@ class Summary:
 
     @classmethod
     def of(cls, case: Case) -> "Summary":
-        compiler = select_one(case.affected or max(case.verdicts)).compiler
+        compiler, failure = case.compiler, case.failure
         toolchains = sorted(select([compiler, *case.verdicts]), key=lambda each: each.order)
         names = [str(toolchain) for toolchain in toolchains]
         verdicts = [case.verdicts.get(name, Verdict.UNTESTED) for name in names]
-        newest_failure = next((v for v in reversed(verdicts) if v.failed), verdicts[-1])
-        failure = case.verdicts.get(case.affected or "", newest_failure)
         failing = [place for place, verdict in enumerate(verdicts) if verdict == failure]
         working = [place for place, verdict in enumerate(verdicts) if verdict in WORKING]
         # From just before the first failure to just after the last, no release is in doubt.

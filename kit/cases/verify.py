@@ -8,6 +8,7 @@ from itertools import count, islice, pairwise
 from typing import Any
 
 from kit.analysis.check.tasks import CheckTask, running
+from kit.analysis.request import as_requested
 from kit.analysis.sweep import OnResult, check_all
 from kit.cases.case import Case
 from kit.compilers.registry import configure, select, select_one
@@ -128,8 +129,8 @@ def _tasks(case: Case, on: str | Iterable[str] | None, all_releases: bool) -> li
 def _task(case: Case, toolchain: Toolchain) -> CheckTask:
     options: Any = case.options(str(toolchain))
     backend = options.pop("backend")
-    setup = configure(toolchain, backend, options, cache=False)
-    return CheckTask(case.program(str(toolchain)), setup)
+    program, backend, options = as_requested(case.program(str(toolchain)), backend, options)
+    return CheckTask(program, configure(toolchain, backend, options, cache=False))
 
 
 def _beside_changes(case: Case) -> list[str]:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kit.cli import authoring, cases, checks, hunt, ir, lab, searches, toolchains
+from kit.cli import authoring, cases, checks, hunt, ir, known, lab, searches, toolchains
 from kit.cli.command import KitCommand, notes_on, treat_termination_as_interrupt
 from kit.cli.output import printable
 from kit.core.errors import KitError
@@ -28,6 +28,7 @@ for _command in (
     searches.blame,
     searches.reduce,
     searches.triage,
+    known.known,
     hunt.hunt,
     cases.cases,
     cases.verify,

@@ -4,7 +4,7 @@ import typer
 
 import kit
 from kit.cli.cluster import Scheduler, executor_at
-from kit.cli.output import outcome_row, say, say_json
+from kit.cli.output import outcome_row, say, say_json, say_matches
 from kit.cli.request import Request, on_a_program
 from kit.core.options import SWEPT_OPTIONS
 from kit.core.progress import reporting_only_installs
@@ -38,7 +38,20 @@ def sweep(request: Request, scheduler: Scheduler = None) -> None:
         if request.as_json:
             return say_json(kit.sweep(request.program, **arguments).to_json())
         with reporting_only_installs():
-            kit.sweep(request.program, on_result=say_row, **arguments)
+            result = kit.sweep(request.program, on_result=say_row, **arguments)
+    _say_groups(result)
+
+
+def _say_groups(result: "kit.Sweep") -> None:
+    if len(result.groups) == 1:
+        say(f"Compared with each other, the {len(result.groups[0])} results agree.")
+    elif result.groups:
+        say("Compared with each other, the results DISAGREE:")
+        for number, group in enumerate(result.groups, 1):
+            names = (f"{outcome.toolchain} {result.column(outcome)}" for outcome in group)
+            say(f"  group {number}: {', '.join(names)}")
+            if number > 1:
+                say(f"    {group[0].message}")
 
 
 def _say_outcome(outcome: "kit.Outcome") -> None:
@@ -47,6 +60,7 @@ def _say_outcome(outcome: "kit.Outcome") -> None:
         say(f"note: {note}")
     if not outcome.verdict.failed:
         return
+    say_matches(outcome.known)
     log = outcome.log.splitlines()
     for line in log[:LOG_LINES]:
         say(f"  {line[:LOG_LINE_LENGTH]}")

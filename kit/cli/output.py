@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from kit.core.match import Match
     from kit.core.outcome import Outcome
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
@@ -30,3 +33,10 @@ def outcome_row(outcome: "Outcome", column: str | None = None) -> str:
     verdict, column = outcome.verdict_label, column or outcome.backend
     details = "; ".join(filter(None, (outcome.message, *outcome.notes)))
     return f"{outcome.toolchain:<17} {column:<9} {verdict:<14} {details}".rstrip()
+
+
+def say_matches(matches: "Iterable[Match]") -> None:
+    for match in matches:
+        say(f"known: {match!r}")
+        for line in (*match.evidence, *match.links.values()):
+            say(f"  - {line}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from kit.cli.output import AsJson
+from kit.cli.toolchains import FindLinks, use_find_links
 from kit.core.errors import KitError
 from kit.core.options import LIST_OPTIONS, SWEPT_OPTIONS, Options, command_line_name
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 Names = list[str] | None
 Command = Callable[..., None]
+_PROGRAM = Argument(help="ONNX, MLIR, Relax (.py), or an issue's text.")
 _REPEATABLE = ("backend", *SWEPT_OPTIONS)
 
 
@@ -55,7 +57,7 @@ class Request(Settings):
 
 
 def _read_program(
-    program: Annotated[Path, Argument(help="ONNX (binary or text), MLIR, or Relax (.py).")],
+    program: Annotated[Path, _PROGRAM],
     function: Annotated[str | None, Option(help="The function to run.")] = None,
     opset: Annotated[int | None, Option(min=1, help="Convert an ONNX model to this opset.")] = None,
     dim: Annotated[Names, Option(help="Fix a symbolic ONNX dimension: NAME=SIZE.")] = None,
@@ -63,7 +65,12 @@ def _read_program(
         Names, Option("--input", help="A .npy, .npz or .bin file, a test_data_set, or 2xf32=1 2.")
     ] = None,
     expect: Annotated[Names, Option(help="An expected output; repeat in order.")] = None,
-    reference: Annotated[str | None, Option(help="A toolchain to compare with.")] = None,
+    reference: Annotated[
+        str | None, Option(help="A toolchain or options to compare with, such as --opt-level=O0.")
+    ] = None,
+    parameters: Annotated[
+        Names, Option(metavar="[SCOPE=]FILE", help="Weights, as .irpa or .safetensors.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="The seed of generated inputs.")] = 0,
 ) -> "Program":
     from kit.core.program import Program
@@ -73,6 +80,7 @@ def _read_program(
         inputs=inputs,
         expected=expect,
         reference=reference,
+        parameters=parameters,
         function=function,
         seed=seed,
         opset=opset,
@@ -85,12 +93,14 @@ def _read_settings(
         Names, Option(help="iree@3.4.0, iree@local (default), iree@./build, iree@3.3..3.6 or iree.")
     ] = None,
     command: Annotated[
-        str | None, Option(help="A pasted iree-compile or iree-opt command, or @FILE.")
+        str | None, Option(help="Pasted commands that compile and run it, or @FILE.")
     ] = None,
     no_cache: Annotated[bool, Option("--no-cache", help="Measure afresh.")] = False,
+    find_links: FindLinks = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> Settings:
+    use_find_links(find_links)
     options |= {"command": _command_text(command), "cache": not no_cache}
     given = {name: value for name, value in options.items() if value is not None}
     return Settings(on or [], given, as_json)
@@ -135,11 +145,23 @@ def _sizes(assignments: list[str]) -> dict[str, int]:
 
 def on_a_program(command: Command) -> Command:
     """Give a command the shared arguments; it receives them as a `Request`, its first parameter."""
+    return _sharing(command, _as_request, _read_program, _read_settings)
 
-    def combine(program: "Program", settings: Settings) -> Request:
-        return Request(**vars(settings), program=program)
 
-    return _sharing(command, combine, _read_program, _read_settings)
+def on_a_program_if_given(command: Command) -> Command:
+    """The same, but without a program's file the request's `program` is None."""
+
+    def read(program: Path | None, **options: Any) -> "Program | None":
+        return _read_program(program, **options) if program else None
+
+    first, *others = inspect.signature(_read_program).parameters.values()
+    optional = first.replace(default=None, annotation=Annotated[Path | None, _PROGRAM])
+    read.__signature__ = inspect.Signature([optional, *others])  # type: ignore[attr-defined]
+    return _sharing(command, _as_request, read, _read_settings)
+
+
+def _as_request(program: "Program", settings: Settings) -> Request:
+    return Request(**vars(settings), program=program)
 
 
 def with_settings(command: Command) -> Command:

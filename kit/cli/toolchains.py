@@ -1,5 +1,6 @@
-"""`kit toolchains list|install|remove`."""
+"""`kit toolchains list|install|remove|run`."""
 
+import os
 from functools import partial
 from typing import Annotated
 
@@ -7,9 +8,18 @@ import typer
 
 from kit.cli.output import AsJson, say, say_json
 from kit.core.errors import KitError, Untested
+from kit.execution import nightlies
 
 app = typer.Typer(help="List, install and remove compiler releases.", rich_markup_mode=None)
 Names = Annotated[list[str], typer.Argument(help="Such as iree@3.4.0, iree@3.3..3.6 or iree.")]
+FindLinks = Annotated[
+    str | None, typer.Option(metavar="PAGE_OR_FOLDER", help="Where the wheels of nightlies are.")
+]
+
+
+def use_find_links(place: str | None) -> None:
+    if place:
+        os.environ[nightlies.VARIABLE] = place
 
 
 @app.callback(invoke_without_command=True)
@@ -19,12 +29,14 @@ def _default(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 @app.command("list")
-def list_toolchains(as_json: AsJson = False) -> None:
+def list_toolchains(as_json: AsJson = False, find_links: FindLinks = None) -> None:
     """Show the known and the installed releases, with their disk use."""
-    from kit.compilers.registry import compilers, select
+    from kit.compilers.registry import compilers, nightlies_of, select
     from kit.core.toolchain import Toolchain
     from kit.execution.install import disk_use, installed_toolchains
 
+    use_find_links(find_links)
+    linked = [Toolchain(name, build) for name in compilers() for build in nightlies_of(name)]
     installed = installed_toolchains()
     third_party = {
         Toolchain(name, build): source
@@ -39,7 +51,7 @@ def list_toolchains(as_json: AsJson = False) -> None:
             "third_party": third_party.get(toolchain),
         }
         for toolchain in sorted(
-            {*select(compilers()), *third_party, *installed}, key=lambda t: t.order
+            {*select(compilers()), *third_party, *linked, *installed}, key=lambda t: t.order
         )
     ]
     if as_json:
@@ -51,7 +63,7 @@ def list_toolchains(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def install(names: Names) -> None:
+def install(names: Names, find_links: FindLinks = None) -> None:
     """Install releases now, so that they work offline. Exits 1 if one cannot be had."""
     from kit.compilers.registry import open_build, select
     from kit.core.progress import progress
@@ -65,6 +77,7 @@ def install(names: Names) -> None:
             return False, str(failure)
         return True, f"{toolchain} is installed"
 
+    use_find_links(find_links)
     work = [partial(attempt, toolchain) for toolchain in select(names)]
     with progress(f"Installing {len(work)} toolchain(s)"), in_parallel(work) as pending:
         results = [result for _, result in sorted(pending)]
@@ -80,9 +93,33 @@ def remove(names: Names) -> None:
     from kit.execution import install
 
     toolchains = select(names)
-    if foreign := [toolchain for toolchain in toolchains if not toolchain.version]:
+    if foreign := [toolchain for toolchain in toolchains if not toolchain.packaged_version]:
         raise KitError(f"The kit did not install {foreign[0]}, and will not remove it.")
     toolchains += [t for t in install.installed_toolchains() if t.compiler in names]
     for toolchain in dict.fromkeys(toolchains):
         removed = install.remove(toolchain, compiler_of(toolchain).requirements(toolchain))
         say(f"{toolchain} {'removed' if removed else 'was not installed'}")
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def run(
+    toolchain: Annotated[str, typer.Argument(help="Such as iree@3.9.0.")],
+    tool: Annotated[str, typer.Argument(help="Such as iree-opt, or python.")],
+    arguments: Annotated[list[str] | None, typer.Argument(help="For the tool.")] = None,
+    find_links: FindLinks = None,
+) -> None:
+    """Run a build's own tool, with its input, output and exit status."""
+    from kit.compilers.registry import open_build, select_one
+
+    use_find_links(find_links)
+    try:
+        found = open_build(select_one(toolchain)).tool_command(tool)
+    except Untested as failure:
+        raise KitError(str(failure)) from failure
+    if not found:
+        raise KitError(f"{toolchain} has no tool {tool!r}. Check the name, or try python.")
+    command, variables = found
+    try:
+        os.execve(command[0], [*command, *(arguments or ())], {**os.environ, **variables})
+    except OSError as error:
+        raise KitError(f"{tool} could not be started: {error.strerror}.") from error

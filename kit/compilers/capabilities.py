@@ -40,6 +40,10 @@ class Editing(Capability):
     @abstractmethod
     def graph(self, program: Program, job: Job) -> Graph: ...
 
+    def in_editable_form(self, program: Program, job: Job) -> Program | None:
+        """The same program in a form whose graph shows more, if it needs one."""
+        return None
+
     def as_dispatches(self, program: Program, job: Job) -> Program | None:
         """The same program with one node for each kernel, if it has such a form."""
         return None
@@ -95,6 +99,22 @@ class RoundTripping(Capability):
     @abstractmethod
     def round_trip(self, program: Program, job: Job) -> tuple[str, str] | None:
         """The IR before and after, if its structure changed."""
+
+
+class SelfChecking(Capability):
+    purpose = "run a program that checks its own results"
+
+    @abstractmethod
+    def tests_in(self, program: Program, job: Job) -> list[Program]:
+        """A program with `assertions` for each function that has checks; if none has, itself."""
+
+
+class Printing(Capability):
+    purpose = "run a lit test"
+
+    @abstractmethod
+    def printed_output(self, program: Program, job: Job) -> str:
+        """What the tool of `program.output_test` prints."""
 
 
 C = TypeVar("C", bound=Capability)

@@ -7,8 +7,10 @@ Everything else is optional, and is in `capabilities.py`. A method that has no r
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from kit.core.lit import OutputTest
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
@@ -22,10 +24,16 @@ class Module(ABC):
 
     emulated: bool = False  # whether its GPU kernels ran on the CPU
     precision: DType | None = None  # the float type to which the compiler narrowed it, if any
+    # Set if it may run wrongly though the compiler is right. It completes "the result ...".
+    why_unreliable: str | None = None
 
     @abstractmethod
     def run(self, interface: Interface, inputs: Arrays) -> Arrays:
         """The outputs of `interface.function`, in order."""
+
+    def printed_results(self, interface: Interface, inputs: Arrays) -> str | None:
+        """The outputs as the compiler's own runner prints them, if it has one."""
+        return None
 
 
 class Build(ABC):
@@ -39,6 +47,10 @@ class Build(ABC):
     def compile(self, program: Program, job: Job) -> Module:
         """Compile with `job.options`."""
 
+    def tool_command(self, name: str) -> tuple[list[str | Path], Mapping[str, str]] | None:
+        """How to start one of its tools, and the variables that this needs."""
+        return None
+
 
 @dataclass(frozen=True)
 class PastedCommand:
@@ -46,6 +58,24 @@ class PastedCommand:
 
     options: dict[str, Any]
     notes: list[str] = field(default_factory=list)  # what in it was not used
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    """What a report's commands say of its program. Its options are in `compile_command`."""
+
+    compile_command: str | None = None
+    opset: int | None = None
+    function: str | None = None
+    inputs: tuple[Any, ...] = ()
+    expected: tuple[Any, ...] = ()  # None for an output that is not to be compared
+    tolerance: tuple[float, float] = (0, 0)  # the rtol and atol of the expected values
+    parameters: tuple[str, ...] = ()
+    unusable: str = ""  # why its inputs are not to be had, and what to do
+    unusable_expected: str = ""  # the same for its expected values
+    is_split: bool = False
+    output_test: OutputTest | None = None
+    notes: tuple[str, ...] = ()  # what in it was not used
 
 
 class Compiler(ABC):
@@ -56,7 +86,8 @@ class Compiler(ABC):
     releases: Sequence[str]  # oldest first
     formats: Sequence[str]
     backends: Sequence[str] = ("cpu",)  # the first is the default
-    # Those of target, opt_level, data_tiling and flags that it acts on. The user is told of others.
+    # Those of target, opt_level, data_tiling, flags and parameters that it acts on. The user is
+    # told of others.
     options: Sequence[str] = ()
     comes_with_the_kit: bool = False  # so `@local` is always there
     # Builds that are not the project's own, by release, with where they come from.
@@ -76,7 +107,7 @@ class Compiler(ABC):
 
     def requirements(self, toolchain: Toolchain) -> Sequence[str]:
         """What pip must install for a release."""
-        return [f"{self.package}=={toolchain.build}"]
+        return [f"{self.package}=={toolchain.packaged_version}"]
 
     def declines(self, message: str) -> bool:
         """Whether an error message is a deliberate "not supported"."""
@@ -92,6 +123,20 @@ class Compiler(ABC):
 
     def read_command(self, text: str, backend: str | None) -> PastedCommand | None:
         """None if the text holds no command of this compiler. A given `backend` replaces its."""
+        return None
+
+    def commands_with(self, program: Program) -> str:
+        """Its commands in the program's comments, or in the report that the program came from."""
+        return ""
+
+    def read_reproducer(
+        self, text: str, folders: Sequence[Path], anywhere: bool
+    ) -> Reproducer | None:
+        """Files that the commands name are sought in `folders`, and with `anywhere` outside too."""
+        return None
+
+    def backend_named_by(self, program: Program) -> str | None:
+        """The backend that IR from the middle of a compilation was on its way to."""
         return None
 
     def safer_options(self, options: Options) -> Iterator[tuple[dict[str, Any], str]]:

@@ -1,15 +1,18 @@
 """From the names that a user gives to compilers, builds and setups."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
-from kit.compilers.protocol import Build, Compiler
+from kit.compilers.protocol import Build, Compiler, Reproducer
 from kit.core import plugins
 from kit.core.errors import KitError, UnknownOption, Unsupported
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.core.toolchain import Toolchain, parse_toolchains
+from kit.execution.nightlies import linked_versions
 
 DEFAULT_TOOLCHAIN = "iree@local"
 
@@ -37,7 +40,27 @@ def select(names: str | Iterable[str]) -> list[Toolchain]:
     listed = [names] if isinstance(names, str) else list(names)
     if not listed:
         raise KitError(f"No toolchain was named. Try {DEFAULT_TOOLCHAIN}.")
-    return list(dict.fromkeys(t for name in listed for t in parse_toolchains(name, releases)))
+    found = (t for name in listed for t in parse_toolchains(name, releases, nightlies_of))
+    return list(dict.fromkeys(found))
+
+
+def release_of(toolchain: Toolchain) -> Toolchain | None:
+    """The release that it is, if any. `local` means another one on another machine."""
+    if toolchain.folder:
+        return None
+    if toolchain.version:
+        return toolchain
+    try:
+        return select_one(
+            f"{toolchain.compiler}@{metadata.version(compiler_of(toolchain).package)}"
+        )
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def nightlies_of(compiler: str) -> list[str]:
+    """Its versions in the place that the user has named, oldest first."""
+    return linked_versions(compilers()[compiler].package)
 
 
 def select_one(name: str) -> Toolchain:
@@ -79,8 +102,7 @@ def open_build(toolchain: Toolchain) -> Build:
 
 def open_for(program: Program, setup: Setup) -> Build:
     """The build, if its compiler takes this format, backend and kind of option at all."""
-    if not isinstance(program, Program):
-        raise KitError(f"Expected a Program, got {type(program).__name__}. See kit.Program.load.")
+    require_program(program)
     compiler = compiler_of(setup.toolchain)
     if program.format not in compiler.formats:
         formats = " or ".join(compiler.formats)
@@ -92,6 +114,16 @@ def open_for(program: Program, setup: Setup) -> Build:
     return compiler.open(setup.toolchain)
 
 
+def require_program(program: object) -> None:
+    if not isinstance(program, Program):
+        raise KitError(f"Expected a Program, got {type(program).__name__}. See kit.Program.load.")
+
+
+def read_reproducer(text: str, folders: Sequence[Path], anywhere: bool) -> Reproducer | None:
+    readings = (each.read_reproducer(text, folders, anywhere) for each in compilers().values())
+    return next(filter(None, readings), None)
+
+
 def _with_command(keywords: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Fill in what a pasted command says. Options that were given by name take priority."""
     if (text := keywords.pop("command", None)) is None:
@@ -101,5 +133,5 @@ def _with_command(keywords: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
         raise KitError("The command has no iree-compile or iree-opt in it. Paste it whole.")
     named = {name: value for name, value in keywords.items() if value is not None}
     own_flags = Options.of({"flags": named.get("flags")}).flags
-    flags = [*pasted.options.get("flags", ()), *own_flags]
+    flags = [*(f for f in pasted.options.get("flags", ()) if f not in own_flags), *own_flags]
     return {**pasted.options, **named, "flags": flags}, pasted.notes

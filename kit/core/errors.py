@@ -92,8 +92,9 @@ class CannotRun(Failure):
 
     reason = Reason.CANNOT_RUN
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, remedy: str | None = None) -> None:
         super().__init__(Verdict.COMPILED, message)
+        self.remedy = remedy
 
 
 class Undecided(CannotRun):

@@ -15,7 +15,7 @@ from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
 from kit.core.limits import require_program_fits
 from kit.core.options import Options
-from kit.core.pasted import unwrap
+from kit.core.pasted import Pasted, take_apart
 from kit.core.reading import ValueFile, read_file
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.interface import Interface
@@ -66,6 +66,10 @@ class Format:
 
     def op_names(self, source: bytes) -> set[str]:
         """The ops that say what the program computes, as the format spells them."""
+        return set()
+
+    def op_settings(self, source: bytes) -> set[str]:
+        """The modes that its ops are used in, each as in `Pad mode=wrap`."""
         return set()
 
     def adapt(
@@ -122,8 +126,8 @@ def format_named(name: str) -> Format:
     return formats()[name]
 
 
-def read_source(path: Path) -> tuple[str, bytes]:
-    """The name of a program file's format, and its source."""
+def read_source(path: Path) -> tuple[str, bytes, Pasted]:
+    """The name of a program file's format, its source, and what else the file holds."""
     data = read_file(path, require_program_fits)
     if path.suffix.lower() in _PICKLE_SUFFIXES:
         raise KitError(
@@ -131,14 +135,14 @@ def read_source(path: Path) -> tuple[str, bytes]:
         )
     for each in formats().values():
         if (source := each.read_binary(data, path)) is not None:
-            return each.name, source
+            return each.name, source, Pasted("")
     try:
-        text = unwrap(data.decode("utf-8-sig"))
+        pasted = take_apart(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise KitError(
             f"{path} is neither UTF-8 text nor MLIR bytecode. "
             "Save text as UTF-8, and give a binary ONNX model the suffix .onnx."
         ) from error
-    recognising = (each for each in formats().values() if each.recognises(text, path))
+    recognising = (each for each in formats().values() if each.recognises(pasted.program, path))
     chosen = next(recognising, None) or format_named(FALLBACK_FORMAT)
-    return chosen.name, chosen.read_text(text, path.parent)
+    return chosen.name, chosen.read_text(pasted.program, path.parent), pasted

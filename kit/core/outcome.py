@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from kit.core.display import Displayable
 from kit.core.errors import Reason, Verdict
+from kit.core.match import Match
 from kit.core.values.arrays import Arrays, describe
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ ARRAY_FIELDS = ("inputs", "outputs", "expected", "mismatches", "bounds")
 UNTESTED_STATUS = 125  # what `git bisect run` reads as "skip"
 _JSON_KEYS = (
     *("toolchain", "backend", "verdict", "signature", "message", "emulated", "notes", "commands"),
-    *("log", "reference", "runs", "seconds", "cached", "reason", "options"),
+    *("log", "reference", "runs", "seconds", "cached", "reason", "options", "group"),
 )
 
 
@@ -68,6 +69,8 @@ class Outcome(Displayable):
     requirements: tuple[str, ...] = ()  # what the first of `commands` installs, if it does
     # By name, the files that `commands` read, other than the program and input_N.npy.
     attachments: dict[str, bytes] = field(default_factory=dict)
+    known: tuple[Match, ...] = ()  # the documented cases that this failure plainly is
+    group: int | None = None  # in a sweep with no reference: the same for results that agree
 
     @property
     def exit_status(self) -> int:
@@ -103,6 +106,7 @@ class Outcome(Displayable):
 
     def to_json(self) -> dict[str, Any]:
         record = {key: getattr(self, key) for key in _JSON_KEYS}
+        record["known"] = [match.to_json() for match in self.known]
         return {**record, "output_types": [describe(output) for output in self.outputs]}
 
     def __repr__(self) -> str:

@@ -1,25 +1,90 @@
-"""Get IR out of text that was copied from a report or a log."""
+"""Get the program out of text that was copied from a report or a log."""
 
 import re
+from dataclasses import dataclass
+from pathlib import Path
 
 from kit.core.errors import KitError
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w-]*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.M | re.S)
+_HERE_DOCUMENT = re.compile(r"^.*\bcat\b.*<<-? *(['\"]?)(\w+)\1.*\n((?:.*\n)*?)[ \t]*\2$", re.M)
+_INLINE_CODE = re.compile(r"`([^`\n]+)`")
 _BANNER = re.compile(r"^(?:// -----// |(?:// )?\*\*\* )IR Dump (?:Before|After) .*$", re.M)
 _LOOKS_LIKE_IR = re.compile(
-    r"^\s*\"?(?:\w+\.(?:func|executable|module)|module)\b|opset_import|ir_module", re.M
+    r"^\s*\"?(?:\w+\.(?:func|executable|module)|module)\b|opset_import|ir_module|prim_func"
+    r"|^(?:import|from) tvm\b",
+    re.M,
+)
+_LOOKS_LIKE_A_LOG = re.compile(r"^\S+:\d+:\d+: (?:error|note):|^Stack dump:|^Traceback \(", re.M)
+# A tool with a hyphen in its name and a flag, with the lines that continue it. No IR starts so.
+_COMMAND = re.compile(
+    r"^[ \t]*(?:\$ +)?(?:[\w.~/-]*/)?[a-z]+(?:-[a-z]+)+ "
+    r"(?=(?:.* )?(?:--?[a-z]|\\$))(?:.*\\\n)*.*\n?",
+    re.M,
 )
 
 
-def unwrap(text: str) -> str:
-    """The program in `text`: without a Markdown fence, a dump's banner, or Windows line ends."""
+@dataclass(frozen=True)
+class Context:
+    """What came with a program, in which a compiler may find its commands."""
+
+    text: str  # the rest of the report
+    folder: Path  # where the files that it names are
+
+
+@dataclass(frozen=True)
+class Pasted:
+    program: str
+    rest: str = ""
+    notes: tuple[str, ...] = ()
+
+
+def take_apart(text: str) -> Pasted:
+    """The program, without a Markdown fence or a dump's banner, and the text around it."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\u00a0", " ")
     text = re.sub(r"\x1b\[[\d;]*m", "", text)  # a terminal's colours
-    if blocks := [found[3] for found in _FENCE.finditer(text)]:
-        programs = [block for block in blocks if _LOOKS_LIKE_IR.search(block)] or blocks
-        if len(programs) > 1:
-            raise KitError(f"The text has {len(programs)} code blocks. Keep the one to compile.")
-        text = programs[0]
+    blocks = [found[3] for found in _FENCE.finditer(text)] or [text]
+    blocks = [inner for block in blocks for inner in _here_documents(block) or [block]]
+    candidates = _programs_among(blocks)
+    chosen = candidates[0]
+    commands = _COMMAND.findall(chosen)
+    rest = "\n".join([_as_plain_text(text.replace(chosen, "\n")), *commands]).strip()
+
+    notes = []
+    if len(candidates) > 1:
+        # Without a command this is no report, whose reproducer would come first.
+        if not _COMMAND.search(rest):
+            raise KitError(f"The text has {len(candidates)} code blocks. Keep the one to compile.")
+        lines = [str(text.count("\n", 0, text.index(block)) + 1) for block in candidates]
+        notes.append(
+            f"the code block at line {lines[0]} was taken for the program, and the code at "
+            f"line {' and '.join(lines[1:])} was ignored"
+        )
+    return Pasted(_without_banner(_COMMAND.sub("", chosen)), rest, tuple(notes))
+
+
+def _here_documents(block: str) -> list[str]:
+    return [found[3] for found in _HERE_DOCUMENT.finditer(block)]
+
+
+def _programs_among(blocks: list[str]) -> list[str]:
+    """A log quotes IR, and a dump is what became of a program, so these come last."""
+    programs = [block for block in blocks if _LOOKS_LIKE_IR.search(block)] or blocks
+    for unlikely in (_LOOKS_LIKE_A_LOG, _BANNER):
+        programs = [block for block in programs if not unlikely.search(block)] or programs
+    return programs
+
+
+def _as_plain_text(markdown: str) -> str:
+    """Each piece of code starts a line of its own."""
+    pieces, position = [], 0
+    for fence in _FENCE.finditer(markdown):
+        pieces += [_INLINE_CODE.sub(r"\n\1\n", markdown[position : fence.start()]), fence[3]]
+        position = fence.end()
+    return "\n".join([*pieces, _INLINE_CODE.sub(r"\n\1\n", markdown[position:])])
+
+
+def _without_banner(text: str) -> str:
     _, *dumps = _BANNER.split(text)
     if len(dumps) > 1:
         raise KitError(

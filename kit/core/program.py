@@ -12,21 +12,29 @@ from kit.core import plugins, saved_files
 from kit.core.display import Displayable
 from kit.core.errors import KitError
 from kit.core.format import Format, format_named, read_source
-from kit.core.pasted import unwrap
+from kit.core.judging.assertions import Assertion
+from kit.core.lit import OutputTest
+from kit.core.pasted import Context, Pasted, take_apart
 from kit.core.values.arrays import Arrays, as_array, npy_bytes
 from kit.core.values.given import data_set_with_outputs, read_values, stated_tolerance
 from kit.core.values.interface import Interface
+from kit.core.values.parameters import ParameterFile, read_parameters
 
 if TYPE_CHECKING:
     import onnx
 
 GIVEN = "the given arrays"
+_NOT_TENSORS = (
+    "the given values were not used, because the kit can pass only tensors of numbers; "
+    "check a part of the model whose inputs are such"
+)
 
 
 class ProgramOptions(TypedDict, total=False):
     inputs: Any  # arrays, tensors, lists, numbers, paths or literals; None generates them
     expected: Any
-    reference: str | None  # a toolchain to take the expected values from
+    reference: str | None  # a toolchain, options or both, to take the expected values from
+    parameters: Any  # files of weights that the program loads when it runs: [SCOPE=]FILE
     function: str | None
     seed: int
     opset: int | None  # ONNX only: convert the model to this opset
@@ -58,11 +66,21 @@ class Program(Displayable):
     provenance: Provenance = Provenance()
     notes: tuple[str, ...] = ()  # what was done to the source, for every outcome to repeat
     interface: Interface | None = None  # set for IR from which it can no longer be read
+    parameters: tuple[ParameterFile, ...] = ()
+
+    # For a program that came as a report or a test; see kit/analysis/request.py.
+    context: Context | None = None  # until its commands have been applied
+    is_split: bool = False  # each piece between `// -----` lines is a program of its own
+    output_test: OutputTest | None = None
+    assertions: tuple[Assertion, ...] = ()  # they stand in place of expected values
+    label: str = ""  # which part of a file this is
+    unused_values: str = ""  # why values that were given are not here, and what to do
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
-        """Read an ONNX model (binary or text), MLIR (text or bytecode) or Relax (.py, .relax)."""
-        return cls(*read_source(Path(path).expanduser())).replace(**options)
+        """Read ONNX, MLIR or Relax (.py, .relax), alone or in the text of an issue."""
+        path = Path(path).expanduser()
+        return cls._with_context(*read_source(path), path.parent).replace(**options)
 
     @classmethod
     def from_mlir(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
@@ -84,16 +102,32 @@ class Program(Displayable):
 
     @classmethod
     def from_torch(
-        cls, module: Any, arguments: Sequence[Any], *, via: str = "onnx", dynamic_shapes: Any = None
+        cls,
+        module: Any,
+        arguments: Sequence[Any] | Mapping[str, Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        *,
+        via: str = "onnx",
+        dynamic_shapes: Any = None,
     ) -> Self:
-        """Export a module to the format `via`. PyTorch's result on `arguments` is the reference."""
+        """Export a module or an ExportedProgram to the format `via`: onnx, mlir or relax.
+
+        PyTorch's result is the reference. Keyword inputs go in `kwargs`, or alone as `arguments`.
+        """
         export = plugins.load_one("kit.frameworks", "torch")
-        program: Self = export(cls, module, arguments, via, dynamic_shapes)
+        program: Self = export(cls, module, arguments, kwargs, via, dynamic_shapes)
         return program
 
     @classmethod
     def _from_text(cls, format_name: str, text: str) -> Self:
-        return cls(format_name, format_named(format_name).read_text(unwrap(text), Path()))
+        pasted = take_apart(text)
+        source = format_named(format_name).read_text(pasted.program, Path())
+        return cls._with_context(format_name, source, pasted, Path())
+
+    @classmethod
+    def _with_context(cls, format_name: str, source: bytes, pasted: Pasted, folder: Path) -> Self:
+        context = Context(pasted.rest, folder.absolute())
+        return cls(format_name, source, notes=pasted.notes, context=context)
 
     def replace(self, **options: Unpack[ProgramOptions]) -> Self:
         """A copy with other options. New inputs drop the expected values of the old ones."""
@@ -105,14 +139,17 @@ class Program(Displayable):
         if opset is not None or dims:
             source, notes = self.handler.adapt(self.source, opset, dims or {})
             changes.update(source=source, notes=(*self.notes, *notes))
+        if "parameters" in changes:
+            changes["parameters"] = read_parameters(changes["parameters"] or ())
         if options.keys() & {"inputs", "expected"} or options.get("reference"):
             changes = {"expected": None, "provenance": Provenance(), **changes}
         if (inputs := changes.get("inputs")) is not None:
             if changes["expected"] is None and not changes.get("reference", self.reference):
                 changes["expected"] = data_set_with_outputs(inputs)
             changes["inputs"] = self._read_values(inputs, "input")
+            changes["unused_values"] = ""
             if changes["inputs"] is None:
-                changes["expected"] = None
+                changes.update(expected=None, unused_values=_NOT_TENSORS)
         if (expected := changes.get("expected")) is not None:
             changes["provenance"] = Provenance(stated_tolerance=stated_tolerance(expected))
             changes["expected"] = self._read_values(expected, "output")
@@ -155,6 +192,7 @@ class Program(Displayable):
         for stem, arrays in zip(("input", "expected"), self._typed_values(), strict=True):
             for index, array in enumerate(arrays):
                 files[f"{stem}_{index}.npy"] = npy_bytes(array)
+        files.update({file.name: file.data for file in self.parameters})
         return {**files, self.filename: self.source}
 
     @property
@@ -175,6 +213,14 @@ class Program(Displayable):
         digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
         described = (known.origin, self.notes, self.interface, known.stated_tolerance)
         digest.update(repr(described).encode())
+        weights = [(file.spelled(), file.digest) for file in self.parameters]
+        test = (self.is_split, self.output_test, self.assertions, self.label, self.unused_values)
+        if weights or any(test):
+            digest.update(repr((weights, test)).encode())
+            for assertion in self.assertions:  # the text of an array is cut short
+                digest.update(
+                    b"" if assertion.value is None else as_array(assertion.value).tobytes()
+                )
         for values in (self.inputs, self.expected, known.bounds or known.rounding_error):
             digest.update(b"none" if values is None else b"%d values" % len(values))
             for value in values or ():

@@ -1,14 +1,16 @@
 """Toolchain names: `iree@3.4.0`, `iree@local`, `iree@/some/build`, `iree`, `iree@3.3.0..3.6.0`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from kit.core.errors import KitError
 
 LOCAL = "local"
+NIGHTLY = "nightly"
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,29 @@ class Toolchain:
         return None if self.folder or self.build == LOCAL else Version(self.build)
 
     @property
+    def wheel(self) -> Path | None:
+        return self.folder if self.build.endswith(".whl") else None
+
+    @property
+    def packaged_version(self) -> Version | None:
+        """That of a release or a wheel file: of whatever the kit installs itself."""
+        return parse_wheel_filename(self.wheel.name)[1] if self.wheel else self.version
+
+    @property
     def order(self) -> tuple[str, bool, Version]:
         """Sorts releases by age, with unreleased builds last."""
         return self.compiler, self.version is None, self.version or Version("0")
 
 
-def parse_toolchains(name: str, releases: Mapping[str, Sequence[str]]) -> list[Toolchain]:
-    """The builds that `name` stands for, given each compiler's known releases, oldest first."""
+def parse_toolchains(
+    name: str,
+    releases: Mapping[str, Sequence[str]],
+    nightlies: Callable[[str], Sequence[str]] = lambda compiler: (),
+) -> list[Toolchain]:
+    """The builds that `name` stands for, given each compiler's known releases, oldest first.
+
+    A range has nightlies in it only if one of its ends is a nightly.
+    """
     compiler, at, build = name.strip().partition("@")
     compiler = compiler.lower()
     if compiler not in releases:
@@ -45,15 +63,26 @@ def parse_toolchains(name: str, releases: Mapping[str, Sequence[str]]) -> list[T
         return [Toolchain(compiler, version) for version in known]
     if build == LOCAL:
         return [Toolchain(compiler, LOCAL)]
+    if build.endswith(".whl"):
+        return [Toolchain(compiler, str(_wheel(build)))]
     if "/" in build or build in (".", ".."):
         return [Toolchain(compiler, str(_folder(build)))]
     first, dots, last = build.partition("..")
+    if NIGHTLY in (first, last):
+        if not (found := nightlies(compiler)):
+            raise KitError(
+                f"No nightly of {compiler} is known. Name a page or a folder that has its "
+                "wheels, with --find-links or in KIT_FIND_LINKS."
+            )
+        first, last = (found[-1] if end == NIGHTLY else end for end in (first, last))
     if not dots:
         return [Toolchain(compiler, _release(build, known, name))]
     low = _release(first, known, name) if first else known[0]
     high = _release(last, known, name) if last else known[-1]
     if Version(low) > Version(high):
         raise KitError(f"The range {name!r} is empty. Put the older release first.")
+    if Version(low).is_prerelease or Version(high).is_prerelease:
+        known = [*known, *nightlies(compiler)]
     inside = {v for v in known if Version(low) <= Version(v) <= Version(high)}
     # An end is tried even if it is not listed: it may be a patch release, or newer than the kit.
     return [Toolchain(compiler, v) for v in sorted({low, *inside, high}, key=Version)]
@@ -64,6 +93,15 @@ def _folder(text: str) -> Path:
         return Path(text).expanduser().resolve()
     except (RuntimeError, ValueError, OSError) as error:
         raise KitError(f"{text!r} is not a usable path ({error}). Give a build folder.") from error
+
+
+def _wheel(text: str) -> Path:
+    path = _folder(text)
+    try:
+        parse_wheel_filename(path.name)
+    except InvalidWheelFilename as error:
+        raise KitError(f"{error}. Give the wheel the name that it was built with.") from error
+    return path
 
 
 def _release(text: str, known: Sequence[str], name: str) -> str:

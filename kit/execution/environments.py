@@ -41,10 +41,11 @@ def kits_environment(name: str) -> Environment:
 
 def environment_for(toolchain: Toolchain, requirements: Sequence[str], module: str) -> Environment:
     """Where `module` can be imported in that build. A release is installed from `requirements`."""
-    if toolchain.version:
+    if toolchain.packaged_version:
         root = ensure_installed(toolchain, requirements)
         installed = sorted(path.name for path in site_packages(root).glob("*.dist-info"))
-        return Environment(str(toolchain), root / "bin" / "python", _ISOLATED, repr(installed))
+        identity = repr(installed) + (root.name if toolchain.wheel else "")
+        return Environment(str(toolchain), root / "bin" / "python", _ISOLATED, identity)
     environment = unreleased_environment(toolchain)
     if not environment or not (folders := package_folders(environment, module)):
         if toolchain.folder:

@@ -14,11 +14,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from kit.core.errors import Untested
+from kit.core.errors import KitError, Untested
 from kit.core.locations import toolchain_folder
 from kit.core.progress import Listener, progress
 from kit.core.toolchain import Toolchain
+from kit.execution.cache import key_for
+from kit.execution.fingerprints import fingerprint
+from kit.execution.nightlies import find_links
 from kit.execution.process import run_process
 
 INSTALL_SECONDS = 3600
@@ -26,7 +30,13 @@ _finding_uv = threading.Lock()  # it reads sysconfig, whose first use is not thr
 
 
 def environment_of(toolchain: Toolchain) -> Path:
-    return _root() / f"{toolchain.compiler}-{toolchain.build}"
+    if not toolchain.wheel:
+        return _root() / f"{toolchain.compiler}-{toolchain.build}"
+    if not toolchain.wheel.is_file():
+        raise KitError(f"There is no wheel {toolchain.wheel}. Check the path.")
+    # A wheel that was built again, or whose runtime was, is another build under the same name.
+    state = fingerprint(toolchain.wheel.parent.glob(f"*-{toolchain.packaged_version}-*.whl"))
+    return _root() / "wheels" / f"{toolchain.compiler}-{key_for(toolchain.build, state)[:16]}"
 
 
 def site_packages(environment: Path) -> Path:
@@ -58,14 +68,42 @@ def ensure_installed(toolchain: Toolchain, requirements: Sequence[str]) -> Path:
                     ["venv", "--relocatable", "--no-project", "-p", sys.executable, staging], report
                 )
                 listing = staging / "requirements.txt"  # only a file can carry `--hash` pins
-                listing.write_text("\n".join(requirements))
+                listing.write_text("\n".join(_with_wheel(requirements, toolchain.wheel)))
+                places = filter(None, [find_links(), toolchain.wheel and toolchain.wheel.parent])
                 options = ["--only-binary=:all:", "--verify-hashes"]
+                options += [f"--find-links={place}" for place in places]
                 _uv(["pip", "install", "-p", staging, *options, "-r", listing], report)
                 shutil.rmtree(environment, ignore_errors=True)
+                environment.parent.mkdir(exist_ok=True)
                 staging.rename(environment)
     except OSError as error:
-        raise Untested(f"{toolchain} could not be installed: {error}") from error
+        raise Untested(
+            f"{toolchain} could not be installed: {error}{_remedy(toolchain)}"
+        ) from error
     return environment
+
+
+def _with_wheel(requirements: Sequence[str], wheel: Path | None) -> list[str]:
+    """With the wheel file in place of the release of its name."""
+    if not wheel:
+        return list(requirements)
+    name = parse_wheel_filename(wheel.name)[0]
+    others = [line for line in requirements if canonicalize_name(_name_in(line)) != name]
+    if len(others) == len(requirements):
+        raise KitError(f"{wheel.name} is not this compiler. Give a wheel of {_name_in(others[0])}.")
+    return [f"{name} @ {wheel.as_uri()}", *others]
+
+
+def _name_in(requirement: str) -> str:
+    return Requirement(requirement.partition(" --hash")[0]).name
+
+
+def _remedy(toolchain: Toolchain) -> str:
+    if toolchain.wheel:
+        return " Put the wheels that were built with it, such as its runtime, in the same folder."
+    if toolchain.version and toolchain.version.is_prerelease and not find_links():
+        return " For a nightly, name its page or folder with --find-links or in KIT_FIND_LINKS."
+    return ""
 
 
 def remove(toolchain: Toolchain, requirements: Sequence[str]) -> bool:
@@ -75,8 +113,7 @@ def remove(toolchain: Toolchain, requirements: Sequence[str]) -> bool:
             return False
         environment_of(toolchain).rename(staging)
         # uv's cache holds hard links to the same files, which would keep the space in use.
-        names = (Requirement(line.partition(" --hash")[0]).name for line in requirements)
-        _uv(["cache", "clean", *names], report)
+        _uv(["cache", "clean", *map(_name_in, requirements)], report)
     return True
 
 

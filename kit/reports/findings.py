@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from kit.analysis.bisect.result import Bisection
 from kit.analysis.blame.result import Blame
 from kit.analysis.reduce.result import Reduction
+from kit.core.match import Match
 from kit.core.setup import Setup
 
 
@@ -14,3 +15,4 @@ class Findings:
     reduction: Reduction
     bisection: Bisection | None = None
     blame: Blame | None = None
+    known: tuple[Match, ...] = ()

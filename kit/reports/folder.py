@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,9 @@ import tomli_w
 from kit.analysis.reduce.saving import VALUE_FILE, remove_if_written, with_values_of
 from kit.cases.case import CASE_FILE
 from kit.cases.schema import FORMAT
-from kit.compilers.registry import compiler_of, select_one
+from kit.compilers.registry import compiler_of, release_of
 from kit.core import saved_files
 from kit.core.errors import Verdict
-from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import npy_bytes
 from kit.execution.fingerprints import files_named
 from kit.reports.execute import execute_notebook
@@ -28,6 +26,7 @@ from kit.reports.script import repro_script
 
 NOTEBOOK, SCRIPT, REPORT = "triage.ipynb", "repro.sh", "report.md"
 OWN_BUILD = "build"  # a reader links their own build in under this name
+_IN_RUN_LINES = ("mode", "passes")
 _KITS_NAME = re.compile(r"model\.\w+|(?:input|expected|bounds|converted|output)_\d+\.\w+")
 
 
@@ -37,7 +36,7 @@ class TriageFolder:
         toolchain, options = findings.setup.toolchain, findings.setup.options
         self._compiler = compiler_of(toolchain)
         self._named_files = _names_in_folder(files_named([*options.flags, *options.passes]))
-        self._release = _release_of_local(toolchain, self._compiler.package)
+        self._release = None if toolchain.version else release_of(toolchain)
         renames = dict(self._named_files)
         if toolchain.folder:
             renames[str(toolchain.folder)] = f"./{OWN_BUILD}"
@@ -86,6 +85,8 @@ class TriageFolder:
         table = {
             "source": program.filename,
             "function": program.function,
+            "parameters": [file.spelled() for file in program.parameters],
+            "lit": bool(program.output_test or program.is_split),
             "inputs": [f"input_{index}.npy" for index in range(len(outcome.inputs))],
             "expected": [f"expected_{index}.npy" for index in range(len(outcome.expected))],
         }
@@ -98,10 +99,15 @@ class TriageFolder:
             "cause": blame and repr(blame),
             "affected": outcome.toolchain,
             "fixed": bisection and bisection.fixed_in,
+            "signatures": [outcome.signature] if outcome.signature else None,
             "guilty_pass": blame and blame.proved_pass,
             "notebook": NOTEBOOK,
             "program": {key: value for key, value in table.items() if value},
-            "config": reduction.options,
+            "config": {
+                k: v
+                for k, v in reduction.options.items()
+                if not table["lit"] or k not in _IN_RUN_LINES
+            },
             "verdicts": verdicts or {outcome.toolchain: str(outcome.verdict)},
         }
         return {key: value for key, value in case.items() if value}
@@ -155,13 +161,3 @@ def _values_listed_in(case_file: Path) -> set[str]:
     program = case.get("program", {}) if case.get("notebook") == NOTEBOOK else {}
     listed = map(str, [*program.get("inputs", ()), *program.get("expected", ())])
     return set(filter(VALUE_FILE.fullmatch, listed))
-
-
-def _release_of_local(toolchain: Toolchain, package: str) -> Toolchain | None:
-    """The release that a `local` toolchain is, since that name means another one elsewhere."""
-    if toolchain.version or toolchain.folder:
-        return None
-    try:
-        return select_one(f"{toolchain.compiler}@{metadata.version(package)}")
-    except metadata.PackageNotFoundError:
-        return None

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from kit.analysis.bisect.result import Bisection
 from kit.core.errors import Verdict
+from kit.core.match import Match
 from kit.core.outcome import Outcome
 from kit.ir.weights import without_weights
 from kit.reports.findings import Findings
@@ -59,7 +60,15 @@ def report(headings: Sequence[tuple[str, str]], findings: Findings) -> str:
         "context": _context(findings),
     }
     parts = (part for role, title in headings for part in (f"### {title}", *sections[role]))
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join([*map(_duplicate_warning, findings.known), *parts]) + "\n"
+
+
+def _duplicate_warning(match: Match) -> str:
+    links = "".join(f" <{url}>" for url in match.links.values())
+    return (
+        f"> **This may be a duplicate** of {inline(match.title)} ({inline(match.case)}), which is "
+        f"{match.remedy}.{links}\n>\n" + "\n".join(f"> - {inline(each)}" for each in match.evidence)
+    )
 
 
 def _what_happened(outcome: Outcome) -> list[str]:

@@ -19,11 +19,14 @@ from kit.analysis.check.check import run_check
 from kit.analysis.check.interesting import Interesting, predicate_for
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.search import Reducer
+from kit.analysis.request import as_requested
 from kit.cases.case import CASE_FILE
+from kit.cases.known.search import matches_of_triage
 from kit.compilers.registry import configure, select, select_one
 from kit.core import saved_files
 from kit.core.display import Displayable
 from kit.core.errors import KitError
+from kit.core.match import Match
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import progress
@@ -38,6 +41,7 @@ class Triage(Displayable):
     bisection: Bisection  # of the reduced program, as is the blame
     blame: Blame
     original_on_fixed: Outcome | None  # whether that release mends the whole program too
+    known: tuple[Match, ...] = ()  # the documented cases that it appears to be
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -46,12 +50,16 @@ class Triage(Displayable):
             "bisect": self.bisection.to_json(),
             "blame": self.blame.to_json(),
             "original_on_fixed": self.original_on_fixed and self.original_on_fixed.to_json(),
+            "known": [match.to_json() for match in self.known],
         }
 
     def __repr__(self) -> str:
         lines = [*map(repr, (self.reduction, self.bisection, self.blame))]
         if self.original_on_fixed:
             lines.append(f"The whole program on {self.original_on_fixed!r}.")
+        lines += [f"It looks like the known case {match!r}." for match in self.known]
+        if not self.known:
+            lines.append("No known case matches.")
         return "\n".join([*lines, f"Written to {self.folder}."])
 
 
@@ -83,6 +91,7 @@ def triage(
                 raise KitError(
                     f"There is nothing to triage. {history!r} Check the backend and flags."
                 )
+        program, backend, options = as_requested(program, backend, options)
         setup = configure(select_one(on), backend, options, cache)
         outcome = run_check(program, setup)
         if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
@@ -112,7 +121,8 @@ def triage(
             findings = replace(findings, setup=small.setup, bisection=bisection)
             TriageFolder(draft, findings).write()
             blame = assign_blame(small, reducer.good if good else None, True, report)
-            files = TriageFolder(folder, replace(findings, blame=blame))
+            known = tuple(matches_of_triage(small, blame.proved_pass))
+            files = TriageFolder(folder, replace(findings, blame=blame, known=known))
             files.write()
         if draft != folder:
             shutil.rmtree(draft)
@@ -124,7 +134,7 @@ def triage(
             if execute:
                 report("running the notebook")
                 files.execute()
-    return Triage(folder, findings.reduction, bisection, blame, whole)
+    return Triage(folder, findings.reduction, bisection, blame, whole, known)
 
 
 def _require_usable(folder: Path, overwrite: bool) -> bool:

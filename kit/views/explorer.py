@@ -8,9 +8,10 @@ from typing import Any
 
 import ipywidgets
 
-from kit.analysis.check.check import check
+from kit.analysis.request import as_requested
 from kit.analysis.trace import trace
 from kit.cases.case import Case
+from kit.cases.known.search import check
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
 from kit.core.errors import KitError
 from kit.core.outcome import Outcome
@@ -102,7 +103,7 @@ class Explorer(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
 
     def _show(self, outcome: Outcome) -> None:
         self.outcome = outcome
-        self.verdict.value = panel(outcomes.headline(outcome))
+        self.verdict.value = panel(outcomes.headline(outcome), outcomes.known_cases(outcome))
         self.values.value = panel(outcomes.values(outcome) or line(muted("There are no values.")))
         self.error_map.value = _error_map(outcome)
         log = outcomes.diagnostics(outcome) or line(muted("The tools printed nothing."))
@@ -141,6 +142,8 @@ def explore(
         if not backend and "command" not in options:
             backend = recorded_backend
         options = {**recorded, **options}
+    if isinstance(subject, Program):
+        subject, backend, options = as_requested(subject, backend, options)
     setup = configure(select_one(on or DEFAULT_TOOLCHAIN), backend, options, cache)
     return Explorer(subject, setup, vary or {})
 

@@ -15,6 +15,7 @@ from kit.views.markup import (
     table,
     text,
 )
+from kit.views.matches import match_view
 
 VALUE_ROWS = 8
 
@@ -26,6 +27,10 @@ def headline(outcome: Outcome) -> str:
         f"<b>{text(outcome.toolchain)}</b> on <b>{text(outcome.backend)}</b>:",
         text(outcome.message or matched or "unchanged"),
     ) + "".join(line(muted(f"Note: {note}.")) for note in outcome.notes)
+
+
+def known_cases(outcome: Outcome) -> str:
+    return "".join(match_view(match, unfolded=False) for match in outcome.known)
 
 
 def values(outcome: Outcome) -> str:
@@ -70,6 +75,7 @@ def outcome_view(outcome: Outcome) -> str:
     }
     return panel(
         headline(outcome),
+        known_cases(outcome),
         values(outcome) if outcome.mismatches else "",
         *(folded(title, markup) for title, markup in sections.items() if markup),
     )

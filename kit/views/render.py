@@ -5,9 +5,10 @@ from typing import Any
 
 import kit
 from kit.core.display import register_view
+from kit.core.match import Matches
 from kit.core.outcome import Outcome
 from kit.ir.trace import Trace
-from kit.views import cases, diffs, hunts, outcomes, programs, searches, sweeps, traces
+from kit.views import cases, diffs, hunts, matches, outcomes, programs, searches, sweeps, traces
 from kit.views.steps import Steps
 
 
@@ -39,6 +40,8 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Executable: programs.executable_view,
     kit.Finding: hunts.finding_view,
     kit.Hunt: hunts.hunt_view,
+    kit.Match: lambda match: matches.matches_view([match]),
+    Matches: matches.matches_view,
     kit.Outcome: outcomes.outcome_view,
     kit.Program: programs.program_view,
     kit.Snapshot: traces.snapshot_view,

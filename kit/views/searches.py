@@ -6,6 +6,7 @@ from kit.analysis.reduce.result import Reduction
 from kit.reports.triage import Triage
 from kit.views.diffs import side_by_side
 from kit.views.markup import code, folded, line, muted, panel, table, text
+from kit.views.matches import matches_view
 from kit.views.outcomes import headline
 from kit.views.programs import program_view
 from kit.views.sweeps import grid
@@ -64,5 +65,6 @@ def triage_view(triage: Triage) -> str:
         if whole
         else "",
         blame_view(triage.blame),
+        matches_view(triage.known),
         line("Written to", code(triage.folder.name)),
     )

@@ -1,6 +1,7 @@
 """Many outcomes in a grid."""
 
 from kit.analysis.sweep import Sweep
+from kit.core.outcome import Outcome
 from kit.views.markup import badge, code, muted, panel, table
 
 REMARK_CHARACTERS = 160
@@ -13,7 +14,7 @@ def grid(sweep: Sweep) -> str:
     rows = []
     for toolchain in dict.fromkeys(toolchain for toolchain, _ in cells):
         found = [cells.get((toolchain, column)) for column in columns]
-        badges = [badge(each.verdict, each.emulated) if each else "" for each in found]
+        badges = [_cell(each, len(sweep.groups)) if each else "" for each in found]
         remarks = (
             remark
             for outcome in filter(None, found)
@@ -22,3 +23,8 @@ def grid(sweep: Sweep) -> str:
         )
         rows.append([code(toolchain), *badges, muted("; ".join(dict.fromkeys(remarks)))])
     return panel(table(["toolchain", *columns, ""], rows))
+
+
+def _cell(outcome: Outcome, groups: int) -> str:
+    group = f" <b>group&nbsp;{outcome.group}</b>" if outcome.group and groups > 1 else ""
+    return badge(outcome.verdict, outcome.emulated) + group

@@ -13,6 +13,7 @@ from kit.analysis.bisect.result import Bisection
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.check import run_check
 from kit.analysis.check.interesting import Interesting, predicate_for
+from kit.analysis.request import as_requested
 from kit.analysis.sweep import Sweep, require_understood
 from kit.compilers.registry import compilers_taking, configure, select, select_one
 from kit.core.errors import KitError
@@ -42,6 +43,7 @@ def bisect(
     A single toolchain, or none, stands for every release of its compiler. With `interesting`, a
     release is bad if that command or function says so.
     """
+    program, backend, options = as_requested(program, backend, options)
     anchor = select_one(bad) if bad else None
     toolchains = select(
         on or (anchor.compiler if anchor else compilers_taking(program.format)[0].name)

@@ -10,10 +10,12 @@ from kit.analysis.blame.locate import locate
 from kit.analysis.blame.result import Blame, Location, Method
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.check import run_check
+from kit.analysis.request import as_requested
 from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import Resuming, Tracing, require
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_build, select_one
 from kit.core.errors import KitError, Unsupported
+from kit.core.lit import MISMATCH
 from kit.core.predicate import Answer, AnyFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
@@ -34,6 +36,7 @@ def blame(
     **options: Any,
 ) -> Blame:
     """Find the guilty pass and, with `where`, the place in the model that first goes wrong."""
+    program, backend, options = as_requested(program, backend, options)
     toolchain = select_one(on)
     setup = configure(toolchain, backend, options, cache)
     if good and select_one(good).compiler != toolchain.compiler:
@@ -56,6 +59,9 @@ def assign_blame(bug: Bug, good: Setup | None, where: bool, report: Listener) ->
     if options.mode == "round-trip":
         summary = "No pass runs in a round trip: the printer or the parser is at fault."
         return Blame(failure, summary)
+    if failure.signature == MISMATCH:
+        summary = "The test fails on the text that is printed, which no other build can finish."
+        return Blame(failure, summary, candidates=options.passes)
     if not failure.failed_at_run_time:
         return _lacking(bug, Tracing) or _detected(bug)
 

@@ -1,12 +1,17 @@
 """The bug that a search follows: one example of it, and the predicate that recognises others."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from kit.analysis.check.check import blank_outcome, run_check
+from kit.analysis.check.parts import parts_of, pieces_of
+from kit.analysis.check.reference import RECORDED
+from kit.compilers.registry import open_build
 from kit.core.errors import KitError, Verdict
+from kit.core.lit import MISMATCH
 from kit.core.outcome import Outcome
 from kit.core.predicate import Answer, Predicate
-from kit.core.program import Program
+from kit.core.program import Program, Provenance
 from kit.core.setup import Setup
 
 
@@ -37,10 +42,10 @@ class Bug:
     def seen_in(
         cls, program: Program, setup: Setup, outcome: Outcome, predicate: Predicate
     ) -> "Bug | None":
-        """None unless the predicate says yes to this outcome."""
+        """None unless the predicate says yes. Of a file of tests, it keeps the one at fault."""
         if predicate.ask(program, setup, outcome) is not Answer.YES:
             return None
-        return cls(program, setup, outcome, predicate.narrowed_to(outcome))
+        return cls(program, setup, outcome, predicate.narrowed_to(outcome)).in_one_test()
 
     def probe(self, program: Program | None = None, setup: Setup | None = None) -> Probe:
         """Look for the bug with another program, another setup, or both."""
@@ -50,3 +55,33 @@ class Bug:
         except KitError as error:  # a search makes many programs, and not all are valid
             return Probe(blank_outcome(setup, Verdict.UNTESTED, str(error)), Answer.UNKNOWN)
         return Probe(outcome, self.predicate.ask(program, setup, outcome))
+
+    def in_one_test(self) -> "Bug":
+        """The same bug in a plain program, which every search can edit and save."""
+        if self.outcome.signature == MISMATCH:
+            return self
+        for test in self._tests():
+            if not (probe := self.probe(test)).is_yes:
+                continue
+            plain = replace(test, label="", assertions=(), is_split=False)
+            if test.assertions and (seen := probe.outcome).expected:
+                provenance = Provenance(RECORDED, bounds=seen.bounds or None)
+                plain = replace(
+                    plain, inputs=seen.inputs, expected=seen.expected, provenance=provenance
+                )
+            if (probe := self.probe(plain)).is_yes:
+                return replace(self, program=plain, outcome=probe.outcome)
+        return self
+
+    def _tests(self) -> Iterator[Program]:
+        """Each alone in its module first, since a failure to compile is the whole module's."""
+        program, options = self.program, self.setup.options
+        if program.output_test:
+            program = replace(program, output_test=None)
+        build = open_build(self.setup.toolchain)
+        for piece in pieces_of(program):
+            tests = parts_of(piece, build, options)
+            if len(tests) > 1:
+                for test in tests:
+                    yield from parts_of(replace(piece, function=test.function), build, options)
+            yield from (test for test in tests if test is not self.program or test.assertions)

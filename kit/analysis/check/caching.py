@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kit.analysis.check.reference_setup import reference_setup
 from kit.compilers.protocol import Build
 from kit.compilers.registry import open_build, select_one
 from kit.core.errors import Reason, Verdict
@@ -22,9 +23,14 @@ def key_for(kind: str, program: Program, setup: Setup, build: Build) -> str | No
     options = setup.options
     if not setup.cache or any("dump" in flag.partition("=")[0] for flag in options.flags):
         return None
-    others = (open_build(select_one(n)) for n in (program.reference, options.finisher) if n)
-    identities = [each.identity(options) for each in (build, *others)]
+    identities = [build.identity(options)]
     files = files_read_by([*options.flags, *options.passes])
+    if options.finisher:
+        identities.append(open_build(select_one(options.finisher)).identity(options))
+    if program.reference:
+        trusted = reference_setup(program.reference, setup)
+        identities.append(open_build(trusted.toolchain).identity(trusted.options))
+        files += files_read_by(trusted.options.flags)
     if program.handler.is_text(program.source):
         files += files_quoted_in(program.source[:SEARCHED_SOURCE_BYTES])
     request = (str(setup.toolchain), options, setup.notes)
@@ -57,5 +63,6 @@ def load_outcome(key: str) -> Outcome | None:
         commands=tuple(stored.commands),
         requirements=tuple(stored.requirements),
         attachments=dict(zip(stored.attachments, contents, strict=True)),
+        known=(),
         cached=True,
     )

@@ -4,18 +4,26 @@ A program flows one way: prepare its values, compile, run, compare.
 """
 
 import time
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
-from kit.analysis.check import caching
-from kit.analysis.check.compile import Compiled, compile_program, note_unused_options
+from kit.analysis.check import caching, file_check
+from kit.analysis.check.advice import advice, leading_with_unused_values
+from kit.analysis.check.compile import compile_program, note_unused_options
 from kit.analysis.check.judging import RunJudge
+from kit.analysis.check.parts import parts_of
 from kit.analysis.check.preparing import Call, prepare_call
 from kit.analysis.check.reference import reference_for
-from kit.compilers.capabilities import RoundTripping, require
-from kit.compilers.protocol import Build
+from kit.analysis.request import as_requested
+from kit.compilers.capabilities import Printing, RoundTripping, require
+from kit.compilers.protocol import Build, Module
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
-from kit.core.errors import Failure, Reason, Undecided, Untested, Verdict
+from kit.core.errors import CannotRun, Failure, KitError, Reason, Undecided, Untested, Verdict
+from kit.core.judging.assertions import judge_assertions
+from kit.core.judging.compare import Judgement
 from kit.core.judging.reference import NoReference
 from kit.core.outcome import Outcome
 from kit.core.program import Program
@@ -34,10 +42,8 @@ def check(
     cache: bool = True,
     **options: Any,
 ) -> Outcome:
-    """Compile and run the program, and judge the result against its reference.
-
-    `options` are those of docs/checking.md, such as `opt_level`, `flags` and `command`.
-    """
+    """`kit.check`, without the search for a known case."""
+    program, backend, options = as_requested(program, backend, options)
     setup = configure(select_one(on), backend, options, cache)
     with progress(f"Checking {setup.toolchain}"):
         return run_check(program, setup)
@@ -54,26 +60,48 @@ def run_check(program: Program, setup: Setup) -> Outcome:
         return stored
 
     started = time.monotonic()
-    with Job(setup.options) as job:
-        steps = _Check(program, setup, build, job)
-        try:
-            steps.run()
-        except Failure as failure:
-            steps.record(**_fields_of(failure))
-        except OSError as error:
-            steps.record(**_fields_of(Untested(f"scratch files failed: {error}")))
-        outcome = replace(
-            steps.outcome,
-            notes=(*program.notes, *setup.notes, *job.notes, *_advice(program, steps.outcome)),
-            commands=tuple(job.commands),
-            requirements=tuple(job.requirements),
-            attachments=job.attachments,
-            log=job.log,
-            seconds=round(time.monotonic() - started, 3),
-        )
+    parts = parts_of(program, build, setup.options)
+    outcomes = []
+    for outcome in _check_each(parts, setup, build):
+        outcomes.append(outcome)
+        if outcome.verdict.failed:
+            break
+    outcome = _most_telling(parts, outcomes)
+    outcome = replace(outcome, seconds=round(time.monotonic() - started, 3))
     if key:
         caching.save_outcome(key, outcome)
     return outcome
+
+
+def _check_each(parts: list[Program], setup: Setup, build: Build) -> Iterator[Outcome]:
+    """Functions of one module share its compilation."""
+    for _, siblings in groupby(parts, key=lambda part: part.source):
+        with Job(setup.options) as job:
+            module = None
+            for part in siblings:
+                steps = _Check(part, setup, build, job, module)
+                yield steps.result()
+                module = steps.module
+
+
+def _most_telling(parts: list[Program], outcomes: list[Outcome]) -> Outcome:
+    """The failure if there is one, and otherwise the part of which least is known."""
+    if len(parts) == 1:
+        return outcomes[0]
+    order = [Verdict.OK, Verdict.COMPILED, Verdict.UNTESTED]
+    ranks = [order.index(o.verdict) if o.verdict in order else len(order) for o in outcomes]
+    place = ranks.index(max(ranks))
+    outcome = outcomes[place]
+    counts = Counter(each.verdict for each in outcomes)
+    tally = [f"{count} {verdict}" for verdict, count in counts.items()]
+    if unchecked := len(parts) - len(outcomes):
+        tally.append(f"{unchecked} after that not checked")
+    notes = dict.fromkeys(note for each in (outcome, *outcomes) for note in each.notes)
+    return replace(
+        outcome,
+        message=outcome.message and f"in {parts[place].label}: {outcome.message}",
+        notes=(*notes, f"the file has {len(parts)} tests: {', '.join(tally)}"),
+    )
 
 
 def blank_outcome(setup: Setup, verdict: Verdict = Verdict.OK, message: str = "") -> Outcome:
@@ -94,35 +122,90 @@ def blank_outcome(setup: Setup, verdict: Verdict = Verdict.OK, message: str = ""
 class _Check:
     """Fills in an outcome step by step, so that a failure keeps what was learnt before it."""
 
-    def __init__(self, program: Program, setup: Setup, build: Build, job: Job) -> None:
+    def __init__(
+        self, program: Program, setup: Setup, build: Build, job: Job, module: Module | None
+    ) -> None:
         self._program, self._setup, self._build, self._job = program, setup, build, job
+        self.module = module
         self.outcome = blank_outcome(setup)
+
+    def result(self) -> Outcome:
+        program, job, remedy = self._program, self._job, None
+        try:
+            self._run()
+        except Failure as failure:
+            self.record(**_fields_of(failure))
+            remedy = failure.remedy if isinstance(failure, CannotRun) else None
+        except OSError as error:
+            self.record(**_fields_of(Untested(f"scratch files failed: {error}")))
+        self.record(
+            notes=(*program.notes, *self._setup.notes, *job.notes, *advice(program, self.outcome)),
+            commands=tuple(job.commands),
+            requirements=tuple(job.requirements),
+            attachments=dict(job.attachments),
+            log=job.log,
+        )
+        return leading_with_unused_values(self.outcome, program, self._setup.options, remedy)
 
     def record(self, **fields: Any) -> None:
         self.outcome = replace(self.outcome, **fields)
 
-    def run(self) -> None:
-        note_unused_options(self._setup, self._job)
+    def _run(self) -> None:
+        program = self._program
+        note_unused_options(self._setup, self._job, program)
         if self._setup.options.mode == "round-trip":
             return self._round_trip()
+        if program.output_test and program.output_test.tool:
+            printer = require(self._build, Printing, self._setup.toolchain)
+            return self._match(printer.printed_output(program, self._job))
         # Inputs that do not fit are reported before any compiling. A program whose interface
         # cannot be read is compiled all the same, since that gives the better diagnostic.
         call: Call | Failure
         try:
-            call = prepare_call(self._program, self._build, self._job)
+            call = prepare_call(program, self._build, self._job)
             self.record(inputs=call.inputs, expected=call.expected or ())
         except Failure as failure:
             call = failure
-        compiled = compile_program(self._program, self._setup, self._build, self._job)
+        except KitError as error:
+            if not program.label:
+                raise
+            call = CannotRun(str(error))  # the other parts may be fine
+        self.module = self.module or compile_program(program, self._setup, self._build, self._job)
         if isinstance(call, Failure):
             raise call
         try:
-            self._run_and_compare(compiled, call)
+            if program.assertions:
+                self._run_and_assert(self.module, call)
+            elif program.output_test and call.expected is None and not program.reference:
+                self._run_and_match(self.module, call)
+            else:
+                self._run_and_compare(self.module, call)
         except Failure as failure:
-            self._require_compilers_fault(failure, compiled, call)
+            self._require_compilers_fault(failure, self.module, call)
             raise
         finally:
-            self.record(emulated=compiled.module.emulated)
+            self.record(emulated=self.module.emulated)
+
+    def _match(self, printed: str) -> None:
+        self.record(reference=file_check.REFERENCE)
+        file_check.require_match(self._program, printed, self._job)
+
+    def _run_and_match(self, module: Module, call: Call) -> None:
+        self._run_once(module, call, 1)
+        if (printed := module.printed_results(call.interface, call.inputs)) is None:
+            raise CannotRun("this compiler's runner prints nothing for the CHECK lines to match")
+        self._match(printed)
+
+    def _run_and_assert(self, module: Module, call: Call) -> None:
+        assertions, options = self._program.assertions, self._setup.options
+        if max(assertion.output for assertion in assertions) >= len(call.interface.outputs):
+            raise KitError(f"There are more expected outputs than {call.interface} has. Drop some.")
+        self.record(reference="what it asserts")
+        for run in range(1, options.repeat + 1):
+            outputs = self._run_once(module, call, run)
+            expected, judgement = judge_assertions(assertions, call.interface, outputs, options)
+            self.record(expected=expected)
+            self._accept(judgement, run)
 
     def _round_trip(self) -> None:
         printer = require(self._build, RoundTripping, self._setup.toolchain)
@@ -131,40 +214,41 @@ class _Check:
             self._job.log += str(Diff(*changed, ("printed", "parsed"), language))
             raise Failure(Verdict.WRONG, "printing and parsing changed the IR", "structure")
 
-    def _run_and_compare(self, compiled: Compiled, call: Call) -> None:
-        reference = reference_for(self._program, call, self._setup.options)
+    def _run_and_compare(self, module: Module, call: Call) -> None:
+        reference = reference_for(self._program, call, self._setup)
         if isinstance(reference, NoReference):
-            self._run_once(compiled, call, 1)
+            self._run_once(module, call, 1)
             self.record(verdict=Verdict.COMPILED, message=reference.why, reason=Reason.NO_REFERENCE)
             return
         self.record(reference=reference.origin, expected=reference.outputs)
         for note in reference.notes:
             self._job.note(note)
-        judge = RunJudge(self._program, call, reference, self._build, compiled.module, self._job)
+        judge = RunJudge(
+            self._program, self._setup, call, reference, self._build, module, self._job
+        )
         for run in range(1, self._setup.options.repeat + 1):
-            judgement = judge.judge(self._run_once(compiled, call, run))
-            if judgement.verdict == Verdict.WRONG:
-                self.record(mismatches=judgement.mismatches, bounds=judgement.bounds)
-                when = f" (on run {run})" if run > 1 else ""
-                raise Failure(Verdict.WRONG, judgement.message + when, judgement.signature)
-            if judgement.verdict != Verdict.OK:
-                self.record(**_fields_of(Undecided(judgement.message)))
+            self._accept(judge.judge(self._run_once(module, call, run)), run)
 
-    def _run_once(self, compiled: Compiled, call: Call, run: int) -> Arrays:
+    def _accept(self, judgement: Judgement, run: int) -> None:
+        if judgement.verdict == Verdict.WRONG:
+            self.record(mismatches=judgement.mismatches, bounds=judgement.bounds)
+            when = f" (on run {run})" if run > 1 else ""
+            raise Failure(Verdict.WRONG, judgement.message + when, judgement.signature)
+        if judgement.verdict != Verdict.OK:
+            self.record(**_fields_of(Undecided(judgement.message)))
+
+    def _run_once(self, module: Module, call: Call, run: int) -> Arrays:
         self.record(runs=run)
-        outputs = compiled.module.run(call.interface, call.inputs)
+        outputs = module.run(call.interface, call.inputs)
         self.record(outputs=outputs)
         return outputs
 
-    def _require_compilers_fault(self, failure: Failure, compiled: Compiled, call: Call) -> None:
+    def _require_compilers_fault(self, failure: Failure, module: Module, call: Call) -> None:
         """Raise another failure in place of one that a correct compiler might have had too."""
         program = self._program
-        if failure.verdict.failed and compiled.why_unreliable:
+        if failure.verdict.failed and module.why_unreliable:
             self.record(mismatches=(), bounds=())
-            raise Untested(
-                f"the result ({failure}) says nothing of the passes, since the finisher cannot "
-                f"take their IR: {compiled.why_unreliable}"
-            ) from failure
+            raise Untested(f"the result ({failure}) {module.why_unreliable}") from failure
         if failure.verdict != Verdict.RUNTIME_ERROR:
             return
         limits = self._setup.options.limits
@@ -186,13 +270,3 @@ def _fields_of(failure: Failure) -> dict[str, Any]:
         "signature": failure.signature,
         "reason": failure.reason,
     }
-
-
-def _advice(program: Program, outcome: Outcome) -> list[str]:
-    if outcome.verdict == Verdict.COMPILE_ERROR:
-        return program.handler.suggestions(program.source)
-    unexplained = outcome.verdict == Verdict.RUNTIME_ERROR and not outcome.expected
-    is_generated = program.inputs is None and outcome.inputs
-    if is_generated and (unexplained or outcome.reason == Reason.UNDECIDED):
-        return ["the inputs were generated, and may not suit the program; --input gives others"]
-    return []

@@ -1,10 +1,11 @@
 """The plain steps: compile a program, and run it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from kit.analysis.check.parts import only_piece
 from kit.analysis.check.preparing import interface_of
+from kit.analysis.request import as_requested, commands_with
 from kit.compilers.capabilities import RunningPasses, require
 from kit.compilers.protocol import Build, Module
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, compiler_of, configure, open_for, select_one
@@ -18,12 +19,6 @@ from kit.core.values.arrays import Array, Arrays, DType
 from kit.execution.job import Job
 
 
-@dataclass(frozen=True)
-class Compiled:
-    module: Module
-    why_unreliable: str | None = None  # why it may run wrongly though no pass is at fault
-
-
 class Executable(Displayable):
     """A compiled program. Its files last as long as it does."""
 
@@ -33,8 +28,8 @@ class Executable(Displayable):
         self._program, self._setup = program, setup
         self._job = Job(setup.options)
         self._build = open_for(program, setup)
-        note_unused_options(setup, self._job)
-        self._module = compile_program(program, setup, self._build, self._job).module
+        note_unused_options(setup, self._job, program)
+        self._module = compile_program(program, setup, self._build, self._job)
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -42,7 +37,7 @@ class Executable(Displayable):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self._setup.notes, *self._job.notes)
+        return (*self._program.notes, *self._setup.notes, *self._job.notes)
 
     @property
     def emulated(self) -> bool:
@@ -70,6 +65,8 @@ def compile(
     program: Program, on: str = DEFAULT_TOOLCHAIN, backend: str | None = None, **options: Any
 ) -> Executable:
     """Compile with one toolchain. Raises `Failure`, which has the verdict, if that fails."""
+    program, backend, options = as_requested(program, backend, options)
+    program = only_piece(program)
     setup = configure(select_one(on), backend, options)
     if setup.options.mode == "round-trip":
         raise KitError("Mode 'round-trip' makes nothing to run. Use check() for it.")
@@ -77,31 +74,39 @@ def compile(
         return Executable(program, setup)
 
 
-def compile_program(program: Program, setup: Setup, build: Build, job: Job) -> Compiled:
+def compile_program(program: Program, setup: Setup, build: Build, job: Job) -> Module:
     """In mode `passes`: run those on `build`, and let the finisher compile what they leave."""
     if setup.options.mode != "passes":
-        return Compiled(build.compile(program, job))
+        return build.compile(program, job)
     runner = require(build, RunningPasses, setup.toolchain)
     transformed = runner.run_passes(program, job)
     # Raw flags are spelled for the release that ran the passes, so they stay with it.
     finisher = setup.with_options(flags=())
     if setup.options.finisher:
         finisher = finisher.on(select_one(setup.options.finisher))
-        note_unused_options(finisher, job)
+        note_unused_options(finisher, job, transformed)
     job.options = finisher.options
     try:
         module = open_for(transformed, finisher).compile(transformed, job)
     except Failure as failure:
         # The question was about the passes, and those did their job.
         raise Untested(f"{finisher} could not finish the program: {failure}") from failure
-    return Compiled(module, runner.why_unfinishable(program, transformed))
+    if why := runner.why_unfinishable(program, transformed):
+        module.why_unreliable = (
+            f"says nothing of the passes, since the finisher cannot take their IR: {why}"
+        )
+    return module
 
 
-def note_unused_options(setup: Setup, job: Job) -> None:
+def note_unused_options(setup: Setup, job: Job, program: Program) -> None:
     """Say whose build this is, if not the project's, and which options can have no effect."""
     compiler = compiler_of(setup.toolchain)
     if source := compiler.third_party.get(setup.toolchain.build):
         job.note(source)
+    if program.parameters and "parameters" not in compiler.options:
+        job.note(f"the parameters were dropped: {compiler.name} loads none in the kit")
+    if commands_with(program):
+        job.note("the commands in the program's text were ignored; `kit check` applies them")
     given = setup.options.as_keywords()
     for name in SWEPT_OPTIONS:
         if given.get(name, COMPILERS_OWN_TARGET) == COMPILERS_OWN_TARGET:

@@ -8,7 +8,8 @@ import numpy as np
 
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import Call, inspector_for
-from kit.analysis.check.reference import default_reference, reference_executable, reference_limits
+from kit.analysis.check.reference import default_reference, reference_executable
+from kit.analysis.check.reference_setup import reference_limits
 from kit.compilers.protocol import Build, Module
 from kit.core.errors import Failure, KitError, Verdict
 from kit.core.judging.compare import Judge, Judgement, judge_within, undecided
@@ -17,6 +18,7 @@ from kit.core.judging.perturbation import estimate_rounding
 from kit.core.judging.reference import Reference
 from kit.core.judging.rounding import Rounding
 from kit.core.program import GIVEN, Program
+from kit.core.setup import Setup
 from kit.core.values.arrays import Array, Arrays, DType, is_inexact, narrowest
 from kit.execution.job import Job
 
@@ -27,6 +29,7 @@ class RunJudge:
     def __init__(
         self,
         program: Program,
+        setup: Setup,
         call: Call,
         reference: Reference,
         build: Build,
@@ -35,7 +38,7 @@ class RunJudge:
     ) -> None:
         self._program, self._call, self._reference = program, call, reference
         self._build, self._module, self._job = build, module, job
-        self._options = job.options
+        self._setup, self._options = setup, job.options
         self._last: tuple[list[bytes], Judgement] | None = None
 
     def judge(self, outputs: Arrays) -> Judgement:
@@ -100,10 +103,6 @@ class RunJudge:
         with self._job.off_the_record():
             dataflows = self._dataflows(outputs)
             estimated = self._estimate_from_outside(outputs, dataflows)
-        for index, error in enumerate(program.provenance.rounding_error or ()):
-            if error.shape == estimated[index].error.shape:
-                larger = np.maximum(estimated[index].error, error)
-                estimated[index] = replace(estimated[index], error=larger)
         if self._reference.origin != GIVEN:
             sides = zip(estimated, dataflows, outputs, self._reference.outputs, strict=True)
             estimated = [_with_undefined_conversions(*side) for side in sides]
@@ -125,13 +124,18 @@ class RunJudge:
 
         def estimate(centre: Arrays) -> list[Rounding]:
             return estimate_rounding(
-                evaluate, self._call.inputs, centre, dataflows, self._precision
+                evaluate,
+                self._call.inputs,
+                centre,
+                dataflows,
+                self._precision,
+                self._program.provenance.rounding_error,
             )
 
         if not is_trusted:
             return estimate(outputs)
-        trusted = reference_executable(self._program, self._options)
-        key = ("reference's rounding", self._precision)
+        trusted = reference_executable(self._program, self._setup)
+        key = ("rounding", trusted, self._precision)
         return list(remembered(self._program, key, lambda: estimate(self._reference.outputs)))
 
     def _dataflows(self, outputs: Arrays) -> Sequence[Dataflow]:

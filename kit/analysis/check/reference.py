@@ -5,7 +5,7 @@ from dataclasses import replace
 from kit.analysis.check.compile import Executable
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import Call, call_on
-from kit.compilers.registry import configure, select_one
+from kit.analysis.check.reference_setup import reference_limits, reference_setup
 from kit.core.errors import Failure, KitError, Untested
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.options import Options
@@ -15,19 +15,21 @@ from kit.core.setup import Setup
 from kit.core.values.arrays import Arrays
 
 RECORDED = "the values recorded for it"
-REFERENCE_SECONDS = 120
 SMALL_PROGRAM_BYTES = 1024**2
 
 
-def reference_for(program: Program, call: Call, options: Options) -> Reference | NoReference:
+def reference_for(program: Program, call: Call, setup: Setup) -> Reference | NoReference:
     """The given values, else the named toolchain's, else those of the format's own evaluator."""
     if call.expected is not None:
         known = program.provenance
         return Reference(call.expected, known.origin, stated_tolerance=known.stated_tolerance)
     if program.reference:
-        return remembered(program, "reference", lambda: _from_toolchain(program, call, options))
+        trusted = reference_setup(program.reference, setup)
+        return remembered(program, trusted, lambda: _from_toolchain(program, call, setup))
     # A second opinion is slow, so for a large program it is asked for only about a mismatch.
-    return default_reference(program, call, options, len(program.source) < SMALL_PROGRAM_BYTES)
+    return default_reference(
+        program, call, setup.options, len(program.source) < SMALL_PROGRAM_BYTES
+    )
 
 
 def default_reference(
@@ -48,20 +50,14 @@ def default_reference(
     return found
 
 
-def reference_executable(program: Program, options: Options) -> Executable:
-    """The program as compiled by the toolchain that it names as its reference."""
+def reference_executable(program: Program, setup: Setup) -> Executable:
+    """The program as compiled in the way that it names as its reference."""
+    trusted = reference_setup(str(program.reference), setup)
 
     def compiled() -> Executable:
-        limits = reference_limits(options).as_keywords()
-        setup = configure(select_one(str(program.reference)), None, limits)
-        return Executable(replace(program), setup)  # a copy, or this would keep `program` alive
+        return Executable(replace(program), trusted)  # a copy, or this would keep `program` alive
 
-    return remembered(program, "reference executable", compiled)
-
-
-def reference_limits(options: Options) -> Options:
-    """A short timeout is meant for the compiler under test, not for the reference."""
-    return options.limits.changed(timeout=max(options.timeout, float(REFERENCE_SECONDS)))
+    return remembered(program, ("executable", trusted), compiled)
 
 
 def with_recorded_values(program: Program, expected: Arrays) -> Program:
@@ -81,13 +77,15 @@ def pinned(program: Program, setup: Setup, failure: Outcome) -> Program:
     return replace(fixed, expected=failure.expected, provenance=provenance)
 
 
-def _from_toolchain(program: Program, call: Call, options: Options) -> Reference | NoReference:
+def _from_toolchain(program: Program, call: Call, setup: Setup) -> Reference | NoReference:
     name = str(program.reference)
     try:
-        executable = reference_executable(program, options)
+        executable = reference_executable(program, setup)
         outputs = executable.outputs_for(call.inputs)
     except Untested as failure:
         raise Untested(f"the reference {name} is not to be had: {failure}") from failure
     except Failure as failure:
         return NoReference(f"the reference {name} gave no result: {failure}")
-    return Reference(outputs, name, precision=executable.precision)
+    # An option that was dropped there could make the two sides the same.
+    notes = tuple(f"for the reference, {n}" for n in executable.notes if n not in program.notes)
+    return Reference(outputs, name, notes, precision=executable.precision)

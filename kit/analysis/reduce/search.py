@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
@@ -14,13 +15,16 @@ from kit.analysis.reduce.narrowing import check_intermediates, first_that, narro
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.analysis.reduce.slicing import Slicer
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, compiler_of, configure, select_one
+from kit.analysis.request import as_requested
+from kit.compilers.capabilities import Editing
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, compiler_of, configure, open_build, select_one
 from kit.core.errors import Failure, KitError
 from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
+from kit.execution.job import Job
 from kit.execution.parallel import gather
 
 MANY_STEPS = 16
@@ -42,6 +46,7 @@ def reduce(
 
     An interrupt returns the best so far. With `output`, each improvement is saved there.
     """
+    program, backend, options = as_requested(program, backend, options)
     setup = configure(select_one(on), backend, options, cache)
     predicate = predicate_for(interesting)
     if output is not None:
@@ -111,6 +116,7 @@ class Reducer:
         )
 
     def _reduce_program(self) -> None:
+        self._make_editable()
         slicer, is_cut = None, False
         if self.good is None and self.bug.outcome.failed_at_run_time:
             if self.bug.program.handler.is_opaque:
@@ -123,6 +129,15 @@ class Reducer:
             if not (was_cut or self._simplify(slicer)):
                 break
             slicer, is_cut = None, was_cut
+
+    def _make_editable(self) -> None:
+        setup = self.bug.setup
+        if not isinstance(build := open_build(setup.toolchain), Editing):
+            return
+        with Job(setup.options) as job, suppress(Failure):
+            editable = build.in_editable_form(self.bug.program, job)
+            if editable and self._has_bug(editable):
+                self._keep(editable, setup, "unwrapping its function")
 
     def _cut_then_find_good(self) -> Slicer | None:
         """A good setup is much quicker to find for a small program, so it is cut down first.

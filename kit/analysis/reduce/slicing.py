@@ -1,11 +1,13 @@
 """Make programs out of parts of a program, fed with the values that the whole gave them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.compile import Executable
 from kit.analysis.check.preparing import call_on
-from kit.analysis.check.reference import reference_limits, with_recorded_values
+from kit.analysis.check.reference import with_recorded_values
+from kit.analysis.check.reference_setup import reference_limits
 from kit.compilers.capabilities import Editing, require
 from kit.compilers.registry import open_build
 from kit.core.errors import Failure, KitError
@@ -141,7 +143,8 @@ class Slicer:
 
     def _program(self, source: bytes, inputs: Arrays | None) -> Program:
         whole = self.program
-        return Program(whole.format, source, inputs, function=whole.function, notes=whole.notes)
+        part = Program(whole.format, source, inputs, function=whole.function, notes=whole.notes)
+        return replace(part, parameters=whole.parameters)
 
     def _evaluate(self, program: Program) -> Arrays | None:
         if program.inputs is None:

@@ -1,13 +1,23 @@
 """IREE, driven through each release's own native tools."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from kit.compilers.iree import commands, diagnostics, flags, releases
+from kit.compilers.iree import (
+    commands,
+    diagnostics,
+    flags,
+    releases,
+    reports,
+    reproducers,
+    unfinished,
+)
 from kit.compilers.iree.build import IreeBuild
 from kit.compilers.iree.tools import bundled_tools
-from kit.compilers.protocol import Compiler, PastedCommand
+from kit.compilers.protocol import Compiler, PastedCommand, Reproducer
 from kit.core.options import Options
+from kit.core.program import Program
 from kit.core.toolchain import Toolchain
 
 
@@ -17,7 +27,7 @@ class Iree(Compiler):
     formats = ("onnx", "mlir")
     backends = tuple(releases.BACKENDS)
     releases = releases.RELEASES
-    options = ("target", "opt_level", "data_tiling", "flags")
+    options = ("target", "opt_level", "data_tiling", "flags", "parameters")
     comes_with_the_kit = True
     report_headings = (
         ("actual", "What happened?"),
@@ -44,6 +54,19 @@ class Iree(Compiler):
 
     def read_command(self, text: str, backend: str | None) -> PastedCommand | None:
         return commands.parse_command(text, lambda name: bundled_tools().knows(name), backend)
+
+    def commands_with(self, program: Program) -> str:
+        is_mlir_text = program.format == "mlir" and program.handler.is_text(program.source)
+        report = program.context.text if program.context else ""
+        return reports.commands_in(report, program.text if is_mlir_text else "")
+
+    def read_reproducer(
+        self, text: str, folders: Sequence[Path], anywhere: bool
+    ) -> Reproducer | None:
+        return reproducers.read_reproducer(text, folders, anywhere)
+
+    def backend_named_by(self, program: Program) -> str | None:
+        return unfinished.backend_of_devices(program.text) if program.format == "mlir" else None
 
     def safer_options(self, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
         for backend in ("llvm-cpu", "vmvx"):

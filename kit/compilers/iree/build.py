@@ -1,21 +1,23 @@
 """The compiler protocol, with every capability, for one IREE build."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from kit.compilers import capabilities
-from kit.compilers.iree import controls, emulated, excerpts, frontend, resuming, tracing
+from kit.compilers.iree import controls, emulated, excerpts, frontend, resuming, tracing, unfinished
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.iree.flags import compile_flags, demotion_breaks_interface
 from kit.compilers.iree.passes import pipeline_flag
-from kit.compilers.iree.releases import DEMOTE_F64, backend_of, requirements
+from kit.compilers.iree.releases import DEMOTE_F64, NIGHTLY_PAGE, backend_of, requirements
 from kit.compilers.iree.runtime import IreeModule
 from kit.compilers.iree.tools import BINDINGS, locate
 from kit.compilers.protocol import Build
 from kit.core.errors import CannotRun, Failure, UnknownSyntax, Untested, Verdict
+from kit.core.judging.assertions import Assertion
 from kit.core.judging.dataflow import Dataflow
+from kit.core.lit import PRINTED
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
@@ -36,6 +38,8 @@ class IreeBuild(
     capabilities.Resuming,
     capabilities.RunningPasses,
     capabilities.RoundTripping,
+    capabilities.SelfChecking,
+    capabilities.Printing,
 ):
     def __init__(self, toolchain: Toolchain) -> None:
         self.tools = locate(toolchain)
@@ -46,7 +50,46 @@ class IreeBuild(
     def compile(self, program: Program, job: Job) -> IreeModule:
         if program.format == "mlir":
             excerpts.require_whole(program.source)
-        flags = self._flags(program, job)
+            is_users_own = job.options.mode != "passes"
+            if is_users_own and unfinished.is_unfinished(program.text, job.options.flags):
+                return self._resume(program, job)
+        return self._compile(program, self._flags(program, job), job)
+
+    def tool_command(self, name: str) -> tuple[list[str | Path], Mapping[str, str]] | None:
+        environment = self.tools.environment
+        variables = dict(environment.variables)
+        if name in ("python", "iree-import-onnx"):
+            module = ["-P", "-m", frontend.IMPORTER] if name != "python" else []
+            return [environment.python, *module], variables
+        return ([path], variables) if (path := self.tools.find(name)) else None
+
+    def _resume(self, program: Program, job: Job) -> IreeModule:
+        """Finish IR from the middle of a compilation, in the first way that compiles."""
+        failures = []
+        for way, resumption in unfinished.ways_to_finish(program.text, job).items():
+            flags = [*self._flags(program, job), *resumption.flags]
+            resumed = program
+            if resumption.ir != program.text:
+                resumed = replace(program, source=resumption.ir.encode(), label=way)
+            kept = len(job.commands)
+            try:
+                module = self._compile(resumed, flags, job)
+            except Untested:
+                raise
+            except Failure as failure:
+                failures.append((failure, job.commands[:], job.log))
+                del job.commands[kept:]
+                job.log = ""
+                continue
+            job.note(f"this IR is from the middle of a compilation, and was finished {way}")
+            module.why_unreliable = unfinished.why_result_is_unreliable(program.text)
+            return module
+        first, job.commands, job.log = failures[0]
+        if why := unfinished.why_failure_is_unreliable(program.text):
+            raise Untested(f"iree-compile cannot take up this IR, since {why}: {first}")
+        raise first
+
+    def _compile(self, program: Program, flags: list[str], job: Job) -> IreeModule:
         # In mode `passes` the job's folder already holds the program as it was before them.
         name = "after-passes.mlir" if job.options.mode == "passes" else "model.mlir"
         mlir, module = self._stage(program, job, name), job.folder / "model.vmfb"
@@ -58,7 +101,7 @@ class IreeBuild(
             controls.require_usable_flags(self.tools, flags, failure, job.options)
             raise
         if not demotion_breaks_interface(mlir.read_bytes(), flags):
-            return IreeModule(self.tools, job, module, flags)
+            return IreeModule(self.tools, job, module, flags, program.parameters)
 
         # The verdict on compiling is for the flags as given; this second module is for running.
         problem = "IREE's demotion of f64 leaves a torch or ONNX function with no usable interface"
@@ -70,7 +113,7 @@ class IreeBuild(
         except Failure as failure:
             raise CannotRun(f"{problem}, and in f64 it does not compile: {failure}") from failure
         job.note(f"{problem}, so it was compiled again in f64 to be run")
-        return IreeModule(self.tools, job, module, flags)
+        return IreeModule(self.tools, job, module, flags, program.parameters)
 
     def interface(self, program: Program, job: Job) -> Interface:
         try:
@@ -91,6 +134,55 @@ class IreeBuild(
 
     def graph(self, program: Program, job: Job) -> MlirGraph:
         return MlirGraph(self._bindings(job), program.source, self.interface(program, job).function)
+
+    def in_editable_form(self, program: Program, job: Job) -> Program | None:
+        if program.format != "mlir":
+            return None
+        if b"vhlo" in program.source:
+            trace = self.trace(program, job, complete=True)
+            plain = next((each.text for each in trace if "vhlo." not in each.text), None)
+            if plain:
+                text = resuming.without_targets(plain) + trace.trailer
+                return replace(program, source=text.encode())
+        if "hal.tensor.export" not in program.text:
+            return None
+        name = self.interface(program, job).function
+        text = self._bindings(job).call("as_tensor_function", source=program.source, name=name)
+        return replace(program, source=text.encode())
+
+    def tests_in(self, program: Program, job: Job) -> list[Program]:
+        if program.format != "mlir" or b"expect_" not in program.source or program.assertions:
+            return [program]
+        function = program.function and program.function.lstrip("@")
+        found = self._bindings(job).call("checks_as_results", source=program.source, name=function)
+        tests = {} if program.expected is not None or program.reference else found["tests"]
+        left = found["left"] + (0 if tests else sum(map(len, found["tests"].values())))
+        if left:
+            why = "beside expected values, in a loop or in a called function"
+            note = f"{left} check op(s) were not evaluated: the kit does not do that {why}"
+            program = replace(program, notes=(*program.notes, note))
+        return [
+            replace(
+                program,
+                source=found["source"].encode(),
+                function=name,
+                assertions=tuple(Assertion(**fields) for fields in assertions),
+                label=", ".join(filter(None, [program.label, f"@{name}"])),
+            )
+            for name, assertions in tests.items()
+        ] or [program]
+
+    def printed_output(self, program: Program, job: Job) -> str:
+        test = program.output_test
+        assert test and test.tool
+        if test.tool == "iree-compile":
+            flags = self._flags(program, job)
+        else:
+            pipeline = [pipeline_flag(self.tools, job)] if job.options.passes else []
+            flags = [*pipeline, *job.options.flags]
+        mlir, printed = self._stage(program, job), job.folder / PRINTED
+        self._run(test.tool, program, [mlir, *flags, *test.flags, "-o", printed], job)
+        return (job.log if test.with_stderr else "") + printed.read_text(errors="replace")
 
     def as_dispatches(self, program: Program, job: Job) -> Program | None:
         if program.format != "mlir":  # an ONNX model's own nodes say more to its author
@@ -154,10 +246,15 @@ class IreeBuild(
         return flags
 
     def _stage(self, program: Program, job: Job, name: str = "model.mlir") -> Path:
-        if self.tools.toolchain.version:
+        if version := self.tools.toolchain.version:
             compiler, runtime, onnx, *_ = requirements(self.tools.toolchain)
+            page = [f"--find-links={NIGHTLY_PAGE}"] if version.is_prerelease else []
             importer_needs = [onnx] if program.format == "onnx" else []
-            job.record_install([compiler, runtime, *importer_needs])
+            job.record_install([*page, compiler, runtime, *importer_needs])
+        if program.label:  # it is not the user's file any more, so the commands need a copy
+            name = "derived.mlir"
+            job.attachments[name] = program.source
+            job.note(f"{name} in the commands is the kit's form of it, which `kit reduce` writes")
         return frontend.stage(self.tools, program, job, name)
 
     def _run(
@@ -176,6 +273,11 @@ class IreeBuild(
         except Failure as failure:
             self.tools.known_flags()  # a build that does not start has failed at nothing
             # What a release's own importer wrote, that release ought to parse.
-            if failure.verdict == Verdict.COMPILE_ERROR and program.format == "mlir":
+            is_one_module = not (program.is_split or program.output_test)
+            if (
+                failure.verdict == Verdict.COMPILE_ERROR
+                and program.format == "mlir"
+                and is_one_module
+            ):
                 frontend.require_known_syntax(self.tools, Path(arguments[0]), job)
             raise

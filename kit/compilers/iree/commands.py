@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from kit.compilers.iree import releases
 from kit.compilers.iree.flags import backend_in, devices_in, flag_name, flag_values
@@ -12,7 +12,10 @@ from kit.core.errors import KitError
 from kit.core.options import COMPILERS_OWN_TARGET
 from kit.core.shell_text import UNEXPANDED, split_commands
 
-_TOOL = re.compile(r"(?:.*[/\\])?(iree-(?:compile|opt))(?:\.exe)?")
+_TOOL = re.compile(
+    r"(?:.*[/\\])?(iree-(?:compile|opt|run-\w+|(?:benchmark|check)-module|import-onnx)|FileCheck)"
+    r"(?:\.exe)?"
+)
 _ANY_TOOL = re.compile(r"iree-[a-z-]+")
 _SOURCE = re.compile(r"-|.*\.(?:mlir|mlirbc|txt)")
 _HOLDS_FLAGS = re.compile(r"flag|arg|opt|param|extra|target|backend|device|[@*(`]", re.I)
@@ -21,8 +24,15 @@ _KITS_OWN = re.compile(
     r"compile-to|output-format|split-input-file|mlir-.*|debug.*|.*dump.*|verify-.*"
 )
 _TAKES_NO_VALUE = re.compile(
-    r"split-input-file|mlir-(?:disable|print-(?!ir-(?:after|before|tree-dir)$)).*"
+    r"split-input-file|verify-diagnostics|mlir-(?:disable|print-(?!ir-(?:after|before|tree-dir)$)).*"
 )
+_IREE_OPTS_OWN = ("allow-unregistered-dialect", "no-implicit-module")
+
+
+class Call(NamedTuple):
+    tool: str
+    words: list[str]
+    must_fail: bool = False  # as lit's `not` says
 
 
 def parse_command(
@@ -32,15 +42,16 @@ def parse_command(
 
     With `backend`, the command's own choice of device and target is dropped if it is another.
     """
-    found = [call for words in split_commands(text) if (call := _call_in(words))]
-    if not found:
+    calls = calls_in(text)
+    first = next((call for call in calls if call.tool in ("iree-compile", "iree-opt")), None)
+    if not first:
         return None
-    (tool, words), *later = found
-    notes = [f"only the first command was used, and not the {name} after it" for name, _ in later]
-    given, operands = _flags_and_operands(words)
+    tool, others = first.tool, [call.tool for call in calls if call is not first]
+    notes = [f"only the first command was used, and not the {name} after it" for name in others]
+    given, operands = flags_and_operands(first.words)
     _require_no_hidden_flags(operands)
     flags = [flag for flag in given if flag_name(flag) != "o"]
-    if ignored := [flag for flag in flags if _KITS_OWN.fullmatch(flag_name(flag))]:
+    if ignored := [flag for flag in flags if is_kits_own(flag_name(flag))]:
         notes.append(f"the command's {', '.join(map(flag_name, ignored))} was ignored")
         flags = [flag for flag in flags if flag not in ignored]
     for flag in flags:
@@ -49,24 +60,39 @@ def parse_command(
 
     if tool == "iree-compile":
         return PastedCommand(_portable(flags, backend, notes), notes)
-    passes = [_as_pass(flag) for flag in flags if not is_compile_flag(flag_name(flag))]
+    names = {flag: flag_name(flag) for flag in flags}
+    raw = [flag for flag in flags if names[flag] in _IREE_OPTS_OWN or is_compile_flag(names[flag])]
+    passes = [_as_pass(flag) for flag in flags if flag not in raw]
     if not passes:
         raise KitError("This iree-opt command names no pass. Add one, or use --mode round-trip.")
-    others = [flag for flag in flags if is_compile_flag(flag_name(flag))]
-    return PastedCommand({"passes": passes, "flags": others}, notes)
+    return PastedCommand({"passes": passes, "flags": raw}, notes)
 
 
-def _call_in(words: list[str]) -> tuple[str, list[str]] | None:
+def calls_in(text: str) -> list[Call]:
+    return [call for words in split_commands(text) if (call := _call_in(words))]
+
+
+def is_kits_own(name: str) -> bool:
+    return bool(_KITS_OWN.fullmatch(name))
+
+
+def _call_in(words: list[str]) -> Call | None:
     """The tool and its arguments. A prompt or a wrapper, such as `time`, may come before it."""
     for position, word in enumerate(words):
         if tool := _TOOL.fullmatch(word):
             rest = words[position + 1 :]
-            return tool[1], list(takewhile(lambda each: not _ANY_TOOL.fullmatch(each), rest))
+            arguments = list(takewhile(lambda each: not _ANY_TOOL.fullmatch(each), rest))
+            return Call(tool[1], arguments, "not" in words[:position])
     return None
 
 
-def _flags_and_operands(words: list[str]) -> tuple[list[str], list[str]]:
-    """Each flag as --name or --name=value, though its value may have been a word of its own."""
+def flags_and_operands(
+    words: list[str], takes_any_word: bool = False
+) -> tuple[list[str], list[str]]:
+    """Each flag as --name or --name=value, though its value may have been a word of its own.
+
+    `takes_any_word` is for a tool without operands, whose values may look like them.
+    """
     flags: list[str] = []
     operands: list[str] = []
     awaits_value = False
@@ -76,7 +102,7 @@ def _flags_and_operands(words: list[str]) -> tuple[list[str], list[str]]:
             awaits_value = "=" not in word and not _TAKES_NO_VALUE.fullmatch(flag_name(word))
             continue
         is_operand = _SOURCE.fullmatch(word) or UNEXPANDED.search(word) or word.startswith("@")
-        if awaits_value and (flags[-1] == "--o" or not is_operand):
+        if awaits_value and (flags[-1] == "--o" or takes_any_word or not is_operand):
             flags[-1] += f"={word}"
         else:
             operands.append(word)

@@ -32,14 +32,14 @@ def devices_in(flags: Sequence[str]) -> list[str | None]:
     kinds = _kinds(flags, device_flag) or _kinds(flags, legacy_flag)[:1]
     if not kinds and _kinds(flags, local_flag):
         kinds = [_LOCAL]
-    return [_backend_called(local if kind == _LOCAL else kind) for kind in kinds]
+    return [backend_called(local if kind == _LOCAL else kind) for kind in kinds]
 
 
 def backend_in(flags: Sequence[str]) -> str | None:
     """That of the first device. A bare `local` device leaves the choice open."""
     device_flag, legacy_flag, local_flag = releases.BACKEND_SELECTORS
     if set(_kinds(flags, device_flag)) == {_LOCAL} and not _kinds(flags, local_flag):
-        return next(map(_backend_called, _kinds(flags, legacy_flag)), None)
+        return next(map(backend_called, _kinds(flags, legacy_flag)), None)
     return next(iter(devices_in(flags)), None)
 
 
@@ -124,6 +124,6 @@ def _kinds(flags: Sequence[str], name: str) -> list[str]:
     return [found[1] for value in values if (found := _DEVICE_KIND.match(value))]
 
 
-def _backend_called(name: str) -> str | None:
+def backend_called(name: str) -> str | None:
     backends = releases.BACKENDS.items()
     return next((key for key, each in backends if name in (key, *each.other_names)), None)

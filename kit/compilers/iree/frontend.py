@@ -11,6 +11,7 @@ from kit.core.errors import Failure, UnknownSyntax, Untested, Verdict
 from kit.core.program import Program
 from kit.execution.job import Job
 
+IMPORTER = "iree.compiler.tools.import_onnx"
 ELIDE_WEIGHTS = (
     "--mlir-elide-elementsattrs-if-larger=16",
     "--mlir-elide-resource-strings-if-larger=64",
@@ -40,7 +41,7 @@ def stage(tools: Tools, program: Program, job: Job, name: str = "model.mlir") ->
             tools.environment.python,
             "-P",
             "-m",
-            "iree.compiler.tools.import_onnx",
+            IMPORTER,
             model,
             "-o",
             mlir,

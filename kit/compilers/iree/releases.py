@@ -10,6 +10,7 @@ from kit.core.options import Options
 from kit.core.toolchain import Toolchain
 
 RELEASES = ("2.9.0", *(f"3.{minor}.0" for minor in range(15)))
+NIGHTLY_PAGE = "https://iree.dev/pip-release-links.html"
 ONNX = "onnx==1.24.0"
 # onnx needs this, and its 0.7.0 would add a second to every start of the importer.
 ML_DTYPES = "ml-dtypes==0.6.0"
@@ -81,7 +82,7 @@ def backend_of(options: Options) -> Backend:
 
 
 def requirements(toolchain: Toolchain) -> list[str]:
-    version = toolchain.version
+    version = toolchain.packaged_version
     assert version
     # A patch release of the compiler may come without a runtime of its own.
     patched = version.micro and not version.is_prerelease

@@ -29,14 +29,15 @@ _HALF_DONE = {
 _OP_NAME = re.compile(r" *([a-z_][\w.]*)")
 
 
-def resumptions(ir: str, trace: Trace, retarget: bool) -> dict[str, Resumption]:
+def resumptions(ir: str, trace: Trace | None, retarget: bool) -> dict[str, Resumption]:
     """The ways to resume, by a description of each, the most faithful first."""
+    trailer = trace.trailer if trace else ""
 
     def resumed(phase: str, text: str = ir) -> Resumption:
-        return Resumption("mlir", text + trace.trailer, (f"--compile-from={phase}",))
+        return Resumption("mlir", text + trailer, (f"--compile-from={phase}",))
 
     if not _TARGET_IS_FIXED.search(ir):
-        return {"from the start": Resumption("mlir", without_targets(ir) + trace.trailer)}
+        return {"from the start": Resumption("mlir", without_targets(ir) + trailer)}
     if retarget:
         return {}
     if re.search(r"^  vm\.module ", ir, re.M):
@@ -53,8 +54,9 @@ def resumptions(ir: str, trace: Trace, retarget: bool) -> dict[str, Resumption]:
             "from the VM": resumed("hal"),
         }
     # The pass that distributes a kernel also edits its export op, which its dump does not show.
-    if _COUNT_UNKNOWN in ir and not re.search(r"dispatch\.tensor\.(?:load|store)|scf\.forall", ir):
-        ir = _EXPORT.sub(lambda found: _final_exports(trace).get(found[2], found[0]), ir)
+    if trace and lacks_workgroup_count(ir):
+        exports = _final_exports(trace)
+        ir = _EXPORT.sub(lambda found: exports.get(found[2], found[0]), ir)
     ways = {"from code generation": resumed("executable-sources", ir)}
     # Run again on IR that is already tiled, a kernel's pipeline often fails; it can be skipped.
     skipped = _PIPELINE.sub(
@@ -65,6 +67,12 @@ def resumptions(ir: str, trace: Trace, retarget: bool) -> dict[str, Resumption]:
     if re.search(r"\b(?:llvm\.func|vm\.func|spirv\.module)\b", ir):
         ways["after code generation"] = resumed("executable-targets", ir)
     return ways
+
+
+def lacks_workgroup_count(ir: str) -> bool:
+    return _COUNT_UNKNOWN in ir and not re.search(
+        r"dispatch\.tensor\.(?:load|store)|scf\.forall", ir
+    )
 
 
 def why_unfinishable(before: str, after: str) -> str | None:

@@ -13,6 +13,7 @@ from kit.compilers.iree.releases import BACKENDS, backend_of
 from kit.compilers.iree.tools import Tools
 from kit.compilers.protocol import Module
 from kit.core.errors import CannotRun
+from kit.core.lit import PRINTED
 from kit.core.values.arrays import (
     Array,
     Arrays,
@@ -23,10 +24,16 @@ from kit.core.values.arrays import (
     read_npy,
 )
 from kit.core.values.interface import Interface, Parameter
+from kit.core.values.parameters import ParameterFile
 from kit.execution.job import RUNTIME, Job
 from kit.execution.process import Finished
 
-_NEEDS_MORE = re.compile(r"required module '.*?' not \w+|no provider registered[^;\n]*")
+_NEEDS_PARAMETERS = re.compile(
+    r"required module 'io_parameters' not \w+|no provider registered[^;\n]*"
+    r"|no parameter found[^;\n]*|parameter range out of bounds[^;\n]*"
+    r"|(?<=/formats/)(?:irpa|safetensors|gguf)/[^\n]*"
+)
+_NEEDS_MORE = re.compile(r"required module '.*?' not \w+")
 _WRONG_DEVICE = re.compile(
     r"not found or unavailable|none of the executable binaries in the module are supported"
 )
@@ -48,8 +55,16 @@ _KERNEL_FAULT = re.compile(
 
 
 class IreeModule(Module):
-    def __init__(self, tools: Tools, job: Job, path: Path, flags: Sequence[str]) -> None:
+    def __init__(
+        self,
+        tools: Tools,
+        job: Job,
+        path: Path,
+        flags: Sequence[str],
+        parameters: Sequence[ParameterFile] = (),
+    ) -> None:
         self._tools, self._job, self._path, self._flags = tools, job, path, flags
+        self._parameters = parameters
         self._driver = backend_of(job.options).driver
         drivers = [BACKENDS[name].driver for name in devices_in(flags) if name] or [self._driver]
         self._devices = [f"--device={driver}" for driver in drivers]
@@ -57,15 +72,9 @@ class IreeModule(Module):
         emulated.share_dumps(job)
 
     def run(self, interface: Interface, inputs: Arrays) -> Arrays:
-        if reason := why_not_runnable(self._flags):
-            raise CannotRun(reason)
-        if not self._emulator and not self._tools.has_device(self._driver):
-            self._emulator = emulated.Emulator(self._job)
-            self.emulated = True
-        call = [f"--function={interface.function}"]
-        for index, (parameter, array) in enumerate(zip(interface.inputs, inputs, strict=True)):
-            call.append(self._input_flag(index, parameter, array))
-
+        call = self._prepare(interface, inputs)
+        if any(parameter.untyped for parameter in interface.outputs):
+            interface = values.typed_as_printed(interface, self._briefly_printed(call))
         types = [self._compiled_type(parameter) for parameter in interface.outputs]
         paths = []
         for index, (parameter, dtype) in enumerate(zip(interface.outputs, types, strict=True)):
@@ -77,13 +86,41 @@ class IreeModule(Module):
         self._invoke([*call, *(f"--output=@{path}" for path in paths)], recorded=True)
         # Raw outputs carry no shape, so it is read from a run that prints them.
         raw = any(path.suffix == ".bin" for path in paths)
-        printed = self._invoke([*call, "--output_max_element_count=1"]).stdout if raw else ""
+        printed = self._briefly_printed(call) if raw else ""
         return tuple(
             values.as_declared(_read(paths[i], types[i], printed, i), parameter, types[i])
             for i, parameter in enumerate(interface.outputs)
         )
 
+    def printed_results(self, interface: Interface, inputs: Arrays) -> str:
+        printed = self._invoke(self._prepare(interface, inputs), recorded=True).stdout
+        if not self._job.commands[-1].endswith(PRINTED):
+            self._job.commands[-1] += f" > {PRINTED}"
+        return printed
+
+    def _prepare(self, interface: Interface, inputs: Arrays) -> list[str]:
+        """Write what a call reads, and give its flags."""
+        if reason := why_not_runnable(self._flags):
+            raise CannotRun(reason, "leave out that flag")
+        if not self._emulator and not self._tools.has_device(self._driver):
+            self._emulator = emulated.Emulator(self._job)
+            self.emulated = True
+        call = []
+        for file in self._parameters:
+            if not (self._job.folder / file.name).exists():
+                (self._job.folder / file.name).write_bytes(file.data)
+            call.append(f"--parameters={file.spelled(self._job.folder)}")
+        call.append(f"--function={interface.function}")
+        for index, (parameter, array) in enumerate(zip(interface.inputs, inputs, strict=True)):
+            call.append(self._input_flag(index, parameter, array))
+        return call
+
+    def _briefly_printed(self, call: list[str]) -> str:
+        return self._invoke([*call, "--output_max_element_count=1"]).stdout
+
     def _input_flag(self, index: int, parameter: Parameter, array: Array) -> str:
+        if parameter.untyped:
+            parameter = Parameter(parameter.name, array.dtype)
         with np.errstate(over="ignore"):
             converted = array.astype(self._compiled_type(parameter))
         if parameter.scalar:
@@ -98,7 +135,10 @@ class IreeModule(Module):
 
     def _compiled_type(self, parameter: Parameter) -> DType:
         if parameter.dtype is None:
-            raise CannotRun(f"{parameter.name} has a type that iree-run-module cannot be given")
+            raise CannotRun(
+                f"{parameter.name} has a type that iree-run-module cannot be given",
+                "make the function take and return tensors of numbers",
+            )
         dtype = converted_type(parameter.dtype, self._flags)
         if dtype.itemsize < parameter.dtype.itemsize:
             names = element_name(parameter.dtype), element_name(dtype)
@@ -117,6 +157,11 @@ class IreeModule(Module):
             finished = self._job.execute(RUNTIME, command, shown=shown)
         if finished.ok:
             return finished
+        if found := _NEEDS_PARAMETERS.search(finished.stderr):
+            raise CannotRun(
+                f"the module needs more than its inputs: {found[0]}",
+                "give the weights that it names with --parameters SCOPE=FILE",
+            )
         if found := _NEEDS_MORE.search(finished.stderr):
             raise CannotRun(f"the module needs more than its inputs: {found[0]}")
         if self._job.options.backend == "llvm-cpu":

@@ -66,7 +66,7 @@ class Tools:
 
 
 def locate(toolchain: Toolchain) -> Tools:
-    if toolchain.version:
+    if toolchain.packaged_version:
         environment = environment_for(toolchain, requirements(toolchain), BINDINGS)
         package = site_packages(environment.python.parents[1]) / "iree"
         folders = (package / "compiler" / "_mlir_libs", package / "_runtime_libs")
@@ -101,13 +101,17 @@ def _installed_package(
 
 def _build_tree(toolchain: Toolchain, root: Path) -> Tools:
     """A CMake build or install tree, or a folder of tools."""
-    folders = (root / "tools", root / "bin", root)
+    installed = root / "python_packages"
+    in_packages = ("iree_compiler/iree/compiler/_mlir_libs", "iree_runtime/iree/_runtime_libs")
+    folders = (root / "tools", root / "bin", root, *(installed / name for name in in_packages))
     if not _find(folders, "iree-compile"):
+        if any(root.glob("*.whl")):
+            raise KitError(f"{root} has wheels. Name one of them, or give it as --find-links.")
         raise KitError(
             f"There is no iree-compile in {root}, or its tools/ or bin/. Check the path."
         )
-    bindings = root / "compiler" / "bindings" / "python"
-    if not bindings.is_dir():
+    places = (root / "compiler" / "bindings" / "python", installed / "iree_compiler")
+    if not (bindings := next((place for place in places if place.is_dir()), None)):
         borrowed = bundled_tools().environment
         return Tools(
             toolchain, folders, borrowed, _identity(folders, []) + borrowed.identity, False

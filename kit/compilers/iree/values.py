@@ -1,11 +1,20 @@
 """Pass values to iree-run-module, and read them back."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from kit.core.values.arrays import Array, DType, describe, is_inexact, is_numpy_native
-from kit.core.values.interface import Parameter
+from kit.core.values.arrays import (
+    ELEMENT_TYPES,
+    Array,
+    DType,
+    describe,
+    is_inexact,
+    is_numpy_native,
+)
+from kit.core.values.interface import Interface, Parameter
 
 _REGISTER_BYTES = 4  # the VM has no narrower float, and holds one as its bits in an integer
 
@@ -29,6 +38,17 @@ def tensor_flag(path: Path, array: Array) -> str:
 
 def file_for(stem: Path, dtype: DType) -> Path:
     return stem.with_suffix(".npy" if is_numpy_native(dtype) else ".bin")
+
+
+def typed_as_printed(interface: Interface, printed: str) -> Interface:
+    """With the element type that the runtime printed for each output that has none."""
+    outputs = list(interface.outputs)
+    for index, element in re.findall(
+        r"result\[(\d+)\]: hal\.buffer_view\n(?:\d+x)*(\w+)=", printed
+    ):
+        if (output := outputs[int(index)]).untyped:
+            outputs[int(index)] = replace(output, dtype=ELEMENT_TYPES.get(element), untyped=False)
+    return replace(interface, outputs=tuple(outputs))
 
 
 def as_declared(array: Array, parameter: Parameter, compiled_as: DType) -> Array:

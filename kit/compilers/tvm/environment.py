@@ -1,6 +1,7 @@
 """Find the Python that can import one TVM build."""
 
 import os
+import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,7 @@ _LIBRARY_PATH = "TVM_LIBRARY_PATH"
 
 
 def locate(toolchain: Toolchain) -> Environment:
-    if toolchain.version:
+    if toolchain.packaged_version:
         return environment_for(toolchain, requirements(toolchain), "tvm")
     environment = _source_tree(toolchain) or unreleased_environment(toolchain)
     if not environment or not (packages := package_folders(environment, "tvm")):
@@ -43,11 +44,22 @@ def locate(toolchain: Toolchain) -> Environment:
 
 def _source_tree(toolchain: Toolchain) -> Environment | None:
     root = toolchain.folder
-    if not root or not (root / "python" / "tvm").is_dir():
+    if not root or not (root / "python" / "tvm" / "__init__.py").is_file():
         return None
     libraries = os.pathsep.join(map(str, _library_folders([root])))
-    variables = (("PYTHONPATH", str(root / "python")), (_LIBRARY_PATH, libraries))
-    return Environment(str(toolchain), Path(sys.executable), variables)
+    path = os.pathsep.join(filter(None, [str(root / "python"), os.environ.get("PYTHONPATH")]))
+    variables = (("PYTHONPATH", path), (_LIBRARY_PATH, libraries))
+    own_pythons = (root / name / "bin" / "python" for name in (".venv", "venv"))
+    python = next((each for each in own_pythons if each.exists()), Path(sys.executable))
+    environment = Environment(str(toolchain), python, variables)
+    needs_ffi = b"tvm_ffi" in (root / "python" / "tvm" / "__init__.py").read_bytes()
+    if needs_ffi and not package_folders(environment, "tvm_ffi"):
+        install = [str(python), "-m", "pip", "install", str(root / "3rdparty" / "tvm-ffi")]
+        raise Untested(
+            f"{root} needs the package tvm_ffi, which {python} lacks. Install the tree's own "
+            f"with `{shlex.join(install)}`, or make a .venv in the tree that has it"
+        )
+    return environment
 
 
 def _library_folders(trees: list[Path]) -> list[Path]:

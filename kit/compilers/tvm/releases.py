@@ -23,9 +23,9 @@ _OLDER_ONNX = {"0.19.0": "onnx==1.18.0"}
 
 
 def requirements(toolchain: Toolchain) -> list[str]:
-    version = toolchain.build
+    version = str(toolchain.packaged_version)
     others = [_OLDER_ONNX.get(version, _ONNX), _ML_DTYPES]
-    if version in THIRD_PARTY:
+    if toolchain.build in THIRD_PARTY:
         pins = (Path(__file__).parent / "pins" / f"{version}.txt").read_text()
         return [*(" ".join(pin.split()) for pin in pins.replace("\\\n", "").splitlines()), *others]
     # A post-release or a patch release needs the same tvm-ffi as the others of its series.

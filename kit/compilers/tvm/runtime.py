@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from kit.compilers.protocol import Module
-from kit.compilers.tvm import scripts
 from kit.core.errors import CannotRun, Failure
 from kit.core.values.arrays import Arrays
 from kit.core.values.interface import Interface
@@ -17,7 +16,7 @@ class TvmModule(Module):
         job: Job,
         machine: Remote,
         name_of: Callable[[str], str],
-        record: Callable[[list[str]], None],
+        record: Callable[[str, Arrays, Arrays], None],
     ) -> None:
         """`name_of` gives the module's name for a function of the program."""
         self._job, self._machine, self._name_of, self._record = job, machine, name_of, record
@@ -26,11 +25,14 @@ class TvmModule(Module):
         if opaque := [p.name for p in interface.inputs if p.dtype is None]:
             raise CannotRun(f"{opaque[0]} has a type that the kit cannot pass")
         function = self._name_of(interface.function)
-        self._record(scripts.running(function, inputs))
+        outputs: Arrays = ()
         try:
-            return tuple(self._machine.call(self._job, function=function, inputs=inputs))
+            outputs = tuple(self._machine.call(self._job, function=function, inputs=inputs))
+            return outputs
         except Failure as failure:
             target = self._job.options.target
             if failure.signature == "SIGILL" and target not in (None, "host"):
                 raise CannotRun(f"this machine's CPU cannot run code for {target}") from failure
             raise
+        finally:
+            self._record(function, inputs, outputs)

@@ -33,6 +33,9 @@ _SUMS = re.compile(
     r"sum|mean|avg|average|var|std|matmul|matvec|vecmat|mmt4d|contract|\bb?mm\b|addmm|dot|conv(?!e)"
     r"|linear|einsum|norm|softmax|attention|scan|cum|fft|prod|call_tir"
 )
+# PyTorch and its MLIR lowering both keep these sums in f32, so a narrower result is rounded once.
+_SUMS_IN_F32 = re.compile(r"torch\.aten\._?(?:b?mm|addmm|matmul|linear|conv)")
+_F32_BYTES = 4
 # Their error is small beside 1 and not beside the result, which may be far smaller.
 _ABSOLUTE_ERROR = _words(
     "erfc? tanh? sinh? cos sine cosine asinh? acosh? atanh? sigmoid logistic gelu silu mish",
@@ -79,7 +82,9 @@ class Dataflow:
             if writes and not widens and not _EXACT.match(name):
                 rounded_to += writes[:1]
             if writes and (op["reduces"] or _SUMS.search(name)):
-                terms = max(terms, _longest_sum(op, dynamic))
+                is_narrow = writes[0].itemsize < _F32_BYTES
+                if not (is_narrow and _SUMS_IN_F32.match(op["name"])):
+                    terms = max(terms, _longest_sum(op, dynamic))
         return cls(
             tuple(inputs),
             narrowest(*rounded_to),

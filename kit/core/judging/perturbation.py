@@ -37,14 +37,30 @@ def estimate_rounding(
     outputs: Arrays,
     dataflows: Sequence[Dataflow],
     widest: DType | None = None,
+    in_framework: Arrays | None = None,
 ) -> list[Rounding]:
-    """For each output, given what `evaluate` made of `inputs`. No float is wider than `widest`."""
+    """For each output, given what `evaluate` made of `inputs`. No float is wider than `widest`.
+
+    `in_framework` is how far each output moved with `last_bit_deviation` in the framework that the
+    program came from. Where that tells all, the program is not run again.
+    """
+    if in_framework is not None and len(in_framework) != len(outputs):
+        in_framework = None
     if widest is not None:
         dataflows = [_narrowed(dataflow, widest) for dataflow in dataflows]
     groups = defaultdict(list)
+    known = [np.zeros(widen(output).shape) for output in outputs]
     for index, dataflow in enumerate(dataflows):
-        if dataflow.precision is not None:
-            deviation = relative_deviation(dataflow.precision, dataflow.terms, is_function=True)
+        is_known = in_framework is not None and in_framework[index].shape == known[index].shape
+        if in_framework is not None and is_known:
+            known[index] = in_framework[index]
+        if dataflow.precision is None:
+            continue
+        deviation = relative_deviation(dataflow.precision, dataflow.terms, is_function=True)
+        disturbed_type = narrowest(*(inputs[position].dtype for position in dataflow.inputs))
+        if is_known and not dataflow.jumps and disturbed_type in (None, dataflow.precision):
+            known[index] = known[index] * max(1, deviation / last_bit_deviation(dataflow.precision))
+        elif disturbed_type is not None:
             groups[deviation, dataflow.jumps].append(index)
 
     scatters = [Scatter(output) for output in outputs]
@@ -60,12 +76,13 @@ def estimate_rounding(
 
     repeatable = _repeatable(evaluate, inputs, outputs) if groups else [True] * len(outputs)
     # From outside, the error inside is only partly seen, so all that is possible is allowed.
-    return [
-        _with_static_bounds(scatter.rounding(POSSIBLE_DEVIATIONS), steady, output, dataflow, inputs)
-        for scatter, steady, output, dataflow in zip(
-            scatters, repeatable, outputs, dataflows, strict=True
-        )
-    ]
+    measured = [scatter.rounding(POSSIBLE_DEVIATIONS) for scatter in scatters]
+    sides = zip(measured, known, repeatable, outputs, dataflows, strict=True)
+    return [_with_static_bounds(*side, inputs) for side in sides]
+
+
+def last_bit_deviation(dtype: DType) -> float:
+    return relative_deviation(dtype, terms=4)
 
 
 def disturb(
@@ -104,10 +121,15 @@ def _repeatable(evaluate: Evaluate, inputs: Arrays, outputs: Arrays) -> list[Arr
 
 
 def _with_static_bounds(
-    measured: Rounding, repeatable: Array | bool, output: Array, dataflow: Dataflow, inputs: Arrays
+    measured: Rounding,
+    known: Array,
+    repeatable: Array | bool,
+    output: Array,
+    dataflow: Dataflow,
+    inputs: Arrays,
 ) -> Rounding:
     """Add what disturbing the inputs cannot show, and drop what it showed of a race."""
-    error = np.where(repeatable, measured.error, 0)
+    error = np.maximum(known, np.where(repeatable, measured.error, 0))
     rounding = Rounding(error, shape_varies=measured.shape_varies)
     if dataflow.precision is None:
         return rounding

@@ -23,6 +23,8 @@ def generate_inputs(interface: Interface, seed: int) -> Arrays:
 
 def _generate(parameter: Parameter, random: np.random.Generator) -> Array:
     dtype = parameter.dtype
+    if parameter.untyped:
+        raise CannotRun(f"the IR does not state the type of {parameter.name}; give it with --input")
     if dtype is None:
         raise CannotRun(f"{parameter.name} ({parameter}) has a type that the kit cannot pass")
     if parameter.shape is None:

@@ -44,10 +44,13 @@ class Parameter:
     signless: bool = False
     valid_range: tuple[int, int] | None = None  # half-open, for generated indices and masks
     sequence: bool = False  # any number of tensors; as an output it is compared one by one
+    untyped: bool = False  # a tensor, whose type the program does not state
 
     def __str__(self) -> str:
         if self.sequence:
             return "sequence"
+        if self.untyped:
+            return "tensor"
         element = "opaque" if self.dtype is None else element_name(self.dtype)
         return "x".join([*map(str, "*" if self.shape is None else self.shape), element])
 

@@ -63,6 +63,11 @@ class OnnxFormat(Format):
 
         return ops_in(source)
 
+    def op_settings(self, source: bytes) -> set[str]:
+        from kit.formats.onnx.listing import settings_in
+
+        return settings_in(source)
+
     def adapt(
         self, source: bytes, opset: int | None, dims: Mapping[str, int]
     ) -> tuple[bytes, list[str]]:

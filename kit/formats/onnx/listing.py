@@ -10,6 +10,17 @@ def ops_in(source: bytes) -> set[str]:
     return {node.op_type for node in all_nodes(onnx.load_model_from_string(source))}
 
 
+def settings_in(source: bytes) -> set[str]:
+    """Each attribute that is one word or one integer, as in `Pad mode=wrap`."""
+    kinds = (onnx.AttributeProto.STRING, onnx.AttributeProto.INT)
+    return {
+        f"{node.op_type} {each.name}={each.s.decode(errors='replace') or each.i}"
+        for node in all_nodes(onnx.load_model_from_string(source))
+        for each in node.attribute
+        if each.type in kinds
+    }
+
+
 def exact_text(source: bytes) -> str | None:
     """The model in ONNX's text syntax; None if that would lose or round a constant."""
     try:

@@ -28,7 +28,7 @@ def read_binary(data: bytes, path: Path) -> bytes:
         raise KitError(
             f"{path} is not a whole ONNX model; it may be truncated. Export or download it again."
         ) from error
-    return serialise(model, path.parent)
+    return serialise(model, _folder_of_data(model, path))
 
 
 def read_text(text: str, folder: Path = Path()) -> bytes:
@@ -108,11 +108,26 @@ def interface_of(source: bytes) -> Interface:
     )
 
 
-def _require_sound_data(model: onnx.ModelProto, folder: Path) -> None:
-    """Before any of it is read: onnx itself keeps the locations inside the folder."""
+def _external_entries(model: onnx.ModelProto) -> list[onnx.StringStringEntryProto]:
     constants = (attribute.t for node in all_nodes(model) for attribute in node.attribute)
     entries = (e for tensor in (*model.graph.initializer, *constants) for e in tensor.external_data)
-    files = {(folder / entry.value).resolve() for entry in entries if entry.key == "location"}
+    return [entry for entry in entries if entry.key == "location"]
+
+
+def _folder_of_data(model: onnx.ModelProto, path: Path) -> Path:
+    """In the Hugging Face cache, the model and its data are all links into one other folder."""
+    entries, store = _external_entries(model), path.resolve().parent
+    links = [path.parent / entry.value for entry in entries]
+    if not all(each.is_symlink() and each.resolve().parent == store for each in (path, *links)):
+        return path.parent
+    for entry, link in zip(entries, links, strict=True):
+        entry.value = link.resolve().name
+    return store
+
+
+def _require_sound_data(model: onnx.ModelProto, folder: Path) -> None:
+    """Before any of it is read: onnx itself keeps the locations inside the folder."""
+    files = {(folder / entry.value).resolve() for entry in _external_entries(model)}
     for file in files:
         if not file.is_relative_to(folder.resolve()):
             raise KitError(

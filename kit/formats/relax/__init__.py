@@ -4,6 +4,7 @@ It is Python, and is executed in TVM's process alone. Here only its syntax is ch
 """
 
 import ast
+import re
 import textwrap
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from kit.core.errors import KitError
 from kit.core.format import Format
 from kit.ir.ops import op_names
 
+_USES_TVM = re.compile(r"^ *(?:(?:import|from) tvm\b|@I\.ir_module|@T\.prim_func)", re.M)
 _STRUCTURAL_OPS = {"function", "prim_func", "dataflow", "output", "Tensor", "Tuple", "Buffer"}
 
 
@@ -22,7 +24,8 @@ class RelaxFormat(Format):
     language = "python"
 
     def recognises(self, text: str, path: Path) -> bool:
-        return path.suffix.lower() in self.suffixes
+        suffix = path.suffix.lower()
+        return suffix in self.suffixes or (suffix == ".md" and bool(_USES_TVM.search(text)))
 
     def read_text(self, text: str, folder: Path) -> bytes:
         source = textwrap.dedent(text)

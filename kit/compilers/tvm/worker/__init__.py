@@ -3,22 +3,40 @@
 import contextlib
 import inspect
 import os
+import sys
 
 os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # it would compile an extension on import
 
 from .dataflow import describe_dataflow
-from .operations import build, describe_functions, find_passes, round_trip, trace, transform
+from .operations import (
+    build,
+    describe_functions,
+    describe_kernel_call,
+    find_passes,
+    has_only_kernels,
+    round_trip,
+    trace,
+    transform,
+)
 
 __all__ = [
     "build",
     "describe_dataflow",
     "describe_functions",
+    "describe_kernel_call",
     "find_passes",
+    "has_only_kernels",
     "round_trip",
     "trace",
     "transform",
 ]
 
 with contextlib.suppress(Exception):  # reported if ONNX is ever needed
-    import tvm.relax.frontend.onnx  # noqa: F401
+    import tvm.relax.frontend.onnx
+# Last on the path, so that the build's own packages win. PyTorch is too large to install twice.
+if borrowed := os.environ.get("KIT_TORCH_FOLDER"):
+    sys.path.append(borrowed)
+    with contextlib.suppress(Exception):  # reported when the program imports it
+        import torch.export  # noqa: F401
+        import tvm.relax.frontend.torch  # noqa: F401
 inspect.stack()  # fills a cache that would cost every use of TVMScript a quarter of a second

@@ -8,6 +8,8 @@ from typing import Any
 import tvm
 from tvm import relax
 
+from .kernels import with_symbols
+from .modules import has_only_kernels
 from .refusals import reading_options
 
 # `tir` was split into `tirx` and `s_tir` in 0.25.
@@ -33,12 +35,14 @@ def require_known(settings: dict[str, Any]) -> None:
 
 
 def build(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Any:
-    """A virtual machine, ready to run the module's functions."""
+    """A virtual machine or a library, ready to run the module's functions."""
     with reading_options():
         pipelines = [relax.get_pipeline(name) for name in settings["pipelines"]]
     with configured(settings, instruments):
         for pipeline in pipelines:
             module = pipeline(module)
+        if has_only_kernels(module):
+            return tvm.build(with_symbols(module), target=tvm.target.Target.current())
         return relax.VirtualMachine(relax.build(module, tvm.target.Target.current()), tvm.cpu())
 
 

@@ -5,15 +5,17 @@ from typing import Any
 
 from tvm import relax
 
-from . import modules
+from . import kernels, modules
 
 _FLOAT = re.compile(r"\bb?float\d+\w*")
 
 
-def describe_dataflow(source: dict[str, Any], name: str) -> list[dict[str, Any]]:
+def describe_dataflow(source: dict[str, Any], name: str, given: int | None) -> list[dict[str, Any]]:
     """For each result: the positions of its `inputs`, and its `ops` as `Dataflow.of` takes them."""
     module = modules.load(source)
     function = module[name]
+    if modules.has_only_kernels(module):
+        return _of_kernel(function, given)
     bound = _bindings(function)
     positions = {parameter: index for index, parameter in enumerate(function.params)}
     described = []
@@ -30,6 +32,23 @@ def describe_dataflow(source: dict[str, Any], name: str) -> list[dict[str, Any]]
         tensors = len(modules.leaves(modules.type_of(result)))
         described += [{"inputs": inputs, "ops": ops}] * tensors
     return described
+
+
+def _of_kernel(kernel: Any, given: int | None) -> list[dict[str, Any]]:
+    inputs, outputs = kernels.describe(kernel, given)
+    operands = [tensor[1:] for tensor in inputs]
+    return [
+        {"inputs": list(range(len(inputs))), "ops": _as_one_op(kernel, operands, shape)}
+        for _, _, shape in outputs
+    ]
+
+
+def _as_one_op(function: Any, operands: list[Any], shape: Any) -> list[dict[str, Any]]:
+    """A function that is taken whole may sum, and round to any type that it names."""
+    return [
+        {"name": "tir.kernel", "operands": operands, "results": [(element, shape)], "reduces": True}
+        for element in set(_FLOAT.findall(function.script()))
+    ]
 
 
 def _bindings(function: Any) -> dict[Any, Any]:
@@ -58,13 +77,7 @@ def _ops_in(expression: Any, module: Any) -> list[dict[str, Any]]:
             name = str(getattr(call.op, "name", "relax.call_packed"))
             ops.append({"name": name, "operands": operands, "results": results, "reduces": False})
             continue
-        # Another function is taken whole: it may sum, and round to any type that it names.
-        shape = results[0][1] if results else []
-        for element in set(_FLOAT.findall(module[callees[0]].script())):
-            made = [(element, shape)]
-            ops.append(
-                {"name": "tir.kernel", "operands": operands, "results": made, "reduces": True}
-            )
+        ops += _as_one_op(module[callees[0]], operands, results[0][1] if results else [])
     return ops
 
 

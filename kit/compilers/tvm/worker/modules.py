@@ -3,15 +3,20 @@
 import importlib.util
 import re
 import sys
+import traceback
 from typing import Any
 
 import tvm
 from tvm import relax
 from tvm.script.parser.core.entry import _default_globals
 
-from .refusals import refusing
+from . import kernels
+from .refusals import Refusal, refusing
 
 _HAS_STRUCT_INFO = hasattr(relax, "TensorStructInfo")  # it became plain types in 0.26
+_COMPILING = re.compile(
+    r"/tvm/(?:relax/frontend/(?!nn/)|ir/transform\.py|relax/vm_build\.py|\w+/build\.py)"
+)
 
 
 def load(source: dict[str, Any]) -> Any:
@@ -23,8 +28,18 @@ def load(source: dict[str, Any]) -> Any:
         module = from_onnx(onnx.load(source["path"]))
         # Without this, old releases use the batch's statistics; with it, no release does.
         return module if source["training"] else relax.transform.DecomposeOpsForInference()(module)
-    with refusing("this release cannot parse the program", "unknown-syntax"):
+    try:
         return _execute(source["path"])
+    except Exception as error:
+        if _is_compilers_own(error):
+            raise
+        raise Refusal("this release cannot parse the program", "unknown-syntax") from error
+
+
+def _is_compilers_own(error: Exception) -> bool:
+    """Whether the program got as far as a front end or a pass, which then failed."""
+    files = (frame.filename for frame in traceback.extract_tb(error.__traceback__))
+    return not isinstance(error, ImportError) and any(map(_COMPILING.search, files))
 
 
 def _execute(path: str) -> Any:
@@ -37,7 +52,14 @@ def _execute(path: str) -> Any:
     spec.loader.exec_module(model)
     if found := [value for value in vars(model).values() if isinstance(value, tvm.IRModule)]:
         return found[-1]
+    kinds = (kernels.tir.PrimFunc, relax.Function)
+    if functions := {name: each for name, each in vars(model).items() if isinstance(each, kinds)}:
+        return tvm.IRModule(functions)
     raise ValueError("it defines no IRModule; use @I.ir_module, or assign one to a variable")
+
+
+def has_only_kernels(module: Any) -> bool:
+    return not any(isinstance(each, relax.Function) for _, each in module.functions_items())
 
 
 def public_functions(module: Any) -> dict[str, Any]:
@@ -74,10 +96,7 @@ def describe_tensor(kind: Any) -> tuple[str | None, list[int | str] | None]:
         return None, None
     dtype = str(getattr(kind.dtype, "dtype", kind.dtype))
     if sizes := getattr(kind.shape, "values", None):
-        return dtype, [int(size) if hasattr(size, "value") else _spelled(size) for size in sizes]
+        return dtype, [
+            int(size) if hasattr(size, "value") else kernels.spelled(size) for size in sizes
+        ]
     return dtype, ["?"] * kind.ndim if kind.ndim >= 0 else None
-
-
-def _spelled(size: Any) -> str:
-    """`n + T.int64(1)` as its author wrote it."""
-    return re.sub(r"T\.int\d+\((-?\d+)\)", r"\1", str(size))

@@ -6,20 +6,39 @@ from typing import Any
 
 import tvm
 
-from . import compiling, modules, values
+from . import compiling, kernels, modules, values
 from .recording import Recorder
+from .refusals import refusing
 
 Source = dict[str, Any]
 Settings = dict[str, Any]
 
 
-def describe_functions(source: Source) -> dict[str, Any]:
-    functions = modules.public_functions(modules.load(source))
+def describe_functions(source: Source, given: int | None) -> dict[str, Any]:
+    """`given` is the number of inputs that the user has, which only a TIR function goes by."""
+    module = modules.load(source)
+    if modules.has_only_kernels(module):
+        found = kernels.public_kernels(module)
+        with refusing("the kit cannot tell what this TIR function takes", "unsupported"):
+            return {name: kernels.describe(kernel, given) for name, kernel in found.items()}
+    functions = modules.public_functions(module)
     return {name: modules.describe(function) for name, function in functions.items()}
 
 
 def build(source: Source, settings: Settings) -> Callable[..., Any]:
-    return functools.partial(values.call, compiling.build(modules.load(source), settings))
+    module = modules.load(source)
+    if modules.has_only_kernels(module):
+        return functools.partial(kernels.call, compiling.build(module, settings), module)
+    return functools.partial(values.call, compiling.build(module, settings))
+
+
+def describe_kernel_call(source: Source, name: str, given: int) -> tuple[list[int], list[int]]:
+    """The positions of a TIR function's inputs and outputs."""
+    return kernels.roles(modules.load(source)[name], given)
+
+
+def has_only_kernels(source: Source) -> bool:
+    return modules.has_only_kernels(modules.load(source))
 
 
 def find_passes(names: list[str]) -> list[str]:

@@ -1,10 +1,14 @@
 """A worker's script, which runs with one build's MLIR bindings. It cannot import the kit."""
 
+from .buffer_views import as_tensor_function
+from .checks import checks_as_results
 from .cutting import describe_graph, extract
 from .dataflow import describe_dataflow
 from .functions import describe_declarations, describe_functions
 
 __all__ = [
+    "as_tensor_function",
+    "checks_as_results",
     "describe_dataflow",
     "describe_declarations",
     "describe_functions",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .modules import FUNCTION_OPS, describe_type, functions_in, ir, parse, passmanager, walk
+from .modules import describe_type, functions_in, ir, keep_only, line_of, parse, walk
 
 _REBUILT = ("function_type", "arg_attrs", "res_attrs", "tied_operands", "iree.reflection")
 # These make tensors whose contents are undefined or fixed, so recording them would mislead.
@@ -55,11 +55,8 @@ def extract(source: bytes, name: str, cut: dict[str, Any], generic: bool) -> str
     ir.Operation.create(terminator.name, operands=results, ip=ir.InsertionPoint(block))
     function.erase()
 
-    for other in module.body.operations:
-        if other.operation != new and other.operation.name in FUNCTION_OPS:
-            other.attributes["sym_visibility"] = ir.StringAttr.get("private")
     module.operation.verify()
-    passmanager.PassManager.parse("builtin.module(symbol-dce)").run(module.operation)
+    keep_only(module, new)
     return str(module.operation.get_asm(print_generic_op_form=generic))
 
 
@@ -74,5 +71,4 @@ def _label(op: Any) -> str:
     for key in ("entry_points", "callee", "name"):
         if key in op.attributes:
             return f"{op.name} {str(op.attributes[key]).strip('[]').split('::')[-1]}"
-    line = str(op.location).rpartition('":')[2].partition(":")[0]
-    return f"{op.name} (line {line})" if line.isdecimal() else str(op.name)
+    return f"{op.name} (line {line})" if (line := line_of(op)) else str(op.name)

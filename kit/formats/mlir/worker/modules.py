@@ -11,6 +11,7 @@ ir: Any = importlib.import_module(f"{_PACKAGE}.ir")
 passmanager: Any = importlib.import_module(f"{_PACKAGE}.passmanager")
 
 FUNCTION_OPS = ("func.func", "util.func")
+_NOT_PUBLIC = ("private", "nested")
 # The torch dialect has no Python types, so its tensors are read from their text.
 _TORCH_TENSOR = re.compile(r"!torch\.v?tensor<\[(.*?)\], ?(complex<\w+>|\w+)>")
 
@@ -35,6 +36,27 @@ def parse(source: bytes) -> Any:
 def functions_in(module: Any) -> dict[str, Any]:
     ops = (op.operation for op in module.body.operations)
     return {string_attribute(op, "sym_name"): op for op in ops if op.name in FUNCTION_OPS}
+
+
+def is_public(function: Any) -> bool:
+    return is_public_visibility(string_attribute(function, "sym_visibility"))
+
+
+def is_public_visibility(visibility: str) -> bool:
+    return visibility not in _NOT_PUBLIC
+
+
+def keep_only(module: Any, function: Any) -> None:
+    """Remove the other functions, and whatever else this one does not need."""
+    for other in module.body.operations:
+        if other.operation != function and other.operation.name in FUNCTION_OPS:
+            other.attributes["sym_visibility"] = ir.StringAttr.get("private")
+    passmanager.PassManager.parse("builtin.module(symbol-dce)").run(module.operation)
+
+
+def line_of(op: Any) -> int | None:
+    line = str(op.location).rpartition('":')[2].partition(":")[0]
+    return int(line) if line.isdecimal() else None
 
 
 def string_attribute(op: Any, name: str) -> str:

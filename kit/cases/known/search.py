@@ -1,0 +1,119 @@
+"""`kit.known`, and the `kit.check` that mentions what it would find at a glance."""
+
+import functools
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kit.analysis.blame.search import assign_blame
+from kit.analysis.check import check as checking
+from kit.analysis.check.bug import Bug
+from kit.analysis.reduce.search import Reducer
+from kit.analysis.request import as_requested
+from kit.cases.case import Case, cases_named, list_cases
+from kit.cases.known.experiments import best_first, tested, with_pass
+from kit.cases.known.messages import evidence_in, generalised
+from kit.cases.known.resemblance import Resemblance, Symptoms, resemblance
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
+from kit.core.errors import KitError
+from kit.core.match import Matches
+from kit.core.outcome import Outcome
+from kit.core.predicate import AnyFailure
+from kit.core.program import Program
+from kit.core.progress import progress
+
+Cases = str | os.PathLike[str] | Iterable[Case | str | os.PathLike[str]] | None
+
+
+def known(
+    subject: Program | Outcome | str,
+    on: str = DEFAULT_TOOLCHAIN,
+    backend: str | None = None,
+    *,
+    cases: Cases = None,
+    cache: bool = True,
+    **options: Any,
+) -> Matches:
+    """The cases that a program's failure, an outcome or a pasted message appears to be.
+
+    A program is reduced if need be, and tried on the releases in which each likely case came and
+    went. `cases` replaces the kit's own with others: cases, their names, or folders of them.
+    """
+    among = _cases(cases)
+    if isinstance(subject, Outcome):
+        return matches_at_a_glance(Symptoms(subject), among)
+    if isinstance(subject, str):
+        return _of_message(subject, among)
+    program, backend, options = as_requested(subject, backend, options)
+    setup = configure(select_one(on), backend, options, cache)
+    with progress("Looking for a known case") as report:
+        outcome = checking.run_check(program, setup)
+        if not (bug := Bug.seen_in(program, setup, outcome, AnyFailure())):
+            return Matches()
+        symptoms = Symptoms(bug.outcome, bug.program)
+        candidates = list(filter(None, (resemblance(symptoms, case) for case in among)))
+        if not all(each.is_enough for each in candidates):
+            reducer = Reducer(bug, None, report, lambda best: None)
+            if reducer.run().interrupted:
+                raise KeyboardInterrupt
+            bug = reducer.bug
+        elif not candidates:
+            return Matches()
+        small = bug
+        proved_pass = functools.cache(lambda: assign_blame(small, None, False, report).proved_pass)
+        return Matches(each.as_match() for each in tested(small, among, proved_pass))
+
+
+def check(
+    program: Program,
+    on: str = DEFAULT_TOOLCHAIN,
+    backend: str | None = None,
+    *,
+    cache: bool = True,
+    **options: Any,
+) -> Outcome:
+    """Compile and run the program, and judge the result against its reference.
+
+    `options` are those of docs/checking.md, such as `opt_level`, `flags` and `command`. A failure
+    that is plainly a documented case has it in `known`.
+    """
+    outcome = checking.check(program, on, backend, cache=cache, **options)
+    if not outcome.verdict.failed:
+        return outcome
+    return replace(outcome, known=tuple(matches_at_a_glance(Symptoms(outcome, program), _own())))
+
+
+def matches_at_a_glance(symptoms: Symptoms, cases: Sequence[Case]) -> Matches:
+    """Without compiling anything more."""
+    found = (resemblance(symptoms, case) for case in cases)
+    return Matches(each.as_match() for each in best_first([f for f in found if f and f.is_enough]))
+
+
+def matches_of_triage(bug: Bug, proved_pass: str | None) -> Matches:
+    """For a bug that has been reduced and blamed."""
+    found = (with_pass(each, proved_pass) for each in tested(bug, _own(), lambda: proved_pass))
+    return Matches(each.as_match() for each in found if each)
+
+
+def _of_message(message: str, cases: Sequence[Case]) -> Matches:
+    if not message.strip():
+        raise KitError("The message is empty. Paste what the compiler printed.")
+    text = generalised(message)
+    found = [Resemblance(case, tuple(evidence_in(text, case)), True) for case in cases]
+    return Matches(each.as_match() for each in best_first([f for f in found if f.evidence]))
+
+
+@functools.cache
+def _own() -> list[Case]:
+    return list_cases()
+
+
+def _cases(given: Cases) -> list[Case]:
+    if given is None:
+        return _own()
+    listed = [given] if isinstance(given, str | os.PathLike) else given
+    groups = (
+        [each] if isinstance(each, Case) else cases_named([os.fspath(each)]) for each in listed
+    )
+    return [case for group in groups for case in group]

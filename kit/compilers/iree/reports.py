@@ -1,0 +1,42 @@
+"""Find IREE's commands in an issue's text, and in a lit test's RUN lines."""
+
+import re
+
+_TOOL = r"(?:\S*[/\\])?iree-(?:compile|opt|run-\w+|benchmark-module|check-module|import-onnx)"
+# A prompt, a variable or a wrapper may come first. Prose that names a tool has no flag after it.
+_COMMAND = re.compile(
+    rf"^[ \t]*(?:(?:\S*[$%>#]|\(\S+\)|\w+=\S*|time|sudo|&&|\|)[ \t]+)*{_TOOL}(?:\.exe)?[ \t]+"
+    r"(?=(?:.*[ \t])?(?:--?[A-Za-z]|[\\^`]$|\$))(?:.*[\\^`][ \t]*\n)*.*(?:\n[ \t]*--\w.*)*",
+    re.M,
+)
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:\$ +)?(?:export +)?[A-Z_]+=(?:"[^"]*"|'[^']*'|\([^)]*\)|\S*)[ \t]*$""", re.M
+)
+_CRASHED_COMMAND = re.compile(rf"Program arguments: ({_TOOL} .*)")
+_RUN_LINE = re.compile(r"^[ \t]*//[ \t]*RUN:(.*)", re.M)
+_COMMENT = re.compile(r"^[ \t]*//(.*)", re.M)
+_SUBSTITUTIONS = {"%s": "model.mlir", "%t": "scratch", "%S": ".", "%p": ".", "%%": "%"}
+
+
+def commands_in(report: str, source: str) -> str:
+    """The report's own, or else those in the program's comments, or else those of a stack dump."""
+    comments = "\n".join(_COMMENT.findall(source)) if "iree-" in source else ""
+    return (
+        _typed_commands(report)
+        or _run_lines(source)
+        or _typed_commands(comments)
+        or "\n".join(_CRASHED_COMMAND.findall(report))
+    )
+
+
+def _typed_commands(text: str) -> str:
+    if not (commands := list(_COMMAND.finditer(text))):
+        return ""
+    in_order = sorted([*commands, *_ASSIGNMENT.finditer(text)], key=lambda found: found.start())
+    return "\n".join(found[0].strip() for found in in_order)
+
+
+def _run_lines(source: str) -> str:
+    lines = "\n".join(line.strip() for line in _RUN_LINE.findall(source))
+    lines = re.sub(r"%[stSp%]", lambda found: _SUBSTITUTIONS[found[0]], lines)
+    return re.sub(r"(?m)^\((.*)\)", r"\1", re.sub(r"\\\n", " ", lines))

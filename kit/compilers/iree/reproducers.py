@@ -1,0 +1,129 @@
+"""Read a whole pasted reproducer: its compile command, the run after it, and any FileCheck."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kit.compilers.iree.commands import Call, calls_in, flags_and_operands, is_kits_own
+from kit.compilers.iree.flags import flag_name, flag_values
+from kit.compilers.iree.run_commands import read_run
+from kit.compilers.protocol import Reproducer
+from kit.core.lit import OutputTest
+
+COMPILERS = ("iree-compile", "iree-opt")
+RUNNERS = ("iree-run-module", "iree-benchmark-module", "iree-check-module")
+_SPLIT, _VERIFY = "split-input-file", "verify-diagnostics"
+_SHAPES_THE_OUTPUT = re.compile(
+    rf"compile-to|output-format|{_SPLIT}|{_VERIFY}|verify-(?:each|roundtrip)|mlir-disable-threading"
+    r"|mlir-(?:print-(?!ir-)|elide-|use-).*|iree-vm-bytecode-module-output-format"
+)
+_FILECHECK_TAKES = re.compile(
+    r"check-prefix(?:es)?|comment-prefixes|match-full-lines|strict-whitespace|allow-empty"
+    r"|enable-var-scope"
+)
+
+
+def read_reproducer(text: str, folders: Sequence[Path], anywhere: bool) -> Reproducer | None:
+    """Files are sought in `folders`, and only with `anywhere` outside them too."""
+    calls = [step for call in calls_in(text) for step in _as_steps(call)]
+    importer = _take(calls, ["iree-import-onnx"])
+    compiler = _take(calls, COMPILERS)
+    # Another compile command starts another reproducer, whose run is not this one's.
+    own = next((n for n, call in enumerate(calls) if _starts_anew(call)), len(calls))
+    calls, later = calls[:own], calls[own:]
+    if calls and calls[0].tool == "iree-opt" and not _names_a_pass(calls[0]):
+        calls.pop(0)  # it only parses the output again
+    is_last_word = bool(calls) and calls[0].tool == "FileCheck"
+    runner = None if is_last_word else _take(calls, RUNNERS)
+    if not compiler and not runner:
+        unknown = f"the test's commands were ignored, since none is {' or '.join(COMPILERS)}"
+        return None if anywhere else Reproducer(notes=(unknown,))
+
+    found = read_run(runner.words, folders, anywhere) if runner else Reproducer()
+    matcher = calls.pop(0) if calls and calls[0].tool == "FileCheck" else None
+    notes = list(found.notes)
+    if ignored := [call.tool for call in (*calls, *later)]:
+        notes.append(f"only the first commands were used, and not the later {', '.join(ignored)}")
+    if importer and (opset := _flags_of(importer).get("opset-version", "")).isdecimal():
+        found = replace(found, opset=int(opset))
+    test = _output_test(compiler, runner, matcher, "2>&1" in text, notes)
+    return replace(
+        found,
+        compile_command=compiler and _compile_command(compiler, test),
+        is_split=compiler is not None and _SPLIT in _flags_of(compiler),
+        output_test=test,
+        notes=tuple(notes),
+    )
+
+
+def _as_steps(call: Call) -> list[Call]:
+    """iree-run-mlir compiles with the flags after each `--Xcompiler`, and runs with the others."""
+    if call.tool != "iree-run-mlir":
+        return [call]
+    compiling, running, words = [], [], iter(call.words)
+    for word in words:
+        name, comma, listed = word.lstrip("-").partition(",")
+        if name == "Xcompiler":
+            compiling += listed.split(",") if comma else [next(words, "")]
+        elif word.lstrip("-").startswith(("iree-", _SPLIT)):
+            compiling.append(word)
+        elif name != "Xruntime":
+            running.append(word)
+        else:
+            running += listed.split(",") if comma else []
+    return [Call("iree-compile", ["model.mlir", *compiling]), Call("iree-run-module", running)]
+
+
+def _take(calls: list[Call], tools: Sequence[str]) -> Call | None:
+    position = next((n for n, call in enumerate(calls) if call.tool in tools), None)
+    return None if position is None else calls.pop(position)
+
+
+def _flags_of(call: Call) -> dict[str, str]:
+    return flag_values(flags_and_operands(call.words)[0])
+
+
+def _names_a_pass(call: Call) -> bool:
+    return any(not is_kits_own(name) and name != "o" for name in _flags_of(call))
+
+
+def _starts_anew(call: Call) -> bool:
+    if call.tool not in COMPILERS:
+        return False
+    return _names_a_pass(call) or any(word != "-" for word in flags_and_operands(call.words)[1])
+
+
+def _output_test(
+    compiler: Call | None, runner: Call | None, matcher: Call | None, joined: bool, notes: list[str]
+) -> OutputTest | None:
+    """`joined` is whether standard error goes to FileCheck too."""
+    flags = flags_and_operands(compiler.words)[0] if compiler and not runner else []
+    own = [flag for flag in flags if is_kits_own(flag_name(flag))]
+    if not matcher and _VERIFY not in map(flag_name, own):
+        return None
+    has_dumps = any(not _SHAPES_THE_OUTPUT.fullmatch(flag_name(flag)) for flag in own)
+    if any(call.must_fail for call in (compiler, runner) if call) or has_dumps:
+        notes.append("the CHECK lines were ignored, since they are for a dump or for an error")
+        return None
+    if runner and runner.tool != "iree-run-module":
+        notes.append(f"the CHECK lines were ignored, since they are for {runner.tool}")
+        return None
+    arguments = None
+    if matcher:
+        given = flags_and_operands(matcher.words)[0]
+        arguments = tuple(flag for flag in given if _FILECHECK_TAKES.fullmatch(flag_name(flag)))
+        if others := [flag_name(flag) for flag in given if flag not in arguments]:
+            notes.append(f"FileCheck's {', '.join(dict.fromkeys(others))} was ignored")
+    tool = compiler.tool if compiler and not runner else None
+    return OutputTest(tool, tuple(own), arguments, joined)
+
+
+def _compile_command(compiler: Call, test: OutputTest | None) -> str | None:
+    """Without the flags that are acted on here, so that they are not said to be ignored."""
+    if compiler.tool == "iree-opt" and test and not _names_a_pass(compiler):
+        return None
+    flags, operands = flags_and_operands(compiler.words)
+    used = {_SPLIT, *map(flag_name, test.flags if test else ())}
+    return shlex.join([compiler.tool, *operands, *(f for f in flags if flag_name(f) not in used)])

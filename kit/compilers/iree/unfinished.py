@@ -1,0 +1,61 @@
+"""Take a user's IR from the middle of the pipeline: a dump, a snapshot, or `--compile-to`."""
+
+import re
+from collections.abc import Sequence
+
+from kit.compilers.capabilities import Resumption
+from kit.compilers.iree import resuming
+from kit.compilers.iree.flags import backend_called, flag_name
+from kit.core.errors import Unsupported
+from kit.core.options import COMPILERS_OWN_TARGET
+from kit.execution.job import Job
+
+_DEVICE = "#hal.device.target<"
+_LOWERED = re.compile(r"!stream\.resource<|!hal\.command_buffer|^ *vm\.module ", re.M)
+_IN_CODE_GENERATION = re.compile(r"translation_info|\bvm\.func\b|\bllvm\.func\b")
+_AFTER_STREAMS = re.compile(r"\bstream\.cmd\.")
+
+
+def is_unfinished(ir: str, flags: Sequence[str]) -> bool:
+    """Whether it is such IR, and the flags leave it to the kit where to take it up."""
+    if {"compile-from", "compile-mode"} & set(map(flag_name, flags)):
+        return False
+    is_wrapped = "iree.abi.stub" in ir
+    return bool(is_wrapped or _LOWERED.search(ir))
+
+
+def backend_of_devices(ir: str) -> str | None:
+    """The backend that the IR's devices compile for, if there is just one."""
+    if _DEVICE not in ir and "vm.module" not in ir:
+        return None
+    names = set(re.findall(r'#hal\.executable\.target<"([\w-]+)"', ir))
+    return backend_called(names.pop()) if len(names) == 1 else None
+
+
+def ways_to_finish(ir: str, job: Job) -> dict[str, Resumption]:
+    """By description, the most faithful first."""
+    own, wanted = backend_of_devices(ir), job.options.backend
+    if own not in (None, wanted):
+        if _LOWERED.search(ir):
+            raise Unsupported(f"this IR is already lowered for {own}, and cannot go to {wanted}")
+        job.note(f"the IR's own device, for {own}, was replaced by one for {wanted}")
+        return {"from the start": Resumption("mlir", resuming.without_targets(ir))}
+    if own and job.options.target not in (None, COMPILERS_OWN_TARGET):
+        job.note(f"target {job.options.target} was dropped: the IR names its own")
+    if not _LOWERED.search(ir):
+        return {"from the start": Resumption("mlir", ir)}
+    ways = resuming.resumptions(ir, None, retarget=False)
+    # Its types are final, so the values that it is run on must not be demoted either.
+    kept = "--iree-input-demote-f64-to-f32=false"
+    return {way: Resumption("mlir", each.ir, (*each.flags, kept)) for way, each in ways.items()}
+
+
+def why_failure_is_unreliable(ir: str) -> str | None:
+    """iree-compile promises to take up IR only between two phases."""
+    if why := resuming.why_unfinishable("", ir):
+        return why.replace("the passes leave", "it has").replace("the passes stop", "it is")
+    return None
+
+
+def why_result_is_unreliable(ir: str) -> str | None:
+    return None

@@ -1,0 +1,34 @@
+"""A documented case that a failure appears to be."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from kit.core.display import Displayable
+
+
+@dataclass(frozen=True, repr=False)
+class Match(Displayable):
+    case: str  # its name
+    title: str
+    evidence: tuple[str, ...]
+    fixed_in: str | None = None  # None if the bug is open
+    workaround: str | None = None  # options that avoid it
+    links: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def remedy(self) -> str:
+        state = f"fixed in {self.fixed_in}" if self.fixed_in else "not fixed in any release"
+        return f"{state}; {self.workaround} avoids it" if self.workaround else state
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "evidence": list(self.evidence)}
+
+    def __repr__(self) -> str:
+        return f"{self.case} ({self.title}): {self.remedy}"
+
+
+class Matches(list[Match], Displayable):
+    """The best is first."""
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self)) or "No known case matches."

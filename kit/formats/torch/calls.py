@@ -1,0 +1,186 @@
+"""A PyTorch module with its arguments, as a function from tensors to tensors.
+
+Exporters take no keyword inputs, give no meaning to `None` or a cache among the outputs, and lose a
+change to an input. A module that has any of these is wrapped; any other is exported as it is.
+"""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map, tree_structure
+
+from kit.core.errors import KitError
+from kit.core.values.arrays import Array, Arrays, as_array, is_numpy_native
+
+
+class Call:
+    """`module(*example)` is what to export. The caller's module is left unchanged."""
+
+    def __init__(self, given: Any, arguments: Any, keywords: Any, dynamic_shapes: Any) -> None:
+        is_exported = isinstance(given, torch.export.ExportedProgram)
+        module = _copy_of(given.module()) if is_exported else _copy_of(given).eval()
+        if isinstance(arguments, Mapping) and not keywords and _takes_keywords(module, arguments):
+            arguments, keywords = (), arguments
+        listed = tuple(arguments) if isinstance(arguments, list | tuple) else (arguments,)
+        if is_exported and not listed and not keywords:
+            if not given.example_inputs:
+                raise KitError("The ExportedProgram has no example inputs. Give its arguments.")
+            listed, keywords = given.example_inputs
+        call = tree_map(_own_tensor, (listed, dict(keywords or {})))
+        tensors = [leaf for leaf in tree_leaves(call) if torch.is_tensor(leaf)]
+        self.inputs = tuple(map(as_array, tensors))
+        self.notes: list[str] = []
+
+        flat = _Flat(module, call)
+        results = flat.try_out(tensors, self.notes)
+        is_plain = len(tensors) == len(call[0]) and all(map(torch.is_tensor, call[0]))
+        if (
+            is_plain
+            and not call[1]
+            and _is_tensors(results)
+            and not flat.mutated
+            and not is_exported
+        ):
+            self.module, self.dynamic_shapes = module, dynamic_shapes
+        else:
+            self.module = flat if is_exported else flat.eval()
+            flat.training = False
+            if is_exported and dynamic_shapes is None:
+                self.dynamic_shapes = _dynamic_shapes_of(given)
+            else:
+                self.dynamic_shapes = flat.flattened(dynamic_shapes)
+        self.example = tuple(tensors)
+
+    def run(self, inputs: Arrays, weights: dict[str, Any] | None = None) -> Arrays:
+        tensors = tuple(map(as_tensor, inputs))
+        with torch.no_grad():
+            if weights:
+                result = torch.func.functional_call(self.module, weights, tensors)
+            else:
+                result = self.module(*tensors)
+        return tuple(map(as_array, tree_leaves(result)))
+
+
+class _Flat(torch.nn.Module):  # type: ignore[misc]
+    """Takes the call's tensors in order. Returns the result's, and then each input that changed."""
+
+    def __init__(self, module: Any, call: Any) -> None:
+        super().__init__()
+        self.model = module
+        leaves, structure = tree_flatten(call)
+        places = [n for n, leaf in enumerate(leaves) if torch.is_tensor(leaf)]
+        constants = [None if torch.is_tensor(leaf) else leaf for leaf in leaves]
+        self._call = structure, places, constants
+        self.mutated: list[int] = []
+
+    def forward(self, *tensors: Any) -> tuple[Any, ...]:
+        own = [each.clone() if n in self.mutated else each for n, each in enumerate(tensors)]
+        results = [
+            leaf if torch.is_tensor(leaf) else torch.full((), leaf)
+            for leaf in tree_leaves(self._invoke(own))
+            if _is_value(leaf)
+        ]
+        return (*results, *(own[n] for n in self.mutated))
+
+    def try_out(self, tensors: list[Any], notes: list[str]) -> Any:
+        """Run once, to learn which inputs change and which results are no values."""
+        copies = [each.clone() for each in tensors]
+        versions = [each._version for each in copies]  # noqa: SLF001
+        # A buffer that the module updates must be as it was when the module is exported.
+        buffers = [(buffer, buffer.clone()) for buffer in self.model.buffers()]
+        with torch.no_grad():
+            result = self._invoke(copies)
+            for buffer, before in buffers:
+                buffer.copy_(before)
+        self.mutated = [n for n, each in enumerate(copies) if each._version != versions[n]]  # noqa: SLF001
+        if self.mutated:
+            which = ", ".join(map(str, self.mutated))
+            notes.append(f"the module changes input {which}, whose new value is a last output")
+        leaves = [leaf for leaf in tree_leaves(result) if leaf is not None]
+        if others := {type(leaf).__name__ for leaf in leaves if not _is_value(leaf)}:
+            notes.append(
+                f"the module's {', '.join(sorted(others))} output is no tensor, and is left out"
+            )
+        if not self.mutated and not any(map(_is_value, leaves)):
+            raise KitError("The module returns no tensor. Wrap it in one that does.")
+        return result
+
+    def flattened(self, dynamic_shapes: Any) -> Any:
+        """`dynamic_shapes` as torch.export takes it for the module, restated for this wrapper."""
+        if dynamic_shapes is None:
+            return None
+        structure, places, constants = self._call
+        arguments, keywords = structure.unflatten(constants)
+        names = [
+            *list(inspect.signature(self.model.forward).parameters)[: len(arguments)],
+            *keywords,
+        ]
+        if isinstance(dynamic_shapes, Mapping):
+            if unknown := dynamic_shapes.keys() - set(names):
+                raise KitError(f"dynamic_shapes names {min(unknown)!r}. Use the inputs: {names}.")
+            dynamic_shapes = [dynamic_shapes.get(name) for name in names]
+        shapes: list[Any] = []
+        for value, shape in zip([*arguments, *keywords.values()], dynamic_shapes, strict=True):
+            inner = tree_structure(value)
+            shapes += [None] * inner.num_leaves if shape is None else inner.flatten_up_to(shape)
+        return (tuple(shapes[place] for place in places),)
+
+    def _invoke(self, tensors: list[Any]) -> Any:
+        structure, places, constants = self._call
+        leaves = list(constants)
+        for place, tensor in zip(places, tensors, strict=True):
+            leaves[place] = tensor
+        arguments, keywords = structure.unflatten(leaves)
+        return self.model(*arguments, **keywords)
+
+
+def as_tensor(array: Array) -> Any:
+    if is_numpy_native(array.dtype):
+        return torch.from_numpy(array.copy())
+    return torch.from_numpy(array.astype("float32")).to(getattr(torch, array.dtype.name))
+
+
+def _own_tensor(leaf: Any) -> Any:
+    return as_tensor(as_array(leaf)) if hasattr(leaf, "shape") else leaf
+
+
+def _is_value(leaf: Any) -> bool:
+    return torch.is_tensor(leaf) or isinstance(leaf, int | float | torch.SymInt | torch.SymFloat)
+
+
+def _is_tensors(result: Any) -> bool:
+    return all(map(torch.is_tensor, result if type(result) in (tuple, list) else [result]))
+
+
+def _takes_keywords(module: Any, keywords: Mapping[str, Any]) -> bool:
+    """Otherwise the mapping is the module's one argument."""
+    try:
+        inspect.signature(module.forward).bind(**keywords)
+    except TypeError:
+        return False
+    return True
+
+
+def _copy_of(module: Any) -> Any:
+    """deepcopy refuses a computed tensor, such as the weight that weight_norm keeps."""
+    values = (value for part in module.modules() for value in vars(part).values())
+    computed = [value for value in values if torch.is_tensor(value) and not value.is_leaf]
+    return copy.deepcopy(module, {id(value): value.detach().clone() for value in computed})
+
+
+def _dynamic_shapes_of(exported: Any) -> Any:
+    names = exported.graph_signature.user_inputs
+    values = [node.meta.get("val") for node in exported.graph.nodes if node.name in names]
+    shapes = tuple(
+        {
+            axis: torch.export.Dim.AUTO
+            for axis, size in enumerate(value.shape)
+            if not isinstance(size, int)
+        }
+        for value in values
+        if torch.is_tensor(value)
+    )
+    return (shapes,) if any(shapes) else None
