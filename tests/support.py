@@ -14,6 +14,7 @@ import kit
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
+REPORTS = Path(__file__).parent / "reports"
 ADD = """
 func.func @main(%a: tensor<4xf32>, %b: tensor<4xf32>) -> tensor<4xf32> {
   %sum = arith.addf %a, %b : tensor<4xf32>

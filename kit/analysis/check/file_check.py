@@ -22,7 +22,7 @@ def require_match(program: Program, printed: str, job: Job) -> None:
     patterns, output = job.folder / "checks.txt", job.folder / PRINTED
     patterns.write_bytes(program.source)
     output.write_text(printed)
-    flags: list[str | Path] = [*arguments, "--dump-input=never", "--input-file", output]
+    flags: list[str | Path] = [*arguments, "--input-file", output]
     finished = job.execute("FileCheck", [sys.executable, "-P", "-m", "filecheck", *flags, patterns])
     job.record(["filecheck", *arguments, "--input-file", output, program.filename])
     if finished.ok:

@@ -82,10 +82,10 @@ class IreeBuild(
                 job.log = ""
                 continue
             job.note(f"this IR is from the middle of a compilation, and was finished {way}")
-            module.why_unreliable = unfinished.why_result_is_unreliable(program.text)
+            module.why_unreliable = unfinished.why_result_is_unreliable(program.text, way)
             return module
         first, job.commands, job.log = failures[0]
-        if why := unfinished.why_failure_is_unreliable(program.text):
+        if why := unfinished.why_failure_is_unreliable(program.text, job.log):
             raise Untested(f"iree-compile cannot take up this IR, since {why}: {first}")
         raise first
 

@@ -17,6 +17,7 @@ _TOOL = re.compile(
     r"(?:\.exe)?"
 )
 _ANY_TOOL = re.compile(r"iree-[a-z-]+")
+_PROGRAM_NAME = re.compile(r"[a-z./~][\w./~+-]*")  # a line of output seldom starts so
 _SOURCE = re.compile(r"-|.*\.(?:mlir|mlirbc|txt)")
 _HOLDS_FLAGS = re.compile(r"flag|arg|opt|param|extra|target|backend|device|[@*(`]", re.I)
 # What to print and where to stop are the kit's to decide.
@@ -70,6 +71,12 @@ def parse_command(
 
 def calls_in(text: str) -> list[Call]:
     return [call for words in split_commands(text) if (call := _call_in(words))]
+
+
+def other_programs_in(text: str) -> list[str]:
+    """The first word of each command that calls none of IREE's tools."""
+    names = (words[0] for words in split_commands(text) if not _call_in(words))
+    return list(dict.fromkeys(name for name in names if _PROGRAM_NAME.fullmatch(name)))
 
 
 def is_kits_own(name: str) -> bool:

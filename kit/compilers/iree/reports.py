@@ -12,6 +12,12 @@ _COMMAND = re.compile(
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:\$ +)?(?:export +)?[A-Z_]+=(?:"[^"]*"|'[^']*'|\([^)]*\)|\S*)[ \t]*$""", re.M
 )
+# Prose and output stand beside commands, so only a prompt or a well-known name tells another.
+_OTHER_COMMAND = re.compile(
+    rf"^[ \t]*(?:\$ +|(?=(?:python3?|pip3?|uv|git|cmake|ninja|wget|curl|unzip|tar|sed|cp|mv|bash)"
+    rf" |\./|[a-z]+(?:-[a-z]+)+ -))(?!.*{_TOOL})([\w./-]+)(?: |$)",
+    re.M,
+)
 _CRASHED_COMMAND = re.compile(rf"Program arguments: ({_TOOL} .*)")
 _RUN_LINE = re.compile(r"^[ \t]*//[ \t]*RUN:(.*)", re.M)
 _COMMENT = re.compile(r"^[ \t]*//(.*)", re.M)
@@ -33,7 +39,8 @@ def _typed_commands(text: str) -> str:
     if not (commands := list(_COMMAND.finditer(text))):
         return ""
     in_order = sorted([*commands, *_ASSIGNMENT.finditer(text)], key=lambda found: found.start())
-    return "\n".join(found[0].strip() for found in in_order)
+    others = [found[1] for found in _OTHER_COMMAND.finditer(text)]  # by name, for a note
+    return "\n".join([*(found[0].strip() for found in in_order), *others])
 
 
 def _run_lines(source: str) -> str:

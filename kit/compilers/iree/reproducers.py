@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kit.compilers.iree.commands import Call, calls_in, flags_and_operands, is_kits_own
+from kit.compilers.iree.commands import (
+    Call,
+    calls_in,
+    flags_and_operands,
+    is_kits_own,
+    other_programs_in,
+)
 from kit.compilers.iree.flags import flag_name, flag_values
 from kit.compilers.iree.run_commands import read_run
 from kit.compilers.protocol import Reproducer
@@ -46,6 +52,8 @@ def read_reproducer(text: str, folders: Sequence[Path], anywhere: bool) -> Repro
     notes = list(found.notes)
     if ignored := [call.tool for call in (*calls, *later)]:
         notes.append(f"only the first commands were used, and not the later {', '.join(ignored)}")
+    if others := other_programs_in(text):
+        notes.append(f"the commands that start with {', '.join(others)} were not run")
     if importer and (opset := _flags_of(importer).get("opset-version", "")).isdecimal():
         found = replace(found, opset=int(opset))
     test = _output_test(compiler, runner, matcher, "2>&1" in text, notes)

@@ -12,8 +12,14 @@ from kit.execution.job import Job
 
 _DEVICE = "#hal.device.target<"
 _LOWERED = re.compile(r"!stream\.resource<|!hal\.command_buffer|^ *vm\.module ", re.M)
-_IN_CODE_GENERATION = re.compile(r"translation_info|\bvm\.func\b|\bllvm\.func\b")
-_AFTER_STREAMS = re.compile(r"\bstream\.cmd\.")
+_INFERRING_SHAPES = re.compile(r"torch\.(?:shape|dtype)\.calculate|@__torch_mlir_\w+_fn")
+_HAS_KERNELS = re.compile(r"^ *hal\.executable ", re.M)
+_KERNEL_IS_TILED = re.compile(
+    r"\bscf\.forall\b|workgroup\.id|\b(?:memref|vector)<|\b(?:vm|llvm)\.func"
+)
+_DEVICES_ARE_SET_UP = "hal.devices.get"
+_FAILED_IN_CODE_GENERATION = "failed to run translation of source executable"
+_FROM_THE_VM = "from the VM"
 
 
 def is_unfinished(ir: str, flags: Sequence[str]) -> bool:
@@ -21,7 +27,7 @@ def is_unfinished(ir: str, flags: Sequence[str]) -> bool:
     if {"compile-from", "compile-mode"} & set(map(flag_name, flags)):
         return False
     is_wrapped = "iree.abi.stub" in ir
-    return bool(is_wrapped or _LOWERED.search(ir))
+    return bool(is_wrapped or _LOWERED.search(ir) or _INFERRING_SHAPES.search(ir))
 
 
 def backend_of_devices(ir: str) -> str | None:
@@ -45,17 +51,30 @@ def ways_to_finish(ir: str, job: Job) -> dict[str, Resumption]:
     if not _LOWERED.search(ir):
         return {"from the start": Resumption("mlir", ir)}
     ways = resuming.resumptions(ir, None, retarget=False)
+    if _DEVICES_ARE_SET_UP in ir and _FROM_THE_VM in ways:
+        ways = {_FROM_THE_VM: ways[_FROM_THE_VM], **ways}
     # Its types are final, so the values that it is run on must not be demoted either.
     kept = "--iree-input-demote-f64-to-f32=false"
     return {way: Resumption("mlir", each.ir, (*each.flags, kept)) for way, each in ways.items()}
 
 
-def why_failure_is_unreliable(ir: str) -> str | None:
+def why_failure_is_unreliable(ir: str, log: str) -> str | None:
     """iree-compile promises to take up IR only between two phases."""
+    if _INFERRING_SHAPES.search(ir):
+        return "it is inside the torch front end's inference of shapes"
+    if _DEVICES_ARE_SET_UP in ir and "hal.executable.variant" in ir:
+        return "it is inside the HAL phase"
+    if _HAS_KERNELS.search(ir):
+        return "it is inside code generation" if _KERNEL_IS_TILED.search(ir) else None
+    if _FAILED_IN_CODE_GENERATION in log:
+        return None
     if why := resuming.why_unfinishable("", ir):
         return why.replace("the passes leave", "it has").replace("the passes stop", "it is")
     return None
 
 
-def why_result_is_unreliable(ir: str) -> str | None:
+def why_result_is_unreliable(ir: str, way: str) -> str | None:
+    """Run a second time, the HAL phase queries the devices before they exist."""
+    if _DEVICES_ARE_SET_UP in ir and way != _FROM_THE_VM:
+        return "may come of taking up IR inside the HAL phase; use an earlier or a later dump"
     return None
