@@ -161,7 +161,7 @@ def test_ir_from_the_middle_of_the_pipeline(phase, tmp_path):
 def test_a_dump_that_cannot_be_taken_up_is_no_bug(name):
     model = onnx_text("m (float[4,6] x, float[6,5] w) => (float[4,5] y) { y = MatMul(x, w) }")
     snapshot = next(each for each in kit.trace(kit.Program.from_onnx(model)) if each.name == name)
-    outcome = kit.check(kit.Program.from_mlir(snapshot.text))
+    outcome = kit.check(kit.Program.from_mlir(snapshot.text, inputs=["4x6xf32=1", "6x5xf32=2"]))
     assert outcome.verdict == "untested" and "inside the" in outcome.message
 
 

@@ -25,8 +25,11 @@ def tested(bug: Bug, cases: Sequence[Case], proved_pass: ProvedPass) -> list[Res
 
 
 def best_first(found: Sequence[Resemblance]) -> list[Resemblance]:
-    """Of two cases of one bug, the smaller is the better to read."""
-    return sorted(found, key=lambda each: (-len(each.evidence), each.case.source().stat().st_size))
+    """Of two cases of one report only the smaller is kept, since it is the better to read."""
+    by_report: dict[str, Resemblance] = {}
+    for each in sorted(found, key=lambda each: each.case.source().stat().st_size):
+        by_report.setdefault(each.case.links.get("report") or each.case.name, each)
+    return sorted(by_report.values(), key=lambda each: -len(each.evidence))
 
 
 def with_pass(found: Resemblance, proved: str | None) -> Resemblance | None:

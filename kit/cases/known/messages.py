@@ -17,6 +17,7 @@ def generalised(text: str) -> str:
         text = shorter
     text = re.sub(r"\S+:\d+(?::\d+)?:?|0x[0-9a-f]+|\[[^\[\]\n]*\]", "", text)
     text = re.sub(r"([%@])[\w$.-]+", r"\1", text)
+    text = re.sub(r"\b\d{20}\b", "NEGATIVE", text)  # no size is that large: it wrapped around
     text = re.sub(r"(?<![A-Za-z_\d])-?\d+", "N", text)
     return " ".join(re.sub(r"(?m)^[ \t]*>+ ", "", text).split())
 
@@ -39,7 +40,7 @@ def evidence_in(text: str, case: Case) -> list[str]:
         return []
     if len(signature) < LEAST_TELLING_CHARACTERS and not case.log_has:
         return []
-    return [f"the same message: {signature}", *(f"the log has {word}" for word in case.log_has)]
+    return [f"the same message: {signature}", *(f"the log has {words}" for words in case.log_has)]
 
 
 def says_the_rest(text: str, case: Case) -> bool:

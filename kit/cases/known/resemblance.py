@@ -17,6 +17,7 @@ _LAYERS_OF_ONE_BACKEND = ("cpu-codegen", "gpu-codegen", "vm")
 _COMPUTES_NOTHING = re.compile(r"(?:.*\.)?(?:constant|const|identity|empty|dim|literal)", re.I)
 _IMPORTED = re.compile(r"^onnx\.")  # ONNX's ops keep their names in the torch dialect
 SHOWN_FEATURES = 4
+OPS_IN_A_REDUCED_CASE = 8  # most ops of a larger reproducer have no part in its bug
 
 
 @dataclass(frozen=True)
@@ -65,22 +66,32 @@ def resemblance(symptoms: Symptoms, case: Case) -> Resemblance | None:
     if case.layer in _LAYERS_OF_ONE_BACKEND and outcome.backend != case.options()["backend"]:
         return None
     if outcome.verdict != Verdict.WRONG:
-        if not (signature := signature_in(symptoms.text, case)):
-            return None
-        if features := _needed_features(symptoms, case):
-            said = [f"the same message: {signature}", _has(features)]
-        else:
-            said = evidence_in(symptoms.text, case)
-        return Resemblance(case, (*said, *release), True) if said else None
+        return _same_complaint(symptoms, case, release)
 
     is_same_kind = not case.signatures or outcome.signature in case.signatures
     if not is_same_kind or not says_the_rest(symptoms.text, case):
         return None
     if not (features := _needed_features(symptoms, case)):
         return None
-    others = symptoms.ops - ops_of(case.program()) - {each.split()[0] for each in features}
+    own = ops_of(case.program())
+    explained = own if len(own) <= OPS_IN_A_REDUCED_CASE else set()
+    others = symptoms.ops - explained - {each.split()[0] for each in features}
     alone = "" if others else ", and no op that the case lacks"
     return Resemblance(case, (f"a wrong result; {_has(features)}{alone}", *release), not others)
+
+
+def _same_complaint(symptoms: Symptoms, case: Case, release: list[str]) -> Resemblance | None:
+    signature = signature_in(symptoms.text, case)
+    if not signature or not says_the_rest(symptoms.text, case):
+        return None
+    if features := _needed_features(symptoms, case):
+        return Resemblance(case, (f"the same message: {signature}", _has(features), *release), True)
+    if not (said := evidence_in(symptoms.text, case)):
+        return None
+    # In another format the same ops have other names, so their absence says nothing.
+    program, own = symptoms.program, case.program()
+    lacks_its_ops = program is not None and program.format == own.format and bool(ops_of(own))
+    return Resemblance(case, (*said, *release), not lacks_its_ops)
 
 
 def ops_of(program: Program) -> set[str]:

@@ -101,7 +101,11 @@ def _of_message(message: str, cases: Sequence[Case]) -> Matches:
         raise KitError("The message is empty. Paste what the compiler printed.")
     text = generalised(message)
     found = [Resemblance(case, tuple(evidence_in(text, case)), True) for case in cases]
-    return Matches(each.as_match() for each in best_first([f for f in found if f.evidence]))
+    found = best_first([each for each in found if each.evidence])
+    if len(found) > 1:
+        doubt = f"{len(found)} cases have this message; give the program to tell them apart"
+        found = [each.with_evidence(doubt) for each in found]
+    return Matches(each.as_match() for each in found)
 
 
 @functools.cache

@@ -22,6 +22,10 @@ def export(module: Any, example: tuple[Any, ...], dynamic_shapes: Any) -> bytes:
             # It decomposes by way of an in-place op, which must go in the same step.
             unknown.add("_native_batch_norm_legit")
         more = get_decompositions([getattr(torch.ops.aten, name) for name in unknown])
+        # An op that PyTorch itself defines by other ops, such as _weight_norm, is only in this one.
+        defaults = torch.export.default_decompositions() if unknown else {}
+        named = (op for op in defaults if op.overloadpacket.__name__ in unknown)
+        more = {**{op: defaults[op] for op in named}, **more}
         if more.keys() <= table.keys():
             return text.encode()
         table.update(more)

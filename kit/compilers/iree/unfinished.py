@@ -17,7 +17,7 @@ _HAS_KERNELS = re.compile(r"^ *hal\.executable ", re.M)
 _KERNEL_IS_TILED = re.compile(
     r"\bscf\.forall\b|workgroup\.id|\b(?:memref|vector)<|\b(?:vm|llvm)\.func"
 )
-_DEVICES_ARE_SET_UP = "hal.devices.get"
+_DEVICES_ARE_SET_UP = "hal.devices.count"
 _FAILED_IN_CODE_GENERATION = "failed to run translation of source executable"
 _FROM_THE_VM = "from the VM"
 
