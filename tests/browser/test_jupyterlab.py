@@ -170,6 +170,8 @@ def try_atlas(widget):
         widget.get_by_label("Layer", exact=True).select_option(label="vm")
     expect(rows).to_have_count(sum(case.layer == "vm" for case in kit.list_cases()))
     widget.get_by_role("tab", name="Explore a case").click()
+    widget.get_by_label("Case", exact=True).select_option(index=0)  # the lesson has picked one
+    expect(widget.get_by_label("Release")).to_have_count(0)
     case = kit.Case("vmvx-sub-fold")
     with answering(widget):
         widget.get_by_label("Case", exact=True).select_option(label=f"{case.name}: {case.title}")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import ml_dtypes
 import numpy as np
 import onnx
@@ -55,6 +57,23 @@ def test_a_correct_model_is_right_in_every_precision(dtype):
     outcome = kit.check(program)
     assert outcome.verdict == "ok", outcome
     assert ("compiled again in f64" in str(outcome.notes)) == (dtype == torch.float64)
+
+
+def test_inputs_that_came_from_a_narrower_type_are_rounded_too():
+    torch.manual_seed(1)
+    arguments = [torch.randn(shape).bfloat16().float() for shape in ((16, 512), (512, 64), (64, 8))]
+    assert kit.check(kit.Program.from_torch(Products(), arguments, via="mlir")).verdict == "ok"
+
+
+def test_an_exact_tie_in_pytorch_has_one_right_answer():
+    class Rounds(torch.nn.Module):
+        def forward(self, x):
+            return torch.round(x * 2)
+
+    program = kit.Program.from_torch(Rounds(), (torch.tensor([0.25, 1.25, 2.0]),), via="mlir")
+    assert kit.check(program).verdict == "ok"
+    rounded_up = replace(program, expected=(np.array([1, 3, 4], "f"),))
+    assert kit.check(rounded_up).verdict == "wrong"
 
 
 def test_f64_that_runs_in_neither_precision_is_not_blamed():

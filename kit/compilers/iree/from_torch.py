@@ -21,6 +21,9 @@ def export(module: Any, example: tuple[Any, ...], dynamic_shapes: Any) -> bytes:
         if any("batch_norm" in name for name in unknown):
             # It decomposes by way of an in-place op, which must go in the same step.
             unknown.add("_native_batch_norm_legit")
+        if "_weight_norm" in unknown:
+            # It decomposes by way of an op that the compiler knows, and gives the wrong type.
+            unknown.add("_weight_norm_interface")
         more = get_decompositions([getattr(torch.ops.aten, name) for name in unknown])
         # An op that PyTorch itself defines by other ops, such as _weight_norm, is only in this one.
         defaults = torch.export.default_decompositions() if unknown else {}

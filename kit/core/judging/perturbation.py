@@ -52,15 +52,17 @@ def estimate_rounding(
     known = [np.zeros(widen(output).shape) for output in outputs]
     for index, dataflow in enumerate(dataflows):
         is_known = in_framework is not None and in_framework[index].shape == known[index].shape
-        if in_framework is not None and is_known:
+        disturbed_type = narrowest(*(inputs[position].dtype for position in dataflow.inputs))
+        has_float_input = disturbed_type is not None
+        # The framework's trials broke exact ties too, which have one right answer.
+        if in_framework is not None and is_known and not (dataflow.jumps and has_float_input):
             known[index] = in_framework[index]
         if dataflow.precision is None:
             continue
         deviation = relative_deviation(dataflow.precision, dataflow.terms, is_function=True)
-        disturbed_type = narrowest(*(inputs[position].dtype for position in dataflow.inputs))
         if is_known and not dataflow.jumps and disturbed_type in (None, dataflow.precision):
             known[index] = known[index] * max(1, deviation / last_bit_deviation(dataflow.precision))
-        elif disturbed_type is not None:
+        elif has_float_input:
             groups[deviation, dataflow.jumps].append(index)
 
     scatters = [Scatter(output) for output in outputs]
@@ -97,7 +99,9 @@ def disturb(
             continue
         error = deviation * random.standard_normal(array.shape)
         if keep_ties and array.dtype.kind != "c":
-            error = np.where(is_round_number(array, array.dtype), 0, error)
+            # Any f32 fits in half of an f64's bits, and is no round number for that.
+            dtype = np.dtype("float32") if array.dtype == np.float64 else array.dtype
+            error = np.where(is_round_number(array, dtype), 0, error)
         wide = array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
         with np.errstate(all="ignore"):
             moved = np.asarray(wide * (1 + error)).astype(array.dtype)

@@ -79,7 +79,7 @@ def _rounding_error(call: Call, outputs: Arrays) -> Arrays:
 def _in_the_last_bit(array: Array, seed: int) -> Array:
     if not is_inexact(array.dtype):
         return array
-    return disturb((array,), [0], last_bit_deviation(array.dtype), seed, keep_ties=True)[0]
+    return disturb((array,), [0], last_bit_deviation(array.dtype), seed)[0]
 
 
 @contextlib.contextmanager
