@@ -1,0 +1,46 @@
+"""The texts that the lesson on pasted reports starts from."""
+
+TAIL_SUMS = """\
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %sums = "stablehlo.reduce_window"(%x, %zero) ({
+  ^bb0(%a: tensor<i32>, %b: tensor<i32>):
+    %sum = stablehlo.add %a, %b : tensor<i32>
+    stablehlo.return %sum : tensor<i32>
+  }) {padding = dense<[[0, 3]]> : tensor<1x2xi64>,
+      window_dimensions = array<i64: 4>,
+      window_strides = array<i64: 1>,
+      base_dilations = array<i64: 1>,
+      window_dilations = array<i64: 1>}
+    : (tensor<4xi32>, tensor<i32>) -> tensor<4xi32>"""
+
+ISSUE = f"""\
+### What happened?
+
+`jax.lax.cumsum(x, reverse=True)` gives wrong numbers.
+
+```mlir
+func.func @tail_sums(%x: tensor<4xi32>) -> tensor<4xi32> {{
+{TAIL_SUMS}
+  return %sums : tensor<4xi32>
+}}
+```
+
+### Steps to reproduce your issue
+
+```sh
+$ iree-compile --iree-hal-target-backends=llvm-cpu \\
+    --mlir-print-ir-after-all sums.mlir -o sums.vmfb
+$ iree-run-module --module=sums.vmfb --function=tail_sums \\
+    --input="4xi32=1 2 3 4" --expected_output="4xi32=10 9 7 4"
+```
+"""
+
+SELF_CHECKING_TEST = f"""\
+func.func @tail_sums() {{
+  %x = util.unfoldable_constant dense<[1, 2, 3, 4]> : tensor<4xi32>
+{TAIL_SUMS}
+  check.expect_eq_const(%sums, dense<[10, 9, 7, 4]> : tensor<4xi32>)
+    : tensor<4xi32>
+  return
+}}
+"""
