@@ -61,8 +61,7 @@ def resized(case: kit.Case, inputs: Arrays) -> Iterator[kit.Program]:
             arrays = [np.resize(a, [new if n == old else n for n in a.shape]) for a in inputs]
             try:
                 if form == "onnx":
-                    model = onnx.parser.parse_model(changed)
-                    onnx.checker.check_model(model, full_check=True)
+                    model = _with_outputs_inferred(onnx.parser.parse_model(changed))
                     yield kit.Program.from_onnx(model, inputs=arrays)
                 else:
                     read = kit.Program.from_mlir if form == "mlir" else kit.Program.from_relax
@@ -93,6 +92,18 @@ def buried(program: kit.Program, inputs: Arrays, expected: Arrays) -> Iterator[k
         text = re.sub(r"def main\((.*)\):", head, program.text)
         text = text.replace("return y", "return y, R.negative(R.abs(side * side + side))")
         yield kit.Program.from_relax(text, inputs=[*inputs, side], expected=more)
+
+
+def _with_outputs_inferred(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Raises if the model is invalid."""
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except onnx.shape_inference.InferenceError:
+        for output in model.graph.output:
+            output.type.tensor_type.ClearField("shape")
+        model = onnx.shape_inference.infer_shapes(model, strict_mode=True)
+        onnx.checker.check_model(model, full_check=True)
+    return model
 
 
 def _in_a_network(model: onnx.ModelProto, surrounded: bool) -> onnx.ModelProto:

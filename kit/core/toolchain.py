@@ -76,7 +76,7 @@ def parse_toolchains(
             )
         first, last = (found[-1] if end == NIGHTLY else end for end in (first, last))
     if not dots:
-        return [Toolchain(compiler, _release(build, known, name))]
+        return [Toolchain(compiler, _release(first, known, name))]
     low = _release(first, known, name) if first else known[0]
     high = _release(last, known, name) if last else known[-1]
     if Version(low) > Version(high):

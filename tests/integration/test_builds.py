@@ -43,7 +43,7 @@ def kit_with_wheels(tmp_path_factory):
     links = (f'<a href="wheels/{path.name}">{path.name}</a>' for path in folder.glob("wheels/*"))
     (folder / "page.html").write_text("\n".join(links))
     (folder / "model.mlir").write_text(SUB_FOLD)
-    program = ["model.mlir", "--backend", "vmvx", "--expect", "4xf32=-1"]
+    program = ["model.mlir", "--backend", "vmvx", "--input", "4xf32=1", "--expect", "4xf32=-1"]
     place = {"cwd": folder, "KIT_TOOLCHAIN_DIR": folder / "toolchains"}
     return lambda verb, *arguments: cli_json(verb, *program, *arguments, **place)
 

@@ -27,7 +27,8 @@ def test_the_sibling_is_a_bad_store_in_the_pass_that_its_case_names():
     assert into_indices.findall("\n".join(line for d in diffs for line in d.added)) == ["2"]
 
 
-def test_the_notebooks_toggles_change_the_verdict():
+def test_the_notebooks_toggles_change_the_verdict(monkeypatch):
+    monkeypatch.syspath_prepend(NOTEBOOKS)
     cells = nbformat.read(NOTEBOOKS / "04-one-hot.ipynb", 4).cells
     sources = [cell.source for cell in cells if cell.cell_type == "code"]
     names = {"BAD": "iree@3.5.0", "DYNAMIC": {"tokens": (0,), "nothing": ()}}

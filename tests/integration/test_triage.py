@@ -130,7 +130,8 @@ def test_the_script_judges_as_the_check_does_and_has_the_files_that_flags_name(t
         execute=False,
         interesting=lambda outcome: outcome.verdict == "wrong" and "flags" in outcome.options,
     )
-    assert kit.Case(result.folder).options()["flags"] == [flags[0].replace(f"{tmp_path}/", "")]
+    assert "library=spec.mlir@entry" in (result.folder / "case.toml").read_text()
+    assert f"={result.folder}/spec.mlir@entry" in kit.Case(result.folder).options()["flags"][0]
     assert (result.folder / "spec.mlir").read_text() == spec.read_text()
     spec.unlink()
     assert run_script(result.folder, "iree@3.14.0").returncode == 1
