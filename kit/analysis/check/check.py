@@ -4,7 +4,6 @@ A program flows one way: prepare its values, compile, run, compare.
 """
 
 import time
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -14,7 +13,7 @@ from kit.analysis.check import caching, file_check
 from kit.analysis.check.advice import advice, leading_with_unused_values
 from kit.analysis.check.compile import compile_program, note_unused_options
 from kit.analysis.check.judging import RunJudge
-from kit.analysis.check.parts import parts_of
+from kit.analysis.check.parts import most_telling, parts_of
 from kit.analysis.check.preparing import Call, prepare_call
 from kit.analysis.check.reference import reference_for
 from kit.analysis.request import as_requested
@@ -66,7 +65,7 @@ def run_check(program: Program, setup: Setup) -> Outcome:
         outcomes.append(outcome)
         if outcome.verdict.failed:
             break
-    outcome = _most_telling(parts, outcomes)
+    outcome = most_telling(parts, outcomes)
     outcome = replace(outcome, seconds=round(time.monotonic() - started, 3))
     if key:
         caching.save_outcome(key, outcome)
@@ -82,26 +81,6 @@ def _check_each(parts: list[Program], setup: Setup, build: Build) -> Iterator[Ou
                 steps = _Check(part, setup, build, job, module)
                 yield steps.result()
                 module = steps.module
-
-
-def _most_telling(parts: list[Program], outcomes: list[Outcome]) -> Outcome:
-    """The failure if there is one, and otherwise the part of which least is known."""
-    if len(parts) == 1:
-        return outcomes[0]
-    order = [Verdict.OK, Verdict.COMPILED, Verdict.UNTESTED]
-    ranks = [order.index(o.verdict) if o.verdict in order else len(order) for o in outcomes]
-    place = ranks.index(max(ranks))
-    outcome = outcomes[place]
-    counts = Counter(each.verdict for each in outcomes)
-    tally = [f"{count} {verdict}" for verdict, count in counts.items()]
-    if unchecked := len(parts) - len(outcomes):
-        tally.append(f"{unchecked} after that not checked")
-    notes = dict.fromkeys(note for each in (outcome, *outcomes) for note in each.notes)
-    return replace(
-        outcome,
-        message=outcome.message and f"in {parts[place].label}: {outcome.message}",
-        notes=(*notes, f"the file has {len(parts)} tests: {', '.join(tally)}"),
-    )
 
 
 def blank_outcome(setup: Setup, verdict: Verdict = Verdict.OK, message: str = "") -> Outcome:

@@ -1,13 +1,15 @@
 """A file may hold several tests: lit's split inputs, or functions that check their own results."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 from kit.compilers.capabilities import SelfChecking
 from kit.compilers.protocol import Build
-from kit.core.errors import Failure, KitError
+from kit.core.errors import Failure, KitError, Verdict
 from kit.core.lit import split_inputs
 from kit.core.options import Options
+from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.execution.job import Job
 
@@ -41,6 +43,26 @@ def only_piece(program: Program) -> Program:
     if len(pieces := pieces_of(program)) > 1:
         raise KitError(f"The file has {len(pieces)} split inputs. Choose one with --function.")
     return pieces[0]
+
+
+def most_telling(parts: list[Program], outcomes: list[Outcome]) -> Outcome:
+    """The failure if there is one, and otherwise the part of which least is known."""
+    if len(parts) == 1:
+        return outcomes[0]
+    order = [Verdict.OK, Verdict.COMPILED, Verdict.UNTESTED]
+    ranks = [order.index(o.verdict) if o.verdict in order else len(order) for o in outcomes]
+    place = ranks.index(max(ranks))
+    outcome = outcomes[place]
+    counts = Counter(each.verdict for each in outcomes)
+    tally = [f"{count} {verdict}" for verdict, count in counts.items()]
+    if unchecked := len(parts) - len(outcomes):
+        tally.append(f"{unchecked} after that not checked")
+    notes = dict.fromkeys(note for each in (outcome, *outcomes) for note in each.notes)
+    return replace(
+        outcome,
+        message=outcome.message and f"in {parts[place].label}: {outcome.message}",
+        notes=(*notes, f"the file has {len(parts)} tests: {', '.join(tally)}"),
+    )
 
 
 def _tests_in(program: Program, build: Build, options: Options) -> list[Program]:
