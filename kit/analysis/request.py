@@ -27,6 +27,7 @@ def as_requested(
     found = commands_with(program)
     given = options.pop("command", None)
     folders = [*([program.context.folder] if program.context else []), Path()]
+    filename = program.context.filename if program.context else ""
     program = replace(program, context=None)
     if given is not None:
         if found:
@@ -42,6 +43,8 @@ def as_requested(
 
     if reproducer:
         program = _completed(program, reproducer)
+        if program.output_test:
+            program = replace(program, output_test=replace(program.output_test, filename=filename))
         if reproducer.compile_command:
             options["command"] = reproducer.compile_command
     if backend is None and not options.get("flags"):

@@ -17,6 +17,7 @@ class OutputTest:
     # FileCheck's own. None if the tool itself verifies its diagnostics, and there is no more to it.
     arguments: tuple[str, ...] | None = ()
     with_stderr: bool = False
+    filename: str = ""  # the test's own, since a compiler may name symbols after it
 
 
 def split_inputs(source: bytes) -> dict[str, bytes]:

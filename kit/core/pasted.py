@@ -30,6 +30,7 @@ class Context:
 
     text: str  # the rest of the report
     folder: Path  # where the files that it names are
+    filename: str = ""  # empty for text that was not read from a file
 
 
 @dataclass(frozen=True)

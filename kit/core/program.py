@@ -80,7 +80,7 @@ class Program(Displayable):
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
         """Read ONNX, MLIR or Relax (.py, .relax), alone or in the text of an issue."""
         path = Path(path).expanduser()
-        return cls._with_context(*read_source(path), path.parent).replace(**options)
+        return cls._with_context(*read_source(path), path.parent, path.name).replace(**options)
 
     @classmethod
     def from_mlir(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
@@ -125,8 +125,10 @@ class Program(Displayable):
         return cls._with_context(format_name, source, pasted, Path())
 
     @classmethod
-    def _with_context(cls, format_name: str, source: bytes, pasted: Pasted, folder: Path) -> Self:
-        context = Context(pasted.rest, folder.absolute())
+    def _with_context(
+        cls, format_name: str, source: bytes, pasted: Pasted, folder: Path, filename: str = ""
+    ) -> Self:
+        context = Context(pasted.rest, folder.absolute(), filename)
         return cls(format_name, source, notes=pasted.notes, context=context)
 
     def replace(self, **options: Unpack[ProgramOptions]) -> Self:

@@ -85,3 +85,22 @@ def test_split_inputs_are_compiled_apart():
     parts = [self_checking("main", "addf", [2.0, 4.0]), self_checking("main", "mulf", [2.0, 4.0])]
     outcome = check(run + "\n// -----\n".join(parts))
     assert outcome.verdict == "wrong" and outcome.message.startswith("in part 2")
+
+
+def test_a_test_keeps_its_files_name_and_its_folder(tmp_path):
+    """IREE names a linked executable after the source file."""
+    test = tmp_path / "smoke.mlir"
+    run = "// RUN: iree-compile --iree-hal-target-backends=vmvx --compile-to=hal %s | FileCheck %s"
+    body = self_checking("a", "addf", [2.0, 4.0]) + self_checking("b", "mulf", [1.0, 4.0])
+    test.write_text(f"{run}\n// CHECK: @smoke_linked\n{body}")
+    assert kit.check(kit.Program.load(test)).verdict == "ok"
+
+    patterns = "--iree-preprocessing-apply-pdl-patterns=patterns-file=%p/patterns.mlir"
+    test.write_text(f"// RUN: iree-opt {patterns} %s | FileCheck %s\n// CHECK: @a\n{body}")
+    outcome = kit.check(kit.Program.load(test))
+    assert outcome.verdict == "untested" and f"{tmp_path}/patterns.mlir" in outcome.message
+
+
+def test_a_test_that_only_parses():
+    run = "// RUN: iree-opt --allow-unregistered-dialect %s | FileCheck %s"
+    assert check(f'{run}\n// CHECK: my.op\nmodule {{ "my.op"() : () -> () }}').verdict == "ok"

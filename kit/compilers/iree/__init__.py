@@ -58,7 +58,8 @@ class Iree(Compiler):
     def commands_with(self, program: Program) -> str:
         is_mlir_text = program.format == "mlir" and program.handler.is_text(program.source)
         report = program.context.text if program.context else ""
-        return reports.commands_in(report, program.text if is_mlir_text else "")
+        folder = program.context.folder if program.context else Path()
+        return reports.commands_in(report, program.text if is_mlir_text else "", folder)
 
     def read_reproducer(
         self, text: str, folders: Sequence[Path], anywhere: bool

@@ -28,6 +28,7 @@ from kit.formats.mlir.graph import MlirGraph
 from kit.ir.trace import Snapshot, Trace
 
 _FUNCTION_PROPERTIES = re.compile(r'^  "(?:func|util)\.func"\(\) <(\{.*\})> \(\{', re.M)
+_PLAIN_FILENAME = re.compile(r"\w[\w.-]*\.mlir")
 
 
 class IreeBuild(
@@ -180,7 +181,11 @@ class IreeBuild(
         else:
             pipeline = [pipeline_flag(self.tools, job)] if job.options.passes else []
             flags = [*pipeline, *job.options.flags]
-        mlir, printed = self._stage(program, job), job.folder / PRINTED
+        name = "model.mlir"
+        if _PLAIN_FILENAME.fullmatch(test.filename) and test.filename != name:
+            name = test.filename
+            job.attachments[name] = program.source
+        mlir, printed = self._stage(program, job, name), job.folder / PRINTED
         self._run(test.tool, program, [mlir, *flags, *test.flags, "-o", printed], job)
         return (job.log if test.with_stderr else "") + printed.read_text(errors="replace")
 

@@ -27,7 +27,7 @@ _KITS_OWN = re.compile(
 _TAKES_NO_VALUE = re.compile(
     r"split-input-file|verify-diagnostics|mlir-(?:disable|print-(?!ir-(?:after|before|tree-dir)$)).*"
 )
-_IREE_OPTS_OWN = ("allow-unregistered-dialect", "no-implicit-module")
+IREE_OPTS_OWN = ("allow-unregistered-dialect", "no-implicit-module")
 
 
 class Call(NamedTuple):
@@ -62,7 +62,7 @@ def parse_command(
     if tool == "iree-compile":
         return PastedCommand(_portable(flags, backend, notes), notes)
     names = {flag: flag_name(flag) for flag in flags}
-    raw = [flag for flag in flags if names[flag] in _IREE_OPTS_OWN or is_compile_flag(names[flag])]
+    raw = [flag for flag in flags if names[flag] in IREE_OPTS_OWN or is_compile_flag(names[flag])]
     passes = [_as_pass(flag) for flag in flags if flag not in raw]
     if not passes:
         raise KitError("This iree-opt command names no pass. Add one, or use --mode round-trip.")

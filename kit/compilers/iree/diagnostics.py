@@ -3,7 +3,7 @@
 import re
 import signal
 
-from kit.core.errors import Failure, UnknownOption, Verdict
+from kit.core.errors import Failure, UnknownOption, Untested, Verdict
 from kit.execution.process import Finished
 
 _UNKNOWN_OPTION = re.compile(
@@ -16,6 +16,9 @@ _UNKNOWN_OPTION = re.compile(
     r"|[Uu]nknown (?:CPU|HIP target|ROCM target|CUDA target|Vulkan target).*"
     r"|missing GPU target.*"
     r"|target (?:backend|device) '[^'\n]*' not registered.*"
+)
+_MISSING_FILE = re.compile(
+    r"cannot open input file '.*': No such file|'[^'\n]*' is neither a file nor a directory"
 )
 _ERROR = re.compile(r"^(?:.*?: )??error: (.*)", re.M)
 _FATAL = re.compile(r"LLVM ERROR: .*|Assertion .* failed|UNREACHABLE executed|what\(\): .*")
@@ -44,6 +47,8 @@ def require_success(finished: Finished) -> None:
         return
     if finished.status < 0 or "Stack dump" in finished.stderr:
         raise _crash(finished)
+    if missing := _MISSING_FILE.search(finished.stderr):
+        raise Untested(f"an option names a file that is not here: {missing[0]}; give its full path")
     message = first_error(finished.stderr) or f"exit status {finished.status}"
     message = re.sub(r": (?:%|\"\w+\.).*", "", message)  # newer releases print the op after it
     # The same message stands for every operator that cannot be lowered.

@@ -1,6 +1,8 @@
 """Find IREE's commands in an issue's text, and in a lit test's RUN lines."""
 
 import re
+import shlex
+from pathlib import Path
 
 _TOOL = r"(?:\S*[/\\])?iree-(?:compile|opt|run-\w+|benchmark-module|check-module|import-onnx)"
 # A prompt, a variable or a wrapper may come first. Prose that names a tool has no flag after it.
@@ -21,15 +23,14 @@ _OTHER_COMMAND = re.compile(
 _CRASHED_COMMAND = re.compile(rf"Program arguments: ({_TOOL} .*)")
 _RUN_LINE = re.compile(r"^[ \t]*//[ \t]*RUN:(.*)", re.M)
 _COMMENT = re.compile(r"^[ \t]*//(.*)", re.M)
-_SUBSTITUTIONS = {"%s": "model.mlir", "%t": "scratch", "%S": ".", "%p": ".", "%%": "%"}
 
 
-def commands_in(report: str, source: str) -> str:
+def commands_in(report: str, source: str, folder: Path) -> str:
     """The report's own, or else those in the program's comments, or else those of a stack dump."""
     comments = "\n".join(_COMMENT.findall(source)) if "iree-" in source else ""
     return (
         _typed_commands(report)
-        or _run_lines(source)
+        or _run_lines(source, folder)
         or _typed_commands(comments)
         or "\n".join(_CRASHED_COMMAND.findall(report))
     )
@@ -43,7 +44,10 @@ def _typed_commands(text: str) -> str:
     return "\n".join([*(found[0].strip() for found in in_order), *others])
 
 
-def _run_lines(source: str) -> str:
+def _run_lines(source: str, folder: Path) -> str:
+    # As in lit itself, a folder whose name needs quotes cannot be put into a command.
+    here = str(folder) if shlex.quote(str(folder)) == str(folder) else "."
+    substitutions = {"%s": "model.mlir", "%t": "scratch", "%S": here, "%p": here, "%%": "%"}
     lines = "\n".join(line.strip() for line in _RUN_LINE.findall(source))
-    lines = re.sub(r"%[stSp%]", lambda found: _SUBSTITUTIONS[found[0]], lines)
+    lines = re.sub(r"%[stSp%]", lambda found: substitutions[found[0]], lines)
     return re.sub(r"(?m)^\((.*)\)", r"\1", re.sub(r"\\\n", " ", lines))

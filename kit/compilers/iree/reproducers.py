@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kit.compilers.iree.commands import (
+    IREE_OPTS_OWN,
     Call,
     calls_in,
     flags_and_operands,
@@ -94,7 +95,7 @@ def _flags_of(call: Call) -> dict[str, str]:
 
 
 def _names_a_pass(call: Call) -> bool:
-    return any(not is_kits_own(name) and name != "o" for name in _flags_of(call))
+    return any(not is_kits_own(name) for name in _flags_of(call).keys() - {"o", *IREE_OPTS_OWN})
 
 
 def _starts_anew(call: Call) -> bool:
@@ -125,6 +126,8 @@ def _output_test(
         if others := [flag_name(flag) for flag in given if flag not in arguments]:
             notes.append(f"FileCheck's {', '.join(dict.fromkeys(others))} was ignored")
     tool = compiler.tool if compiler and not runner else None
+    if compiler and not _names_a_pass(compiler):  # it becomes no command, so they must go here
+        own += [flag for flag in flags if flag_name(flag) in IREE_OPTS_OWN]
     return OutputTest(tool, tuple(own), arguments, joined)
 
 
