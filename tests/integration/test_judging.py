@@ -197,3 +197,13 @@ def test_a_dimension_that_is_arithmetic_gets_its_size():
     assert outcome.verdict == "compiled" and [x.size for x in outcome.inputs] == [8, 9]
     with pytest.raises(kit.KitError, match=r"n \+ 1"):
         kit.check(program.replace(inputs=[[1], [1]]), TVM)
+
+
+def test_a_model_too_large_to_simulate_is_judged_from_outside(monkeypatch):
+    from kit.analysis.check import judging
+
+    monkeypatch.setattr(judging, "reference_limits", lambda given: given.changed(timeout=1e-3))
+    model = onnx_text("m (float[3] x) => (float[3] y) { y = Neg(x) }")
+    program = kit.Program.from_onnx(model, inputs=[[1, 2, 3]], expected=[[-1, -2, 3]])
+    outcome = kit.check(program, cache=False)
+    assert outcome.verdict == "wrong" and "from outside" in " ".join(outcome.notes)

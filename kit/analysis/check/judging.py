@@ -11,7 +11,7 @@ from kit.analysis.check.preparing import Call, inspector_for
 from kit.analysis.check.reference import default_reference, reference_executable
 from kit.analysis.check.reference_setup import reference_limits
 from kit.compilers.protocol import Build, Module
-from kit.core.errors import Failure, KitError, Verdict
+from kit.core.errors import Failure, KitError, Untested, Verdict
 from kit.core.judging.compare import Judge, Judgement, judge_within, undecided
 from kit.core.judging.dataflow import Dataflow
 from kit.core.judging.perturbation import estimate_rounding
@@ -87,14 +87,7 @@ class RunJudge:
 
     def _measure_rounding(self, outputs: Arrays) -> Sequence[Rounding | None]:
         """Op by op where the format can be evaluated, and otherwise from outside."""
-        program, limits = self._program, reference_limits(self._options)
-        simulated = remembered(
-            program,
-            ("rounding", self._precision, limits),
-            lambda: program.handler.rounding(
-                program.source, self._call.inputs, self._precision, limits
-            ),
-        )
+        simulated = self._simulated_rounding()
         count = len(self._reference.outputs)
         if simulated is not None and len(simulated) == count:
             return simulated
@@ -107,6 +100,22 @@ class RunJudge:
             sides = zip(estimated, dataflows, outputs, self._reference.outputs, strict=True)
             estimated = [_with_undefined_conversions(*side) for side in sides]
         return estimated
+
+    def _simulated_rounding(self) -> Sequence[Rounding] | None:
+        program, limits = self._program, reference_limits(self._options)
+        inputs, precision = self._call.inputs, self._precision
+        try:
+            return remembered(
+                program,
+                ("rounding", precision, limits),
+                lambda: program.handler.rounding(program.source, inputs, precision, limits),
+            )
+        except Untested as limit:
+            # From outside it can be measured only by disturbing a float.
+            if not any(is_inexact(array.dtype) for array in inputs):
+                raise
+            self._job.note(f"rounding was estimated from outside, which is less sharp: {limit}")
+            return None
 
     def _estimate_from_outside(
         self, outputs: Arrays, dataflows: Sequence[Dataflow]

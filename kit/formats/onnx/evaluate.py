@@ -44,9 +44,15 @@ def evaluate(source: bytes, inputs: Arrays, both: bool) -> dict[str, Any]:
     return report
 
 
-def measure_rounding(source: bytes, inputs: Arrays, widest: str | None) -> list[dict[str, Any]]:
+def measure_rounding(
+    source: bytes, inputs: Arrays, widest: str | None, seconds: float
+) -> list[dict[str, Any]] | None:
     model = onnx.load_model_from_string(source)
-    roundings = trials.measure_rounding(model, inputs, np.dtype(widest) if widest else None)
+    roundings = trials.measure_rounding(
+        model, inputs, np.dtype(widest) if widest else None, seconds
+    )
+    if roundings is None:
+        return None
     # A numpy scalar would travel as a plain number.
     return [
         {name: np.asarray(v) if isinstance(v, np.generic) else v for name, v in vars(each).items()}

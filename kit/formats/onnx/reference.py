@@ -44,11 +44,22 @@ def rounding(
     """None if the model has an operator that neither evaluator knows."""
     widest = precision.name if precision is not None else None
     try:
-        found = _call("measure_rounding", limits, source=source, inputs=inputs, widest=widest)
+        found = _call(
+            "measure_rounding",
+            limits,
+            source=source,
+            inputs=inputs,
+            widest=widest,
+            seconds=limits.timeout,
+        )
     except Untested:
         raise
     except Failure:
         return None
+    if found is None:
+        raise Untested(
+            f"measuring the rounding would take over {limits.timeout:g} s; raise --timeout"
+        )
     return [Rounding(**fields) for fields in found]
 
 

@@ -1,5 +1,7 @@
 """Measure what rounding, and undefined behaviour, can do to each of a model's output values."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -59,8 +61,9 @@ class _Model:
 
 
 def measure_rounding(
-    model: onnx.ModelProto, inputs: Arrays, widest: DType | None
-) -> list[Rounding]:
+    model: onnx.ModelProto, inputs: Arrays, widest: DType | None, seconds: float = math.inf
+) -> list[Rounding] | None:
+    """None as soon as it is plain that the trials would take longer than `seconds`."""
     runner = _Model(model, inputs, widest)
     centre, undefined_behaviour = runner.run(Arithmetic())
     scatters = [Scatter(output) for output in centre]
@@ -69,12 +72,15 @@ def measure_rounding(
         for scatter, output in zip(scatters, runner.attempt(arithmetic), strict=False):
             record(scatter, output)
 
-    for arithmetic in _LEGAL_EVALUATIONS:
-        add(Scatter.add_legal, arithmetic)
     # Whether any value crosses a step is luck, so trials of a quantised model make sure of it.
     is_quantised = any(node.op_type in QUANTISES for node in all_nodes(model))
     for seed in range(RANDOM_TRIALS):
+        started = time.monotonic()
         add(Scatter.add_random, Noisy(seed, MAGNIFICATION if is_quantised else 1))
+        if seed == 0 and (time.monotonic() - started) * RANDOM_TRIALS > seconds:
+            return None
+    for arithmetic in _LEGAL_EVALUATIONS:
+        add(Scatter.add_legal, arithmetic)
     for seed in range(RANDOM_TRIALS, RANDOM_TRIALS + MAGNIFIED_PAIRS):
         for sign in (1, -1):
             add(Scatter.add_magnified, Noisy(seed, sign * MAGNIFICATION))
