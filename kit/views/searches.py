@@ -3,6 +3,7 @@
 from kit.analysis.bisect.result import Bisection
 from kit.analysis.blame.result import Blame
 from kit.analysis.reduce.result import Reduction
+from kit.core.predicate import Answer
 from kit.reports.triage import Triage
 from kit.views.diffs import side_by_side
 from kit.views.markup import code, folded, line, muted, panel, table, text
@@ -13,6 +14,7 @@ from kit.views.sweeps import grid
 
 DIFF_ROWS = 100
 _ANSWERS = {"right": "✓ right", "wrong": "✗ wrong", "no answer": "? no answer"}
+_INTERESTING = {Answer.YES: "bad", Answer.NO: "good", Answer.UNKNOWN: "unknown"}
 
 
 def _finding(summary: object) -> str:
@@ -20,7 +22,14 @@ def _finding(summary: object) -> str:
 
 
 def bisection_view(bisection: Bisection) -> str:
-    return panel(_finding(bisection), grid(bisection.probes))
+    return panel(_finding(bisection), grid(bisection.probes, _answers(bisection)))
+
+
+def _answers(bisection: Bisection) -> dict[str, str] | None:
+    """With the user's own predicate, a verdict does not show which side a release is on."""
+    if not bisection.criterion or not bisection.answers:
+        return None
+    return {name: _INTERESTING[answer] for name, answer in bisection.answers.items()}
 
 
 def blame_view(blame: Blame) -> str:

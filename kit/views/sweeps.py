@@ -1,20 +1,27 @@
 """Many outcomes in a grid."""
 
+from collections.abc import Mapping
+
 from kit.analysis.sweep import Sweep
 from kit.core.outcome import Outcome
-from kit.views.markup import badge, code, muted, panel, table
+from kit.views.markup import badge, code, muted, panel, table, text
 
 REMARK_CHARACTERS = 160
 
 
-def grid(sweep: Sweep) -> str:
-    """A row for each toolchain. Compilers need not share their backends, so a cell may be empty."""
+def grid(sweep: Sweep, answers: Mapping[str, str] | None = None) -> str:
+    """A row for each toolchain. Compilers need not share their backends, so a cell may be empty.
+
+    `answers` holds, by toolchain, a word to put beside its verdict.
+    """
     cells = {(outcome.toolchain, sweep.column(outcome)): outcome for outcome in sweep}
     columns = list(dict.fromkeys(column for _, column in cells))
     rows = []
     for toolchain in dict.fromkeys(toolchain for toolchain, _ in cells):
         found = [cells.get((toolchain, column)) for column in columns]
         badges = [_cell(each, len(sweep.groups)) if each else "" for each in found]
+        if answers:
+            badges[-1] += f" <b>{text(answers[toolchain])}</b>"
         remarks = (
             remark
             for outcome in filter(None, found)

@@ -1,12 +1,13 @@
 """Which releases have a bug."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from kit.analysis.sweep import Sweep
 from kit.core.display import Displayable
 from kit.core.errors import Verdict
 from kit.core.outcome import Outcome
+from kit.core.predicate import Answer
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +21,7 @@ class Bisection(Displayable):
     predates_range: bool = False
     skipped: tuple[str, ...] = ()  # beside an edge, but untested or failing in another way
     criterion: str | None = None  # what counted as bad, if not "fails in the same way"
+    answers: dict[str, Answer] = field(default_factory=dict)  # the predicate's, by toolchain
 
     def to_json(self) -> dict[str, Any]:
         edges = ("first_bad", "last_bad", "last_good", "fixed_in", "predates_range", "skipped")

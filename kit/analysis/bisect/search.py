@@ -112,6 +112,7 @@ def bisect_releases(
         predates_range=first == 0,
         skipped=tuple(names[position] for position in between),
         criterion=followed.description,
+        answers={names[position]: history.ask(followed, position) for position in names},
     )
 
 

@@ -62,7 +62,10 @@ def known(
             return Matches()
         small = bug
         proved_pass = functools.cache(lambda: assign_blame(small, None, False, report).proved_pass)
-        return Matches(each.as_match() for each in tested(small, among, proved_pass))
+        found = tested(small, among, proved_pass)
+        if small.program.source != program.source:
+            found = [each.with_evidence("all that is of the reduced program") for each in found]
+        return Matches(each.as_match() for each in found)
 
 
 def check(
