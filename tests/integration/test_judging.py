@@ -1,10 +1,12 @@
 """No false `ok` and no false bug, on real compilers. A fault is put into the expected values."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from support import onnx_text
 
 import kit
+from kit.core.judging.bounds import default_bounds, within
 
 TVM = "tvm@0.27"
 
@@ -207,3 +209,22 @@ def test_a_model_too_large_to_simulate_is_judged_from_outside(monkeypatch):
     program = kit.Program.from_onnx(model, inputs=[[1, 2, 3]], expected=[[-1, -2, 3]])
     outcome = kit.check(program, cache=False)
     assert outcome.verdict == "wrong" and "from outside" in " ".join(outcome.notes)
+
+
+def test_a_shift_by_the_whole_width_is_defined_from_opset_28():
+    graph = 'm (uint32[1] x, uint32[1] n) => (uint32[1] y) { y = BitShift<direction="LEFT">(x, n) }'
+    values = {"inputs": [[1], [32]], "expected": [[77]]}
+    old, new = (kit.Program.from_onnx(onnx_text(graph, opset), **values) for opset in (17, 28))
+    assert kit.check(old, "tvm@0.27").reason == "undecided"
+    assert kit.check(new, "tvm@0.27").verdict == "wrong"
+
+
+def test_a_factor_of_two_is_no_last_place():
+    one, two = (np.array([value], ml_dtypes.float8_e8m0fnu) for value in (1, 2))
+    assert not within(one, two, default_bounds(two, None)).any()
+
+
+def test_other_random_values_are_undecided_and_not_ok():
+    model = onnx_text("m (float[64] p) => (float[64] y) { y = Bernoulli(p) }")
+    program = kit.Program.from_onnx(model, inputs=[[0.5] * 64], expected=[[1] * 64])
+    assert kit.check(program).reason == "undecided"

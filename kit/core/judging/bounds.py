@@ -39,8 +39,9 @@ def default_bounds(
     error = np.zeros(widen(expected).shape)
     if is_inexact(expected.dtype):
         dtype = np.dtype(ml_dtypes.finfo(narrowest(expected.dtype, precision)).dtype)
-        error += RELATIVE_TOLERANCE.get(dtype.name, epsilon(dtype)) * _magnitude(expected)
         limits = ml_dtypes.finfo(dtype)
+        if limits.nmant:  # without a mantissa, a last place is a factor of two
+            error += RELATIVE_TOLERANCE.get(dtype.name, epsilon(dtype)) * _magnitude(expected)
         error += float(limits.tiny if dtype.name in _FLUSHED_TO_ZERO else limits.smallest_subnormal)
     if rounding:
         error += rounding.error

@@ -144,7 +144,7 @@ class _Node:
 
     def _compute(self, inputs: list[Value], scope: Scope, trial: Trial) -> list[Value]:
         arithmetic, arrays = trial.arithmetic, [value.data for value in inputs]
-        if undefined := find_undefined(self.proto, arrays):
+        if undefined := find_undefined(self.proto, arrays, self._opsets[""]):
             arrays = list(undefined.safe_inputs)
             label = f"{self.proto.op_type} ({self.proto.output[0]})"
             trial.undefined_behaviour = trial.undefined_behaviour or f"{label} {undefined.what}"

@@ -93,7 +93,11 @@ def measure_rounding(
     for index, operator in random_outputs(model, inputs).items():
         everywhere = np.ones(roundings[index].error.shape, bool)
         why = f"{operator} gives random values"
-        roundings[index] = replace(roundings[index], undefined=everywhere, why_undefined=why)
+        # Its scatter is no rounding, so a value inside it is undecided too.
+        no_error = np.zeros(everywhere.shape)
+        roundings[index] = replace(
+            roundings[index], error=no_error, undefined=everywhere, why_undefined=why
+        )
     return roundings
 
 

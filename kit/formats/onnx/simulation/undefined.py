@@ -10,6 +10,8 @@ import onnx
 from kit.core.values.arrays import Array
 from kit.formats.onnx.simulation.operators import attributes_of
 
+_OPSET_THAT_DEFINES_ALL_SHIFTS = 28
+
 
 @dataclass(frozen=True)
 class Undefined:
@@ -18,7 +20,9 @@ class Undefined:
     safe_inputs: Sequence[Array | None]  # on which the kernel does not fail
 
 
-def find_undefined(node: onnx.NodeProto, inputs: Sequence[Array | None]) -> Undefined | None:
+def find_undefined(
+    node: onnx.NodeProto, inputs: Sequence[Array | None], opset: int
+) -> Undefined | None:
     first, second = [*inputs, None, None][:2]
     if not isinstance(first, np.ndarray):
         return None
@@ -32,7 +36,7 @@ def find_undefined(node: onnx.NodeProto, inputs: Sequence[Array | None]) -> Unde
         bad = (second == 0) | overflows
         divisors = np.where(bad, 1, second).astype(second.dtype)
         found = Undefined("divides an integer by zero, or overflows", bad, [first, divisors])
-    elif node.op_type == "BitShift":
+    elif node.op_type == "BitShift" and opset < _OPSET_THAT_DEFINES_ALL_SHIFTS:
         too_far = (second >= 8 * first.itemsize) | (second < 0)
         found = Undefined("shifts by the whole width or more", too_far, inputs)
     elif node.op_type == "Pow" and first.dtype.kind in "iu":
