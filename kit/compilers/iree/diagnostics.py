@@ -3,7 +3,7 @@
 import re
 import signal
 
-from kit.core.errors import Failure, UnknownOption, Untested, Verdict
+from kit.core.errors import Failure, UnknownOption, Verdict
 from kit.execution.process import Finished
 
 _UNKNOWN_OPTION = re.compile(
@@ -48,7 +48,9 @@ def require_success(finished: Finished) -> None:
     if finished.status < 0 or "Stack dump" in finished.stderr:
         raise _crash(finished)
     if missing := _MISSING_FILE.search(finished.stderr):
-        raise Untested(f"an option names a file that is not here: {missing[0]}; give its full path")
+        raise UnknownOption(
+            f"an option names a file that is not here: {missing[0]}; give its full path"
+        )
     message = first_error(finished.stderr) or f"exit status {finished.status}"
     message = re.sub(r": (?:%|\"\w+\.).*", "", message)  # newer releases print the op after it
     # The same message stands for every operator that cannot be lowered.
