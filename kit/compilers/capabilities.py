@@ -8,8 +8,10 @@ from kit.compilers.protocol import Build
 from kit.core.errors import Unsupported
 from kit.core.graph import Graph
 from kit.core.judging.dataflow import Dataflow
+from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
+from kit.core.values.arrays import Arrays
 from kit.core.values.interface import Interface
 from kit.execution.job import Job
 from kit.ir.trace import Snapshot, Trace
@@ -79,6 +81,58 @@ class Resuming(Capability):
     def replay(self, snapshot: Snapshot, job: Job) -> str | None:
         """The module after this build has run that snapshot's pass on the IR before it."""
         return None
+
+
+class Evaluating(Capability):
+    purpose = "run IR without compiling it"
+
+    @abstractmethod
+    def evaluate(
+        self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
+    ) -> Arrays:
+        """What a snapshot of `program`'s complete trace returns, by an interpreter.
+
+        Raises `Untested` if the interpreter cannot tell, and any other `Failure` if the IR does
+        what has no meaning, such as reading out of bounds.
+        """
+
+
+@dataclass(frozen=True)
+class PassRun:
+    """One pass alone, with IR on which it does what it did in a compilation."""
+
+    format: str
+    ir: str
+    pipeline: str  # as the option `passes` takes it
+    flags: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RegressionTest:
+    filename: str
+    text: str
+    description: str  # such as "a lit test of the pass alone"
+    is_program: bool = True  # whether the kit checks it like any program, or calls `run_test`
+
+
+class WritingTests(Capability):
+    purpose = "write a regression test"
+
+    @abstractmethod
+    def end_to_end_test(
+        self, program: Program, failure: Outcome, job: Job
+    ) -> RegressionTest | None:
+        """A test of the whole compiler under `job.options`, in the form that its project uses."""
+
+    def pass_test(
+        self, run: PassRun, wrong: str | None, right: str | None, job: Job
+    ) -> RegressionTest | None:
+        """A test of one pass, given what it should not and should print, where those are known."""
+        return None
+
+    def run_test(self, test: RegressionTest, job: Job) -> None:
+        """Raise `Failure` unless it passes. Only for a test that is not a program."""
+        raise Unsupported("this compiler has no way to run that test")
 
 
 class RunningPasses(Capability):
