@@ -20,6 +20,7 @@ from typing import IO, Literal
 import psutil
 
 from kit.core.limits import LOG_BYTES
+from kit.execution.budget import require_time
 
 POLL_SECONDS = 0.1
 KEPT_OUTPUT = 2 * 1024**2
@@ -57,6 +58,7 @@ def run_process(
     watch: Callable[[str], Limit | None] | None = None,
 ) -> Finished:
     """`environment` adds to this process's. `watch` is polled with the latest line of stderr."""
+    require_time()
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         process = _start(command, stdout, stderr, cwd, {**os.environ, **(environment or {})})
         deadline = time.monotonic() + seconds
@@ -71,6 +73,7 @@ def run_process(
                     raise CancelledError
                 if process.returncode is not None:
                     break
+                require_time()
                 if time.monotonic() >= deadline:
                     exceeded = "time"
                 elif memory and _resident_bytes(process.pid) > memory:

@@ -22,6 +22,7 @@ class Reduction(Displayable):
     interrupted: bool = False
     notes: tuple[str, ...] = ()  # such as why the program could not be taken apart
     criterion: str | None = None  # what was kept, if not "the same failure"
+    out_of_time: bool = False  # `minutes` ran out, so more might have been removed
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the program, and beside it `input_N.npy` and `expected_N.npy`."""
@@ -34,12 +35,17 @@ class Reduction(Displayable):
         return {
             **{key: getattr(self, key) for key in own},
             **{key: getattr(self.outcome, key) for key in of_outcome},
+            "out_of_time": self.out_of_time,
             "flags": self.options.get("flags", []),
             "summary": repr(self),
         }
 
     def __repr__(self) -> str:
-        start = "Interrupted, having reduced" if self.interrupted else "Reduced"
+        start = "Reduced"
+        if self.interrupted:
+            start = "Interrupted, having reduced"
+        elif self.out_of_time:
+            start = "Ran out of time, having reduced"
         size = "only the options"
         if self.nodes:
             noun = "node" if self.nodes_before == 1 else "nodes"

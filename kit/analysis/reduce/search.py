@@ -24,6 +24,7 @@ from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
+from kit.execution.budget import OutOfTime, require_time, time_budget
 from kit.execution.job import Job
 from kit.execution.parallel import gather
 
@@ -40,11 +41,13 @@ def reduce(
     output: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     cache: bool = True,
+    minutes: float | None = None,
     **options: Any,
 ) -> Reduction:
     """Keep the same failure, or with `interesting`, whatever that command or function accepts.
 
-    An interrupt returns the best so far. With `output`, each improvement is saved there.
+    An interrupt, or the end of `minutes`, returns the best so far. With `output`, each improvement
+    is saved there.
     """
     program, backend, options = as_requested(program, backend, options)
     setup = configure(select_one(on), backend, options, cache)
@@ -56,10 +59,20 @@ def reduce(
         if output is not None:
             save_reproducer(best.program, best.outcome, output)
 
-    with progress("Reducing") as report:
+    with time_budget(minutes), progress("Reducing") as report:
         report(f"checking {setup.toolchain}")
-        outcome = run_check(program, setup)
-        if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
+        try:
+            outcome = run_check(program, setup)
+            bug = Bug.seen_in(program, setup, outcome, predicate)
+            good_setup = named_good(bug, good) if bug and good else None
+        except OutOfTime:
+            if minutes is None:
+                raise
+            raise KitError(
+                "The time ran out before the failure had been seen once, so nothing was reduced. "
+                f"Give more than --minutes {minutes:g}."
+            ) from None
+        if not bug:
             if interesting:
                 raise KitError(
                     f"The program as it stands is not interesting ({outcome!r}). "
@@ -68,7 +81,7 @@ def reduce(
             raise KitError(
                 f"There is no failure to keep: {outcome!r}. Name a failing toolchain with --on."
             )
-        return Reducer(bug, named_good(bug, good) if good else None, report, save).run()
+        return Reducer(bug, good_setup, report, save).run()
 
 
 class Reducer:
@@ -96,6 +109,8 @@ class Reducer:
             self._reduce_options()
         except KeyboardInterrupt:
             result = replace(self._result(), interrupted=True)
+        except OutOfTime:
+            result = replace(self._result(), out_of_time=True)
         else:
             result = self._result()
         self._on_improvement(result)
@@ -216,6 +231,7 @@ class Reducer:
         setup = setup or self.bug.setup
         key = program.digest, setup.options
         if key not in self._accepted:
+            require_time()
             self._probes += 1
             probe, good = self.bug.probe(program, setup), self._good_beside(setup)
             holds = probe.is_yes and (not good or self.bug.probe(program, good).is_no)

@@ -1,0 +1,49 @@
+"""A limit on the time of a whole search, as `--minutes` sets it.
+
+The deadline is a context variable, so the threads of `parallel.py` inherit it, and `run_process`
+obeys it. Nearly all of a search's time is spent in child processes, so that is enough.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Real
+
+from kit.core.errors import KitError
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+class OutOfTime(BaseException):
+    """The budget is spent. Not an `Exception`, so that nothing takes it for a verdict."""
+
+
+@contextmanager
+def time_budget(minutes: float | None) -> Iterator[None]:
+    """After `minutes`, running or starting a child process raises `OutOfTime`.
+
+    None adds no limit. Inside another budget, the one that ends first holds.
+    """
+    if minutes is None:
+        yield
+        return
+    if isinstance(minutes, bool) or not isinstance(minutes, Real) or not minutes > 0:
+        raise KitError(f"--minutes must be a number above 0, such as 5 or 0.5, not {minutes!r}.")
+    token = _deadline.set(min(_deadline.get(), time.monotonic() + 60 * minutes))
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def seconds_left() -> float:
+    """Infinite outside any budget."""
+    return max(0.0, _deadline.get() - time.monotonic())
+
+
+def require_time() -> None:
+    """Raise `OutOfTime` if the budget is spent. For loops that may start no process."""
+    if not seconds_left():
+        raise OutOfTime
