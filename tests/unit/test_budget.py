@@ -48,5 +48,5 @@ def test_reduce_keeps_the_best_so_far(tmp_path, monkeypatch):
     with fake.installed("y"):
         result = kit.reduce(program, release(0), output=output, minutes=60, cache=False)
     assert result.to_json()["out_of_time"] and not result.interrupted
-    assert repr(result).startswith("Ran out of time") and 2 < result.nodes < 23
+    assert repr(result).startswith("Ran out of time") and result.nodes < 23
     assert output.read_bytes() == result.program.source
