@@ -1,10 +1,13 @@
 """Record the IR after each pass, and compare any two snapshots."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from kit.analysis.check import caching
 from kit.analysis.check.parts import only_piece
 from kit.analysis.request import as_requested
+from kit.analysis.rewrites import trace_of_rewrites
 from kit.compilers.capabilities import Tracing, require
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
 from kit.core.errors import Failure, KitError, Verdict
@@ -32,6 +35,25 @@ def trace(
 
 def record_trace(program: Program, setup: Setup, complete: bool = False) -> Trace:
     """With `complete`, the snapshots keep their weights, and so can be resumed."""
+    recorded = _record(program, setup, complete)
+    return replace(recorded, open_pass=partial(_open_pass, program, setup))
+
+
+def _open_pass(program: Program, setup: Setup, snapshot: Snapshot) -> Trace:
+    """The pass is run again, so it is looked up in a trace that has the weights."""
+
+    def runs_in(trace: Trace) -> list[Snapshot]:
+        return [s for s in trace if (s.name, s.scope) == (snapshot.name, snapshot.scope)]
+
+    earlier = sum(run.index < snapshot.index for run in runs_in(snapshot.trace))
+    with progress(f"Opening {snapshot.name}"):
+        runs = runs_in(_record(program, setup, complete=True))
+        if earlier >= len(runs):
+            raise KitError(f"{snapshot.name} did not run again when the weights were kept.")
+        return trace_of_rewrites(runs[earlier], setup)
+
+
+def _record(program: Program, setup: Setup, complete: bool) -> Trace:
     try:
         with progress(f"Tracing {setup.toolchain}"), Job(setup.options) as job:
             build = open_for(program, setup)

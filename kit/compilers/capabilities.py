@@ -51,12 +51,28 @@ class Editing(Capability):
         return None
 
 
+@dataclass(frozen=True)
+class KernelPasses:
+    """Snapshots, one after another, whose passes all worked on one kernel."""
+
+    name: str
+    positions: range
+
+
 class Tracing(Capability):
     purpose = "record the IR after each pass"
 
     @abstractmethod
     def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
         """Weights are left out, unless `complete`: then the snapshots can be resumed."""
+
+    def kernels(self, trace: Trace) -> list[KernelPasses]:
+        """For a compiler that takes each kernel through many passes before it starts the next."""
+        return []
+
+    def decisions(self, snapshot: Snapshot) -> dict[str, str]:
+        """The choices, such as tile sizes, that are written in the op which the pass ran on."""
+        return {}
 
 
 @dataclass(frozen=True)
@@ -77,6 +93,10 @@ class Resuming(Capability):
 
         With `retarget`, only those that are still open to another backend.
         """
+
+    def resumable_text(self, snapshot: Snapshot) -> str:
+        """The IR to resume for this snapshot. Kernels other than its own may be left uncompiled."""
+        return snapshot.text
 
     def replay(self, snapshot: Snapshot, job: Job) -> str | None:
         """The module after this build has run that snapshot's pass on the IR before it."""
@@ -105,6 +125,50 @@ class PassRun:
     ir: str
     pipeline: str  # as the option `passes` takes it
     flags: tuple[str, ...] = ()
+
+
+class Isolating(Capability):
+    purpose = "run one pass of a compilation alone"
+
+    @abstractmethod
+    def isolate(self, snapshot: Snapshot, job: Job) -> PassRun | None:
+        """What does the same as the snapshot's pass did, on this build; None if nothing does."""
+
+    @abstractmethod
+    def isolate_failure(self, trace: Trace, job: Job) -> PassRun | None:
+        """What fails as the trace did, on this build; None if nothing does."""
+
+    @abstractmethod
+    def run_alone(self, run: PassRun, job: Job) -> str:
+        """The IR after the pass. `run` may be another release's. Raises `Failure`."""
+
+    def in_place(self, snapshot: Snapshot, result: str) -> str | None:
+        """The snapshot's `resumable_text`, had its pass given the `result` of a `PassRun`."""
+        return result
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A rewrite pattern being tried on an op. Most do not match."""
+
+    pattern: str
+    op: str
+    crashed: bool = False
+
+
+class Rewriting(Isolating):
+    purpose = "stop a pass after some of its rewrites"
+
+    @abstractmethod
+    def attempts(self, run: PassRun, job: Job) -> list[Attempt]:
+        """In order, up to the end of the pass or its crash."""
+
+    @abstractmethod
+    def after_attempts(self, run: PassRun, count: int, job: Job, verify: bool = True) -> str:
+        """The IR if no pattern matches after the first `count` attempts. Raises `Failure`.
+
+        Without `verify` it may be invalid, and is printed in a syntax that allows for that.
+        """
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ it replaced, and their new text, compressed. Whole modules are rebuilt only when
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
@@ -33,6 +33,9 @@ class Edit:
     indent: int = 0
     failed: bool = False
     together_with: tuple[str, ...] = ()  # passes whose changes could not be told from this one's
+    options: str = ""  # the pass's own, if the compiler shows them
+    shown_before: str = ""  # the replaced lines in the syntax of the new ones, if that is another
+    matched: str = ""  # for a rewrite, the op that its pattern matched
 
     @property
     def text(self) -> str:
@@ -77,11 +80,17 @@ class Snapshot(Displayable):
         """What this pass changed."""
         before = self.trace.lines_at(self.index - 1)[self.edit.replaced]
         return Diff(
-            "\n".join(line[self.edit.indent :] for line in before),
+            self.edit.shown_before or "\n".join(line[self.edit.indent :] for line in before),
             self.scope_text,
             (f"before {self.name}", f"after {self.name}"),
             self.trace.language,
         )
+
+    def rewrites(self) -> "Trace":
+        """This pass step by step: a trace with a snapshot for each pattern that changed the IR."""
+        if not self.index or not self.trace.open_pass:
+            raise KitError(f"{self!r} is not a pass that can be opened into rewrites.")
+        return self.trace.open_pass(self)
 
     def count(self, op: str) -> int:
         return total_matching(count_ops(self.text, self.trace.language), op)
@@ -104,6 +113,8 @@ class Trace(Displayable, Sequence[Snapshot]):
     message: str = ""
     stopped_in: str | None = None  # the pass in which a failure, crash or hang was detected
     trailer: str = ""  # weights that the snapshots refer to; kept only for resuming them
+    inside: str | None = None  # if the snapshots are of rewrites, the pass that made them
+    open_pass: "Callable[[Snapshot], Trace] | None" = None  # for `Snapshot.rewrites`
 
     def __len__(self) -> int:
         return len(self.edits)
@@ -189,6 +200,7 @@ class Trace(Displayable, Sequence[Snapshot]):
             "stopped_in": self.stopped_in,
             "passes": [
                 {"index": s.index, "pass": s.name, "scope": s.scope, "failed": s.failed}
+                | ({"op": s.edit.matched} if self.inside else {})
                 for s in self
             ],
         }
@@ -198,7 +210,7 @@ class Trace(Displayable, Sequence[Snapshot]):
         edits = [{**vars(edit), "packed": len(edit.packed)} for edit in self.edits]
         packed = np.frombuffer(b"".join(edit.packed for edit in self.edits), np.uint8)
         record = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {**record, "edits": edits}, {"packed": (packed,)}
+        return {**record, "edits": edits, "open_pass": None}, {"packed": (packed,)}
 
     @classmethod
     def from_stored(cls, record: dict[str, Any], arrays: dict[str, Arrays]) -> "Trace":

@@ -1,18 +1,23 @@
 """What blame found, and how much of it is proved."""
 
 import os
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 from kit.analysis.reduce.saving import require_free, save_reproducer
+from kit.compilers.capabilities import PassRun
 from kit.core.display import Displayable
 from kit.core.outcome import Outcome
+from kit.core.predicate import Answer
 from kit.core.program import Program
 from kit.ir.diff import Diff
 from kit.ir.trace import Snapshot
 
 LISTED_NODES = 8
+_OP_NAME = re.compile(r'(?:%[^=]+= )?"?([\w.]+)')
 
 
 class Method(StrEnum):
@@ -21,9 +26,22 @@ class Method(StrEnum):
     FRONT_END = "front-end"
     HAND_OVER = "hand-over"
     REPLAY = "replay"
+    INTERPRETER = "interpreter"
+    COMPARISON = "comparison"  # a good release parts from the bad one in the pass
+    OPTION = "option"  # after the pass, dropping an option no longer helps
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+
+_PROOFS = (Method.HAND_OVER, Method.REPLAY, Method.INTERPRETER)
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    pattern: str
+    op: str  # that it matched
+    diff: Diff | None  # None if it crashed
 
 
 @dataclass(frozen=True)
@@ -75,11 +93,17 @@ class Blame(Displayable):
     first_wrong: Snapshot | None = None
     probes: tuple[SnapshotProbe, ...] = ()
     location: Location | None = None
+    detected_in: str | None = None  # the pass that raised an error, crashed or hung
+    cured_by_dropping: tuple[str, ...] = ()  # flags and options, each enough by itself
+    rewrite: str | None = None  # the pattern at fault inside the pass
+    rewrite_op: str | None = None
+    rewrite_diff: Diff | None = None
+    pass_run: PassRun | None = None  # the pass alone, with the IR from just before it
 
     @property
     def proved_pass(self) -> str | None:
         """The pass, if it was shown to be the cause and not only where the failure surfaced."""
-        return None if self.method == Method.DETECTED else self.pass_name
+        return self.pass_name if self.method in _PROOFS else None
 
     @property
     def diff(self) -> Diff | None:
@@ -98,6 +122,12 @@ class Blame(Displayable):
         return {
             "pass": self.pass_name,
             "candidates": self.candidates,
+            "detected_in": self.detected_in,
+            "proved": self.proved_pass is not None,
+            "rewrite": self.rewrite,
+            "rewrite_op": self.rewrite_op,
+            "rewrite_diff": None if self.rewrite_diff is None else str(self.rewrite_diff),
+            "cured_by_dropping": self.cured_by_dropping,
             "method": self.method,
             "summary": self.summary,
             "good": self.good,
@@ -108,10 +138,30 @@ class Blame(Displayable):
             "probes": [vars(probe) for probe in self.probes],
         }
 
-    def __repr__(self) -> str:
-        sentences = [self.summary]
+    @property
+    def remarks(self) -> list[str]:
+        """What there is to say besides the summary, in sentences."""
+        sentences = []
+        if self.rewrite:
+            op = _OP_NAME.match(self.rewrite_op or "")
+            sentences.append(
+                f"Inside that pass, it comes down to the rewrite {self.rewrite}"
+                + (f", on {op[1]}." if op else ".")
+            )
+        if self.cured_by_dropping:
+            sentences.append(f"As a workaround, drop {' or '.join(self.cured_by_dropping)}.")
         if self.location:
             sentences.append(repr(self.location))
-        if self.outcome.emulated:
-            sentences.append("The GPU was emulated.")
-        return " ".join(sentences)
+        return sentences
+
+    def __repr__(self) -> str:
+        emulated = ["The GPU was emulated."] if self.outcome.emulated else []
+        return " ".join([self.summary, *self.remarks, *emulated])
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a search found, with the experiment that can look for the rewrite."""
+
+    blame: Blame
+    has_bug: Callable[[str], Answer] | None = None  # for IR at the stage of `blame.first_wrong`

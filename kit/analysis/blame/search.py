@@ -1,26 +1,28 @@
 """Name the pass at fault, and say no more than was proved."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from kit.analysis.bisect.good import find_good, named_good
-from kit.analysis.blame.handover import HandOver
+from kit.analysis.blame.compile_failures import PassesFail, find_cause, where_detected
+from kit.analysis.blame.cures import cures
 from kit.analysis.blame.locate import locate
-from kit.analysis.blame.result import Blame, Location, Method
+from kit.analysis.blame.replaying import isolated
+from kit.analysis.blame.result import Blame, Finding, Location
+from kit.analysis.blame.rewrites import failing_rewrite, first_wrong_rewrite
+from kit.analysis.blame.wrong_results import find_first_wrong
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.check import run_check
 from kit.analysis.request import as_requested
-from kit.analysis.trace import record_trace
-from kit.compilers.capabilities import Resuming, Tracing, require
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_build, select_one
-from kit.core.errors import KitError, Unsupported
+from kit.analysis.rewrites import PassSteps
+from kit.compilers.capabilities import Resuming, Rewriting, Tracing, require
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_build, select, select_one
+from kit.core.errors import KitError, Unsupported, Verdict
 from kit.core.lit import MISMATCH
-from kit.core.predicate import Answer, AnyFailure
+from kit.core.predicate import AnyFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
-from kit.ir.trace import Snapshot
 
 LARGE_BYTES, LARGE_NODES = 1024**2, 20
 
@@ -48,11 +50,15 @@ def blame(
         outcome = run_check(program, setup)
         if not (bug := Bug.seen_in(program, setup, outcome, AnyFailure())):
             return Blame(outcome, f"There is nothing to blame: {outcome!r}.")
-        finisher = named_good(bug, good) if good and outcome.failed_at_run_time else None
-        return assign_blame(bug, finisher, where, report)
+        bug = _followed(bug)
+        finisher = named_good(bug, good) if good else None
+        return assign_blame(bug, finisher, where, report, rewrite=True)
 
 
-def assign_blame(bug: Bug, good: Setup | None, where: bool, report: Listener) -> Blame:
+def assign_blame(
+    bug: Bug, good: Setup | None, where: bool, report: Listener, rewrite: bool = False
+) -> Blame:
+    """With `rewrite`, go on into the guilty pass."""
     failure, options = bug.outcome, bug.setup.options
     if not failure.verdict.failed:
         return Blame(failure, f"No pass is named, since the kit sees no failure: {failure!r}.")
@@ -62,35 +68,72 @@ def assign_blame(bug: Bug, good: Setup | None, where: bool, report: Listener) ->
     if failure.signature == MISMATCH:
         summary = "The test fails on the text that is printed, which no other build can finish."
         return Blame(failure, summary, candidates=options.passes)
-    if not failure.failed_at_run_time:
-        return _lacking(bug, Tracing) or _detected(bug)
-
+    bug = _followed(bug)
     location, scope = None, ""
+    where = where and failure.failed_at_run_time
     if where and _is_large(bug.program):
         # Each probe compiles the whole program, with its weights, so a small part is worth having.
         location, where = locate(bug, good, report), False
         if location and (part := _bug_in_part(bug, location, good)):
             bug, scope = part, " That is for the part of the model named next."
 
-    result = _lacking(bug, Tracing) or _lacking(bug, Resuming)
-    good = good or find_good(bug)
-    if options.mode == "passes":
-        summary = f"Only {', '.join(options.passes)} ran before the finisher."
-        result = Blame(bug.outcome, summary, candidates=options.passes)
-    elif not result and good:
-        result = _handed_over(bug, good, report)
-    elif not result:
-        summary = (
-            "No release, backend or opt level gets this program right, so no pass can be named. "
-            "The fault is in what they share, most likely the front end, or in the reference."
-        )
-        result = Blame(bug.outcome, summary)
+    report("dropping each flag")
+    cured = cures(bug)
+    if lack := _lacking(bug, Tracing):
+        found, good = Finding(lack), good or find_good(bug)
+    elif failure.failed_at_run_time:
+        good = good or find_good(bug)
+        lack = _lacking(bug, Resuming)
+        found = Finding(lack) if lack else find_first_wrong(bug, good, report)
+    else:
+        detected, trace = where_detected(bug)
+        found = Finding(detected)
+        if trace and trace.verdict == failure.verdict and not _lacking(bug, Resuming):
+            good = good or _good_for_an_error(bug, cured)
+            found = find_cause(bug, good, detected, trace, report) if good else found
+    result = _with_rewrite(found, bug, report) if rewrite else found.blame
     return replace(
         result,
         summary=result.summary + scope,
         good=str(good) if good else None,
+        probes=tuple(sorted(result.probes, key=lambda probe: probe.snapshot)),
         location=locate(bug, good, report) if where else location,
+        cured_by_dropping=tuple(cured),
     )
+
+
+def _followed(bug: Bug) -> Bug:
+    is_in_named_passes = bug.setup.options.mode == "passes" and not bug.outcome.failed_at_run_time
+    if is_in_named_passes and not isinstance(bug.predicate, PassesFail):
+        return replace(bug, predicate=PassesFail(bug.predicate))
+    return bug
+
+
+def _good_for_an_error(bug: Bug, cured: dict[str, Setup]) -> Setup | None:
+    """A release if there is one, and else the setup that differs least."""
+    if bug.outcome.verdict == Verdict.TIMEOUT:
+        # Each release that hangs too costs the whole time limit, so only the newest is tried.
+        newest = bug.setup.on(select(bug.setup.toolchain.compiler)[-1])
+        return newest if bug.probe(setup=newest).is_no else None
+    good = find_good(bug)
+    return good if good and not good.difference else next(iter(cured.values()), good)
+
+
+def _with_rewrite(found: Finding, bug: Bug, report: Listener) -> Blame:
+    blame, guilty = found.blame, found.blame.first_wrong
+    if found.has_bug and guilty:
+        blame = replace(blame, pass_run=isolated(guilty, bug.setup))
+    if not blame.pass_run or not isinstance(open_build(bug.setup.toolchain), Rewriting):
+        return blame
+    report(f"bisecting the rewrites of {blame.pass_name}")
+    steps = PassSteps(blame.pass_run, bug.setup)
+    if found.has_bug and guilty:
+        rewrite = first_wrong_rewrite(steps, guilty, found.has_bug)
+    else:
+        rewrite = failing_rewrite(steps, blame.outcome.verdict)
+    if not rewrite:
+        return blame
+    return replace(blame, rewrite=rewrite.pattern, rewrite_op=rewrite.op, rewrite_diff=rewrite.diff)
 
 
 def _lacking(bug: Bug, capability: type[Tracing | Resuming]) -> Blame | None:
@@ -111,77 +154,3 @@ def _bug_in_part(bug: Bug, location: Location, good: Setup | None) -> Bug | None
     if good and not bug.probe(location.program, good).is_no:
         return None
     return replace(bug, program=location.program, outcome=bug.probe(location.program).outcome)
-
-
-def _detected(bug: Bug) -> Blame:
-    failure, trace = bug.outcome, record_trace(bug.program, bug.setup)
-    if trace.verdict != failure.verdict:
-        summary = f"With dumps on, the verdict is {trace.verdict}, so no pass can be named."
-        return Blame(failure, summary)
-    if not trace:
-        summary = f"The {failure.verdict} is in the front end, before any pass."
-        return Blame(failure, summary, Method.FRONT_END)
-    if not (name := trace.stopped_in):
-        return Blame(failure, f"The {failure.verdict} was detected outside any pass.")
-    before, after = (trace[-2], trace[-1]) if trace[-1].failed else (trace[-1], None)
-    summary = f"The {failure.verdict} was detected in {name}. Its cause may be in an earlier pass."
-    return Blame(
-        failure, summary, Method.DETECTED, name, (name,), last_right=before, first_wrong=after
-    )
-
-
-def _handed_over(bug: Bug, good: Setup, report: Listener) -> Blame:
-    failure, bad = bug.outcome, bug.setup
-    trace = record_trace(bug.program, bad, complete=True)
-    if not trace:
-        return Blame(failure, f"The IR could not be traced: {trace.message}.")
-    search = HandOver(bug, good, trace, report)
-    low, high = search.search()
-    # Gentler options skip later passes too, so with them only `right` is proof.
-    is_gentler = good.difference and good.backend == bad.backend
-    if search.answers.get(high) is not Answer.YES or is_gentler:
-        high = len(trace)
-    suspects = trace[max(low, 0) + 1 : high + 1]
-    candidates = _names(suspects)
-    result = Blame(
-        failure,
-        "",
-        Method.HAND_OVER,
-        candidates=candidates,
-        last_right=trace[low] if low >= 0 else None,
-        first_wrong=trace[high] if high < len(trace) else None,
-    )
-    if high == 0:
-        summary = f"The front end is at fault: even {good} is wrong on its IR, before any pass."
-        result = replace(result, method=Method.FRONT_END, summary=summary)
-    elif result.last_right and result.first_wrong and len(candidates) == 1:
-        summary = (
-            f"First wrong after {candidates[0]}: when {good} compiles the IR from before that "
-            "pass the result is right, and from after it the result is wrong."
-        )
-        result = replace(result, pass_name=candidates[0], summary=summary)
-    elif guilty := search.replay(suspects):
-        summary = (
-            f"First wrong after {guilty.name}: on the same IR, that pass is wrong in {bad} "
-            f"and right in {good}."
-        )
-        sides = {"last_right": trace[guilty.index - 1], "first_wrong": guilty}
-        result = Blame(failure, summary, Method.REPLAY, guilty.name, (guilty.name,), **sides)  # type: ignore[arg-type]
-    else:
-        result = replace(result, summary=_describe_range(result))
-    return replace(result, probes=tuple(sorted(search.probes, key=lambda probe: probe.snapshot)))
-
-
-def _names(snapshots: Sequence[Snapshot]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for s in snapshots for name in (*s.together_with, s.name)))
-
-
-def _describe_range(result: Blame) -> str:
-    if not result.candidates:
-        return (
-            "The IR is right after the last pass, so the fault is in serialisation or the runtime."
-        )
-    right, wrong = result.last_right, result.first_wrong
-    start = f"right after {right.name}" if right else "not shown to be right at any point"
-    end = f"wrong after {wrong.name}" if wrong else "wrong when it runs"
-    return f"The IR is {start} and {end}. That leaves {len(result.candidates)} candidate passes."

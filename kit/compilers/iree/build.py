@@ -6,12 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from kit.compilers import capabilities
-from kit.compilers.iree import controls, emulated, excerpts, frontend, resuming, tracing, unfinished
+from kit.compilers.capabilities import PassRun
+from kit.compilers.iree import (
+    controls,
+    emulated,
+    excerpts,
+    frontend,
+    isolating,
+    layout,
+    resuming,
+    rewrites,
+    tracing,
+    unfinished,
+)
+from kit.compilers.iree.decisions import decisions
 from kit.compilers.iree.diagnostics import require_success
 from kit.compilers.iree.flags import compile_flags, demotion_breaks_interface
 from kit.compilers.iree.passes import pipeline_flag
 from kit.compilers.iree.releases import DEMOTE_F64, NIGHTLY_PAGE, backend_of, requirements
 from kit.compilers.iree.runtime import IreeModule
+from kit.compilers.iree.syntax import respelled
 from kit.compilers.iree.tools import BINDINGS, locate
 from kit.compilers.protocol import Build
 from kit.core.errors import CannotRun, Failure, UnknownSyntax, Untested, Verdict
@@ -37,6 +51,7 @@ class IreeBuild(
     capabilities.Editing,
     capabilities.Tracing,
     capabilities.Resuming,
+    capabilities.Rewriting,
     capabilities.RunningPasses,
     capabilities.RoundTripping,
     capabilities.SelfChecking,
@@ -235,10 +250,36 @@ class IreeBuild(
     def resumptions(
         self, ir: str, trace: Trace, retarget: bool
     ) -> dict[str, capabilities.Resumption]:
-        return resuming.resumptions(ir, trace, retarget)
+        ways = resuming.resumptions(ir, trace, retarget)
+        version = self.tools.toolchain.packaged_version
+        return {way: replace(each, ir=respelled(each.ir, version)) for way, each in ways.items()}
 
-    def replay(self, snapshot: Snapshot, job: Job) -> str | None:
-        return resuming.replay(self.tools, snapshot, job)
+    def resumable_text(self, snapshot: Snapshot) -> str:
+        return layout.with_one_kernel_compiled(snapshot)
+
+    def kernels(self, trace: Trace) -> list[capabilities.KernelPasses]:
+        return layout.kernels(trace)
+
+    def decisions(self, snapshot: Snapshot) -> dict[str, str]:
+        return decisions(snapshot.scope_text)
+
+    def isolate(self, snapshot: Snapshot, job: Job) -> PassRun | None:
+        return isolating.isolate(self.tools, snapshot, job)
+
+    def isolate_failure(self, trace: Trace, job: Job) -> PassRun | None:
+        return isolating.isolate_failure(self.tools, trace, job)
+
+    def run_alone(self, run: PassRun, job: Job) -> str:
+        return isolating.run_alone(self.tools, run, job)
+
+    def in_place(self, snapshot: Snapshot, result: str) -> str | None:
+        return isolating.in_place(snapshot, result)
+
+    def attempts(self, run: PassRun, job: Job) -> list[capabilities.Attempt]:
+        return rewrites.attempts(self.tools, run, job)
+
+    def after_attempts(self, run: PassRun, count: int, job: Job, verify: bool = True) -> str:
+        return rewrites.after_attempts(self.tools, run, count, job, verify)
 
     def _bindings(self, job: Job) -> Bindings:
         return Bindings(self.tools.environment, BINDINGS, job.options.limits)

@@ -15,7 +15,8 @@ from kit.ir.trace import Edit, compress
 
 _HEADER = re.compile(
     r"// -----// IR Dump (?P<when>Before|After) .*?(?P<failed> Failed)?"
-    r"(?: \((?P<old>[^()\s]*)\)|: (?P<new>[^\s{(]*)(?:\{.*\})?)(?: \('.*\))? //----- //"
+    r"(?: \((?P<old>[^()\s]*)\)|: (?P<new>[^\s{(]*)(?:\{(?P<options>.*)\})?)"
+    r"(?: \('.*\))? //----- //"
 )
 _CHILD = re.compile(r'  (?:%[^=]+= )?([a-z_][\w.]*)(?:[ a-z_]* @("[^"]*"|[\w$.-]+))?')
 _WRAPPERS = ("", "op-pipeline-adaptor", "iree-util-op-pipeline-adaptor")
@@ -27,6 +28,7 @@ class Header:
     name: str
     before: bool
     failed: bool
+    options: str = ""  # shown from 3.12
 
 
 def parse_header(line: str) -> Header | None:
@@ -34,9 +36,8 @@ def parse_header(line: str) -> Header | None:
     found = _HEADER.match(line.strip())
     if not found:
         return None
-    return Header(
-        found["old"] or found["new"] or "", found["when"] == "Before", bool(found["failed"])
-    )
+    name = found["old"] or found["new"] or ""
+    return Header(name, found["when"] == "Before", bool(found["failed"]), found["options"] or "")
 
 
 def unfinished_pass(log: str) -> str | None:
@@ -116,6 +117,7 @@ class _Reader:
                             2 * depth,
                             header.failed,
                             others,
+                            header.options,
                         )
                     )
                 lines, unplaced = new_lines, []

@@ -1,13 +1,10 @@
-"""Hand IR from the middle of the pipeline to iree-compile, or run one pass on it."""
+"""Hand IR from the middle of the pipeline to iree-compile."""
 
 import functools
 import re
 
 from kit.compilers.capabilities import Resumption
-from kit.compilers.iree.diagnostics import require_success
-from kit.compilers.iree.tools import Tools
-from kit.execution.job import Job
-from kit.ir.trace import Snapshot, Trace
+from kit.ir.trace import Trace
 
 _TARGETS = re.compile(r"^  util\.global private @__device_\d+ = #hal\.device\..*\n", re.M)
 _MODULE_TARGETS = re.compile(
@@ -26,7 +23,6 @@ _HALF_DONE = {
     ),
     r"\bstream\.(?:tensor|async|cmd)\.": "the passes stop inside the stream phase",
 }
-_OP_NAME = re.compile(r" *([a-z_][\w.]*)")
 
 
 def resumptions(ir: str, trace: Trace | None, retarget: bool) -> dict[str, Resumption]:
@@ -96,34 +92,3 @@ def _final_exports(trace: Trace) -> dict[str, str]:
 def without_targets(ir: str) -> str:
     """Target attributes differ between releases, and the finisher assigns its own."""
     return _MODULE_TARGETS.sub(r"\1 {", _TARGETS.sub("", ir))
-
-
-def replay(tools: Tools, snapshot: Snapshot, job: Job) -> str | None:
-    """The module after this build has run the snapshot's pass, on the IR and op that it had."""
-    trace, edit = snapshot.trace, snapshot.edit
-    lines = trace.lines_at(snapshot.index - 1)
-    start, end = edit.span or (0, len(lines))
-    pipeline = snapshot.name
-    for indent in range(edit.indent, -1, -2):
-        opening = (line for line in reversed(lines[: start + 1]) if _indent(line) == indent)
-        op = next(found[1] for line in opening if (found := _OP_NAME.match(line)))
-        pipeline = f"{'builtin.module' if op == 'module' else op}({pipeline})"
-    source, result = job.folder / "before.mlir", job.folder / "after.mlir"
-    source.write_text("\n".join(lines) + trace.trailer)
-    flags = [f"--pass-pipeline={pipeline}", "--mlir-print-local-scope", *job.options.flags]
-    require_success(job.execute("iree-opt", [tools.tool("iree-opt"), source, *flags, "-o", result]))
-    after = result.read_text().partition("\n{-#")[0].strip("\n").split("\n")
-    if not edit.span:
-        return "\n".join(after)
-    # The pipeline also ran on the op's siblings, which were at other stages; only it is taken.
-    head = re.split(r"[({]| attributes", lines[start])[0]
-    twins = [[n for n, line in enumerate(side) if line.startswith(head)] for side in (lines, after)]
-    if len(twins[0]) != len(twins[1]):
-        return None
-    first = twins[1][twins[0].index(start)]
-    last = next(n for n in range(first, len(after)) if after[n].startswith(" " * edit.indent + "}"))
-    return "\n".join([*lines[:start], *after[first : last + 1], *lines[end:]])
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))

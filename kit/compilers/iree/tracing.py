@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kit.compilers.iree.diagnostics import require_success
@@ -47,6 +49,9 @@ def trace(
     except Failure as failure:
         verdict, message = failure.verdict, failure.message
     edits = read_dumps(folder, start)
+    if edits[-1].failed and edits[-1].text.startswith('"'):
+        before = _generic_form_before(edits[-1].name, command, job)
+        edits[-1] = replace(edits[-1], shown_before=before)
     stopped_in = edits[-1].name if edits[-1].failed else None
     if verdict.failed and not stopped_in:
         stopped_in = _pass_running_at_the_end(command, job)
@@ -64,16 +69,29 @@ def trace(
 
 def _pass_running_at_the_end(command: Sequence[str | Path], job: Job) -> str | None:
     """A crash or a hang leaves no dump, so compile again and print only the banners."""
-    log = job.folder / "banners.log"
     banners = [
         "--mlir-print-ir-before-all",
         "--mlir-print-ir-after-all",
         "--mlir-print-skip-regions",
     ]
+    return unfinished_pass(_log_of(command, banners, job))
+
+
+def _generic_form_before(name: str, command: Sequence[str | Path], job: Job) -> str:
+    """What the last run of a pass was given. MLIR prints invalid IR in this form alone."""
+    log = _log_of(command, [f"--mlir-print-ir-before={name}", "--mlir-print-op-generic"], job)
+    last_dump = log.rpartition("// -----// IR Dump Before")[2]
+    found = re.search(r'^".*?^\}\).*?$', last_dump, re.M | re.S)
+    return found[0] if found else ""
+
+
+def _log_of(command: Sequence[str | Path], flags: Sequence[str], job: Job) -> str:
+    """Through a file, since a tool's standard error is only kept in part."""
+    log = job.folder / "banners.log"
     redirected: list[str | Path] = ["sh", "-c", 'exec "$@" 2>"$0"', log, *command]
     with contextlib.suppress(Failure):
-        job.execute("the compiler", [*redirected, *banners, *_PRINTING, _ONE_THREAD])
-    return unfinished_pass(log.read_text(errors="replace"))
+        job.execute("the compiler", [*redirected, *flags, *_PRINTING, _ONE_THREAD])
+    return log.read_text(errors="replace")
 
 
 def _size_guard(folder: Path) -> Callable[[str], Limit | None]:

@@ -1,0 +1,134 @@
+"""Find what a good release does differently, when no pass of the bad one is shown to be wrong.
+
+That is so when a fix adds a pass, moves one, or chooses other tile sizes.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from kit.analysis.blame.edges import find_first_yes, stretches
+from kit.analysis.blame.finishing import Finisher, kernels_of
+from kit.analysis.check.bug import Bug
+from kit.analysis.trace import record_trace
+from kit.compilers.capabilities import Tracing, require
+from kit.compilers.registry import open_build
+from kit.core.predicate import Answer
+from kit.core.progress import Listener
+from kit.core.setup import Setup
+from kit.ir.trace import Snapshot, Trace
+
+_CLEAN_UP = re.compile(r"canonicaliz|\bcse\b", re.I)
+
+
+@dataclass(frozen=True)
+class Difference:
+    passes: tuple[str, ...]  # the one to name comes first
+    sentence: str
+    snapshot: Snapshot  # of either release
+    is_in_the_pipeline: bool = False  # a pass was added or moved, and not only changed
+
+
+class Comparison:
+    """Of the two traces; if the bad one stopped inside a kernel, of that kernel's passes."""
+
+    def __init__(self, bug: Bug, good: Setup, trace: Trace, kernel: range | None) -> None:
+        self._bug, self._good = bug, good
+        self._trace = record_trace(bug.program, good, complete=True)
+        self._kernels = kernels_of(self._trace, good)
+        name = kernels_of(trace, bug.setup)[kernel] if kernel else None
+        self._kernel = next((each for each, own in self._kernels.items() if own == name), None)
+        self._ours, self._theirs = trace[1:], self._trace[1:]
+        if kernel and self._kernel:
+            self._ours = [trace[position] for position in kernel]
+            self._theirs = [self._trace[position] for position in self._kernel]
+        self._stopped_in = trace.stopped_in
+
+    def first_step_that_cures(self, report: Listener) -> Difference | None:
+        """The good release's pass after which the bad release can finish the good one's IR."""
+        trace, bad = self._trace, Finisher(self._bug, self._bug.setup)
+        if not trace:
+            return None
+
+        def is_cured(position: int) -> Answer:
+            report(f"handing snapshot {position} of {self._good} to {bad.setup}")
+            ways = bad.ways(bad.text_of(trace[position]), trace).values()
+            answers = (bad.finish(resumption).negated() for resumption in ways)
+            return next((each for each in answers if each is not Answer.UNKNOWN), Answer.UNKNOWN)
+
+        kernels = list(self._kernels)
+        edge = find_first_yes(is_cured, stretches(len(trace), kernels, self._kernel), kernels)
+        if edge.position is None:
+            return None
+        found = self._describe(trace[edge.position])
+        cured = (
+            f"{bad.setup} fails on the IR of {self._good} from before {found.snapshot.name}, "
+            "and compiles it from after."
+        )
+        sentence = f"{found.sentence} {cured}".strip()
+        return Difference(found.passes, sentence, found.snapshot, found.is_in_the_pipeline)
+
+    def in_decisions(self) -> Difference | None:
+        """Tile sizes and the like that the two chose differently for the failing kernel."""
+        ours, theirs = _first_decisions(self._ours, self._bug.setup), None
+        if self._kernel:
+            theirs = _first_decisions(self._theirs, self._good)
+        if not ours or not theirs:
+            return None
+        (snapshot, chosen), (_, better) = ours, theirs
+        changes = [
+            f"{name} {value} where {self._good} chooses {better[name]}"
+            for name, value in chosen.items()
+            if better.get(name, value) != value
+        ]
+        if not changes:
+            return None
+        sentence = f"For this kernel, {snapshot.name} chooses {'; '.join(changes)}."
+        return Difference((snapshot.name,), sentence, snapshot)
+
+    def in_order(self) -> Difference | None:
+        """A pass that was moved across the failing one, or was added just before it."""
+        names = [snapshot.name for snapshot in self._theirs]
+        if not self._kernel or self._stopped_in not in names:
+            return None
+        position = names.index(self._stopped_in)
+        for snapshot in reversed(self._theirs[max(0, position - 1) : position + 1]):
+            if (found := self._describe(snapshot)).is_in_the_pipeline:
+                return found
+        return None
+
+    def _describe(self, snapshot: Snapshot) -> Difference:
+        """How a pass of the good release stands in the bad one."""
+        name, good = snapshot.name, self._good
+        ours, theirs = self._ours, self._theirs
+        if snapshot.scope and not self._kernel:
+            ours, theirs = (
+                [s for s in side if s.scope == snapshot.scope] for side in (ours, theirs)
+            )
+        earlier = _without_clean_ups([s for s in theirs if s.index < snapshot.index])
+        later = _without_clean_ups([s for s in theirs if s.index > snapshot.index])
+        in_ours = _without_clean_ups(ours)
+        if _CLEAN_UP.search(name):
+            if not earlier or earlier[-1] not in in_ours:
+                return Difference((name,), "", snapshot)
+            sentence = f"{earlier[-1]} leaves IR that only {good} then cleans up, in {name}."
+            return Difference((earlier[-1], name), sentence, snapshot, True)
+        if name not in in_ours and name != self._stopped_in:
+            sentence = f"Only {good} changes the IR with {name}."
+            return Difference((name,), sentence, snapshot, True)
+        before = in_ours[: in_ours.index(name)] if name in in_ours else in_ours
+        if moved := [each for each in before if each in later and each not in (*earlier, name)]:
+            sentence = f"{good} runs {name} before {moved[-1]}, and {self._bug.setup} after it."
+            return Difference((name, moved[-1]), sentence, snapshot, True)
+        return Difference((name,), "", snapshot)
+
+
+def _without_clean_ups(snapshots: Sequence[Snapshot]) -> list[str]:
+    return [snapshot.name for snapshot in snapshots if not _CLEAN_UP.search(snapshot.name)]
+
+
+def _first_decisions(
+    snapshots: Sequence[Snapshot], setup: Setup
+) -> tuple[Snapshot, dict[str, str]] | None:
+    tracer = require(open_build(setup.toolchain), Tracing, setup.toolchain)
+    return next(((s, chosen) for s in snapshots if (chosen := tracer.decisions(s))), None)

@@ -1,0 +1,123 @@
+"""Find the first wrong snapshot by running the IR in an interpreter, with no good compiler.
+
+An interpreter can be wrong too. So a snapshot counts as wrong only if it gives the very result
+that the compiled program gave, or does what has no meaning. Any third result is no answer.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kit.analysis.blame.edges import Edge
+from kit.analysis.blame.handover import WORDS
+from kit.analysis.blame.result import SnapshotProbe
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.preparing import Call, call_on
+from kit.compilers.capabilities import Evaluating
+from kit.compilers.registry import open_build
+from kit.core.errors import Failure, KitError, Untested, Verdict
+from kit.core.judging.bounds import stated_bounds
+from kit.core.judging.compare import judge_within
+from kit.core.predicate import Answer
+from kit.core.progress import Listener
+from kit.core.values.arrays import Arrays, is_inexact
+from kit.execution.job import Job
+from kit.ir.trace import Edit, Snapshot, Trace, compress
+
+# For telling two results apart, where the check has worked out no bounds.
+RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-2, 1e-4
+UNKNOWN_IN_A_ROW = 5  # after so many, the IR is taken to have left what the interpreter knows
+
+
+class Interpreter:
+    def __init__(
+        self, bug: Bug, trace: Trace, build: Evaluating, call: Call, report: Listener
+    ) -> None:
+        self._bug, self._trace, self._report = bug, trace, report
+        self._build, self._call = build, call
+        self.probes: list[SnapshotProbe] = []
+
+    @classmethod
+    def of(cls, bug: Bug, trace: Trace, report: Listener) -> "Interpreter | None":
+        """None if this compiler has none, or there is no right result to compare with."""
+        build = open_build(bug.setup.toolchain)
+        if not isinstance(build, Evaluating) or not bug.outcome.expected:
+            return None
+        try:
+            return cls(bug, trace, build, call_on(bug.program, bug.setup), report)
+        except (Failure, KitError):
+            return None
+
+    @property
+    def starts_from_a_front_end(self) -> bool:
+        """Whether the first snapshot was made from the program, and is not the program itself."""
+        return self._bug.program.handler.calls_a_front_end(self._bug.program.source)
+
+    def search(self) -> Edge:
+        """Steps grow while the answer is no, since only the early IR can be interpreted."""
+        end = len(self._trace)
+        last_no, first_yes, position, step, unknown = None, None, 0, 1, 0
+        while position < (end if first_yes is None else first_yes) and unknown < UNKNOWN_IN_A_ROW:
+            answer = self._ask(position)
+            if answer is Answer.NO:
+                last_no, step, unknown = position, min(2 * step, 8), 0
+                position += step if position + step < (first_yes or end) else 1
+                continue
+            if answer is Answer.YES:
+                first_yes = position
+            if step > 1 and last_no is not None and position > last_no + 1:
+                position = last_no
+            else:
+                unknown += answer is Answer.UNKNOWN
+            position, step = position + 1, 1
+        stop = end if first_yes is None else first_yes + 1
+        return Edge(last_no, first_yes, tuple(range((last_no or 0) + 1, stop)))
+
+    def test(self, ir: str) -> Answer:
+        """For a module that is not in the trace."""
+        edits = [Edit("rewrites", compress(ir))]
+        return self._judge(replace(self._trace, edits=edits)[0])[0]
+
+    def what_went_wrong(self, edge: Edge) -> str:
+        return next(probe.detail for probe in self.probes if probe.snapshot == edge.first_yes)
+
+    def _ask(self, position: int) -> Answer:
+        for probe in self.probes:
+            if probe.snapshot == position:
+                return next(answer for answer, word in WORDS.items() if word == probe.answer)
+        snapshot = self._trace[position]
+        self._report(f"interpreting snapshot {position} of {len(self._trace)}")
+        answer, detail = self._judge(snapshot)
+        self.probes.append(SnapshotProbe(position, snapshot.name, WORDS[answer], detail))
+        return answer
+
+    def _judge(self, snapshot: Snapshot) -> tuple[Answer, str]:
+        bug, call = self._bug, self._call
+        failure = bug.outcome
+        try:
+            with Job(bug.setup.options) as job:
+                outputs = self._build.evaluate(
+                    bug.program, snapshot, call.interface, call.inputs, job
+                )
+        except Failure as stopped:
+            if isinstance(stopped, Untested) or stopped.verdict != Verdict.RUNTIME_ERROR:
+                return Answer.UNKNOWN, f"it cannot be interpreted: {stopped}"
+            return Answer.YES, f"the interpreter stops: {stopped}"
+        if agree(outputs, failure.expected, failure.bounds):
+            return Answer.NO, "interpreted"
+        if failure.outputs and agree(outputs, failure.outputs):
+            return Answer.YES, "it gives the same wrong result as the compiled program"
+        return Answer.UNKNOWN, "interpreted, it gives neither the right result nor the compiler's"
+
+
+def agree(outputs: Arrays, expected: Arrays, bounds: Arrays = ()) -> bool:
+    if [each.shape for each in outputs] != [each.shape for each in expected]:
+        return False
+    loose = tuple(
+        stated_bounds(each, RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE)
+        if is_inexact(each.dtype)
+        else stated_bounds(each, 0, 0)
+        for each in expected
+    )
+    with np.errstate(all="ignore"):
+        return judge_within(outputs, expected, bounds or loose).verdict == Verdict.OK

@@ -1,0 +1,97 @@
+"""Step through one pass, rewrite by rewrite."""
+
+from functools import cached_property
+
+from kit.compilers.capabilities import Attempt, PassRun, Rewriting, require
+from kit.compilers.registry import open_build
+from kit.core.errors import Failure, Untested, Verdict
+from kit.core.setup import Setup
+from kit.execution.job import Job
+from kit.ir.trace import Edit, Snapshot, Trace, compress
+
+MOST_REWRITES = 200
+OWN_CODE = "(folding, and the pass's own code)"
+
+
+class PassSteps:
+    """A pass that can be stopped after any number of attempts to match a pattern."""
+
+    def __init__(self, run: PassRun, setup: Setup) -> None:
+        self.build = require(open_build(setup.toolchain), Rewriting, setup.toolchain)
+        self._run, self._options = run, setup.options
+        self._results: dict[tuple[int, bool], str | Failure] = {}
+
+    @cached_property
+    def attempts(self) -> list[Attempt]:
+        with Job(self._options) as job:
+            try:
+                return self.build.attempts(self._run, job)
+            except Failure:
+                return []
+
+    def after(self, count: int, verify: bool = True) -> str | Failure:
+        if (count, verify) not in self._results:
+            with Job(self._options) as job:
+                try:
+                    result: str | Failure = self.build.after_attempts(self._run, count, job, verify)
+                except Failure as failure:
+                    result = failure
+            self._results[count, verify] = result
+        return self._results[count, verify]
+
+    def rewrites(self, limit: int, verify: bool = True) -> list[int] | None:
+        """The attempts that changed the IR, counted from 1; None if there are over `limit`."""
+        found = self.first_rewrites(limit + 1, verify)
+        return found if len(found) <= limit else None
+
+    def first_rewrites(self, limit: int, verify: bool = True) -> list[int]:
+        found: list[int] = []
+        pending = [(0, len(self.attempts))]
+        while pending and len(found) < limit:
+            low, high = pending.pop()
+            if str(self.after(low, verify)) == str(self.after(high, verify)):
+                continue
+            if high == low + 1:
+                found.append(high)
+            else:
+                pending += [((low + high) // 2, high), (low, (low + high) // 2)]
+        return found
+
+
+def trace_of_rewrites(snapshot: Snapshot, setup: Setup) -> Trace:
+    """`snapshot` is of a complete trace. If it cannot be opened, the result says why."""
+    try:
+        edits, message = _edits(snapshot, setup)
+    except Untested as failure:
+        edits, message = [], f"{snapshot.name} cannot be opened into rewrites: {failure}"
+    verdict = Verdict.COMPILED if edits else Verdict.UNTESTED
+    if edits and snapshot.failed:
+        verdict, message = snapshot.trace.verdict, snapshot.trace.message
+    language, toolchain = snapshot.trace.language, str(setup.toolchain)
+    return Trace(toolchain, setup.backend, edits, language, verdict, message, inside=snapshot.name)
+
+
+def _edits(snapshot: Snapshot, setup: Setup) -> tuple[list[Edit], str]:
+    build = require(open_build(setup.toolchain), Rewriting, setup.toolchain)
+    with Job(setup.options) as job:
+        if snapshot.failed:
+            run = build.isolate_failure(snapshot.trace, job)
+        else:
+            run = build.isolate(snapshot, job)
+    if not run:
+        raise Untested("run alone, it does not do what it did in the compilation")
+    steps, verify = PassSteps(run, setup), not snapshot.failed
+    start = steps.after(0, verify)
+    if isinstance(start, Failure):
+        raise Untested("it converts all of the IR or none, and so cannot be stopped half way")
+    given = run.ir.partition("\n{-#")[0] if verify else start
+    edits = [Edit("input", compress(given))]
+    if start != given:
+        edits.append(Edit(OWN_CODE, compress(start)))
+    counts = steps.first_rewrites(MOST_REWRITES + 1, verify)
+    for count in counts[:MOST_REWRITES]:
+        if isinstance(text := steps.after(count, verify), str):
+            attempt = steps.attempts[count - 1]
+            edits.append(Edit(attempt.pattern, compress(text), matched=attempt.op))
+    is_cut = len(counts) > MOST_REWRITES
+    return edits, f"Only the first {MOST_REWRITES} rewrites are listed." if is_cut else ""
