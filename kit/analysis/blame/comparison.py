@@ -36,7 +36,8 @@ class Comparison:
         self._bug, self._good = bug, good
         self._trace = record_trace(bug.program, good, complete=True)
         self._kernels = kernels_of(self._trace, good)
-        name = kernels_of(trace, bug.setup)[kernel] if kernel else None
+        self._bad_trace, self._bad_kernels = trace, kernels_of(trace, bug.setup)
+        name = self._bad_kernels[kernel] if kernel else None
         self._kernel = next((each for each, own in self._kernels.items() if own == name), None)
         self._ours, self._theirs = trace[1:], self._trace[1:]
         if kernel and self._kernel:
@@ -97,14 +98,20 @@ class Comparison:
                 return found
         return None
 
+    def _around(self, snapshot: Snapshot) -> tuple[list[Snapshot], list[Snapshot]]:
+        """Each release's passes on the kernel that the snapshot is of, or else all of them."""
+        for theirs, name in self._kernels.items():
+            for ours, own in self._bad_kernels.items():
+                if snapshot.index in theirs and own == name:
+                    return [self._bad_trace[n] for n in ours], [self._trace[n] for n in theirs]
+        return self._bad_trace[1:], self._trace[1:]
+
     def _describe(self, snapshot: Snapshot) -> Difference:
         """How a pass of the good release stands in the bad one."""
         name, good = snapshot.name, self._good
         ours, theirs = self._ours, self._theirs
-        if snapshot.scope and not self._kernel:
-            ours, theirs = (
-                [s for s in side if s.scope == snapshot.scope] for side in (ours, theirs)
-            )
+        if not self._kernel or snapshot.index not in self._kernel:
+            ours, theirs = self._around(snapshot)
         earlier = _without_clean_ups([s for s in theirs if s.index < snapshot.index])
         later = _without_clean_ups([s for s in theirs if s.index > snapshot.index])
         in_ours = _without_clean_ups(ours)

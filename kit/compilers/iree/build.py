@@ -35,6 +35,7 @@ from kit.core.lit import PRINTED
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
+from kit.core.values.arrays import Arrays
 from kit.core.values.interface import Interface
 from kit.execution.job import COMPILER, Job
 from kit.formats.mlir.bindings import Bindings
@@ -52,6 +53,7 @@ class IreeBuild(
     capabilities.Tracing,
     capabilities.Resuming,
     capabilities.Rewriting,
+    capabilities.Evaluating,
     capabilities.RunningPasses,
     capabilities.RoundTripping,
     capabilities.SelfChecking,
@@ -280,6 +282,15 @@ class IreeBuild(
 
     def after_attempts(self, run: PassRun, count: int, job: Job, verify: bool = True) -> str:
         return rewrites.after_attempts(self.tools, run, count, job, verify)
+
+    def evaluate(
+        self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
+    ) -> Arrays:
+        from kit.formats.mlir import interpreter
+
+        source = snapshot.text + snapshot.trace.trailer
+        module = self._bindings(job).call("export_module", source=source.encode())
+        return interpreter.run(module, source, interface, inputs)
 
     def _bindings(self, job: Job) -> Bindings:
         return Bindings(self.tools.environment, BINDINGS, job.options.limits)

@@ -15,5 +15,6 @@ def decisions(ir: str) -> dict[str, str]:
         found["pipeline"].append(name)
     for attribute in _CONFIGURED.findall(ir):
         for name, value in _SIZES.findall(attribute):
-            found[name].append(value)
+            if name != "pipeline":
+                found[name].append(value)
     return {name: ", ".join(dict.fromkeys(values)) for name, values in found.items()}

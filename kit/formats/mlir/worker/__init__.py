@@ -4,6 +4,7 @@ from .buffer_views import as_tensor_function
 from .checks import checks_as_results
 from .cutting import describe_graph, extract
 from .dataflow import describe_dataflow
+from .exporting import export_module
 from .functions import describe_declarations, describe_functions
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "describe_declarations",
     "describe_functions",
     "describe_graph",
+    "export_module",
     "extract",
 ]

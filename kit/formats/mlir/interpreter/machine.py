@@ -1,0 +1,133 @@
+"""Execute blocks and calls. What each op does is a rule in the other files."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kit.core.errors import Failure, Unsupported, Verdict
+from kit.core.values.arrays import Array, DType
+from kit.execution.budget import require_time
+from kit.formats.mlir.types import parameter_of
+
+MOST_STEPS = 300_000
+MOST_ELEMENTS = 2**25
+_NUMBER = re.compile(r"(?<![\w.])-?\d+")
+UNWRITTEN = "memory that was never written"
+
+
+@dataclass(frozen=True)
+class Block:
+    arguments: list[int]
+    ops: list["Op"]
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    operands: list[int]
+    results: list[int]
+    types: list[Any]
+    attributes: dict[str, str]
+    regions: list[list[Block]]
+
+    @classmethod
+    def of(cls, exported: Mapping[str, Any]) -> "Op":
+        regions = [
+            [Block(block["arguments"], list(map(cls.of, block["ops"]))) for block in region]
+            for region in exported["regions"]
+        ]
+        return cls(**{**exported, "regions": regions})
+
+    @cached_property
+    def dtype(self) -> DType:
+        """The element type of the first result."""
+        if (found := parameter_of("", self.types[0]).dtype) is None:
+            raise Unsupported(f"the interpreter does not know the type {self.types[0][0]}")
+        return found
+
+    @property
+    def shape(self) -> list[Any]:
+        """That of the first result, with `?` for a dynamic size."""
+        return list(self.types[0][1] or ())
+
+    def integers(self, name: str, field: str = "") -> list[int]:
+        """An attribute's numbers, or those of one field of it; none if it is absent."""
+        text = self.attributes.get(name, "")
+        if field:
+            found = re.search(rf"\b{field} = (\[[^\]]*\]|-?\d+)", text)
+            text = found[1] if found else ""
+        return [int(each) for each in _NUMBER.findall(text.partition(" : ")[0])]
+
+    def integer(self, name: str) -> int:
+        [value] = self.integers(name)
+        return value
+
+    def symbol(self, name: str) -> str:
+        return self.attributes[name].lstrip("@").strip('"')
+
+
+Rule = Callable[..., Any]  # given the machine, the op and its operands; several results in a list
+
+
+class Machine:
+    def __init__(self, module: Op, rules: Mapping[str, Rule], source: str, garbage: int) -> None:
+        children = module.regions[0][0].ops
+        self.symbols = {op.symbol("sym_name"): op for op in children if "sym_name" in op.attributes}
+        self.source, self.current = source, "the module"
+        self.garbage_from = ""
+        self._rules, self._garbage = rules, garbage
+        self._values: dict[int, Any] = {}
+        self._steps = 0
+
+    def call(self, function: str, arguments: Sequence[Any]) -> list[Any]:
+        return self.run(self.symbols[function].regions[0], arguments)
+
+    def run(self, region: list[Block], arguments: Sequence[Any] = ()) -> list[Any]:
+        """The operands of the region's terminator."""
+        if len(region) != 1:
+            raise Unsupported("the interpreter does not follow branches between blocks")
+        values, [block] = self._values, region
+        values.update(zip(block.arguments, arguments, strict=True))
+        for op in block.ops[:-1]:
+            self._steps, self.current = self._steps + 1, op.name
+            if self._steps > MOST_STEPS:
+                raise Unsupported("the program is too large for the interpreter")
+            require_time()
+            dialect = op.name.partition(".")[0]
+            if not (rule := self._rules.get(op.name) or self._rules.get(f"{dialect}.*")):
+                raise Unsupported(f"the interpreter does not know {op.name}")
+            made = rule(self, op, *(values[operand] for operand in op.operands))
+            if op.results:
+                values.update(zip(op.results, made if type(made) is list else [made], strict=True))
+        return [values[operand] for operand in block.ops[-1].operands]
+
+    def garbage(self, shape: Sequence[int], dtype: DType, what: str) -> Array:
+        """Values that differ from run to run, so that a result which depends on them shows."""
+        if any(size < 0 for size in shape):
+            raise undefined(f"{self.current} is given the negative size {min(shape)}")
+        require_small(shape)
+        if what != UNWRITTEN or not self.garbage_from:
+            self.garbage_from = what
+        value = self._garbage > 0 if dtype == np.bool_ else self._garbage
+        return np.full(shape, value).astype(dtype)
+
+
+def undefined(what: str) -> Failure:
+    return Failure(Verdict.RUNTIME_ERROR, what)
+
+
+def require_small(shape: Sequence[int]) -> None:
+    if np.prod(shape, dtype=float) > MOST_ELEMENTS:
+        raise Unsupported("a tensor is too large for the interpreter")
+
+
+def reinterpreted(value: Any, dtype: DType | None) -> Array:
+    """Integers with the sign of another type. MLIR's own are signless."""
+    array = np.asarray(value)
+    if dtype is not None and array.dtype.kind in "iu" and dtype.kind in "iu":
+        return array.astype(dtype)
+    return array

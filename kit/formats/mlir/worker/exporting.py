@@ -1,0 +1,36 @@
+"""A module as plain lists and text, for the interpreter."""
+
+import contextlib
+from typing import Any
+
+from .modules import describe_type, parse, passmanager
+
+
+def export_module(source: bytes) -> dict[str, Any]:
+    module = parse(source)
+    if b"linalg." in source:
+        with contextlib.suppress(Exception):  # the ops then stay named, and are not known
+            pipeline = "builtin.module(linalg-generalize-named-ops)"
+            passmanager.PassManager.parse(pipeline).run(module.operation)
+    return _op(module.operation, {})
+
+
+def _op(op: Any, numbers: dict[Any, int]) -> dict[str, Any]:
+    def number(value: Any) -> int:
+        return numbers.setdefault(value, len(numbers))
+
+    def block(each: Any) -> dict[str, Any]:
+        return {
+            "arguments": [number(argument) for argument in each.arguments],
+            "ops": [_op(inner.operation, numbers) for inner in each.operations],
+        }
+
+    named = (op.attributes[index] for index in range(len(op.attributes)))
+    return {
+        "name": op.name,
+        "operands": [number(value) for value in op.operands],
+        "results": [number(value) for value in op.results],
+        "types": [describe_type(value.type) for value in op.results],
+        "attributes": {each.name: str(each.attr) for each in named},
+        "regions": [[block(each) for each in region.blocks] for region in op.regions],
+    }
