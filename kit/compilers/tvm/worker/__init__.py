@@ -8,6 +8,7 @@ import sys
 os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # it would compile an extension on import
 
 from .dataflow import describe_dataflow
+from .modules import describe_dialect
 from .operations import (
     build,
     describe_functions,
@@ -18,14 +19,17 @@ from .operations import (
     trace,
     transform,
 )
+from .resuming import replay
 
 __all__ = [
     "build",
     "describe_dataflow",
+    "describe_dialect",
     "describe_functions",
     "describe_kernel_call",
     "find_passes",
     "has_only_kernels",
+    "replay",
     "round_trip",
     "trace",
     "transform",

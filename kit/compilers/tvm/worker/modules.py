@@ -58,6 +58,11 @@ def _execute(path: str) -> Any:
     raise ValueError("it defines no IRModule; use @I.ir_module, or assign one to a variable")
 
 
+def describe_dialect() -> dict[str, bool]:
+    """The fields of `Dialect`."""
+    return {"tirx": hasattr(tvm, "tirx"), "plain_types": not _HAS_STRUCT_INFO}
+
+
 def has_only_kernels(module: Any) -> bool:
     return not any(isinstance(each, relax.Function) for _, each in module.functions_items())
 

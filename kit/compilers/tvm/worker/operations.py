@@ -6,7 +6,7 @@ from typing import Any
 
 import tvm
 
-from . import compiling, kernels, modules, values
+from . import compiling, kernels, modules, resuming, values
 from .recording import Recorder
 from .refusals import refusing
 
@@ -26,10 +26,11 @@ def describe_functions(source: Source, given: int | None) -> dict[str, Any]:
 
 
 def build(source: Source, settings: Settings) -> Callable[..., Any]:
-    module = modules.load(source)
+    module = resuming.load(source)
+    built = resuming.build(source, module, settings)
     if modules.has_only_kernels(module):
-        return functools.partial(kernels.call, compiling.build(module, settings), module)
-    return functools.partial(values.call, compiling.build(module, settings))
+        return functools.partial(kernels.call, built, module)
+    return functools.partial(values.call, built)
 
 
 def describe_kernel_call(source: Source, name: str, given: int) -> tuple[list[int], list[int]]:
@@ -64,10 +65,13 @@ def round_trip(source: Source, settings: Settings) -> tuple[str, str] | None:
 
 
 def trace(source: Source, settings: Settings, passes: list[str], log: str, complete: bool) -> None:
-    module = modules.load(source)
     with open(log, "w") as file:
-        instruments = [Recorder(file, module, complete).instrument()]
-        if passes:
-            compiling.transform(module, settings, find_passes(passes), instruments)
-        else:
-            compiling.build(module, settings, instruments)
+        record(source, settings, passes, Recorder(file, complete))
+
+
+def record(source: Source, settings: Settings, passes: list[str], recorder: Recorder) -> None:
+    module = resuming.load(source, recorder.start)
+    if passes:
+        compiling.transform(module, settings, find_passes(passes), [recorder.start(None, module)])
+    else:
+        resuming.build(source, module, settings, recorder.start)

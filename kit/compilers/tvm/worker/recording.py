@@ -1,53 +1,126 @@
-"""Log each pass as it starts and ends, so that a crash loses nothing before it."""
+"""Log each pass as it starts and ends, so that a crash loses nothing before it.
+
+The log is a series of runs: one for each pass or pipeline that a script calls, and the build.
+"""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import IO, Any
 
 import tvm
 
-# What TVM does to the module outside any pass, such as setting the Relax functions aside.
+# What is done to the module outside any pass, such as setting the Relax functions aside.
 BETWEEN_PASSES = "(between passes)"
+Functions = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class State:
+    """A module at one moment. A pass written in Python may change the module itself."""
+
+    functions: Functions
+    text: str
+
+
+@dataclass
+class _Run:
+    call: int | None  # None for the build
+    parent: "_Run | None"  # the run whose result it starts from
+    first: State
+    last: State
 
 
 class Recorder:
-    def __init__(self, log: IO[str], module: Any, with_weights: bool) -> None:
-        self._log, self._with_weights = log, with_weights
-        self._module, self._text = module, module.script(show_meta=self._with_weights)
-        self._logged = self._text
-        # For each running pass, the text of its module; None if that is a scratch module.
-        self._running: list[str | None] = []
-        self._write("snapshot", "input", self._text)
+    def __init__(
+        self,
+        log: IO[str],
+        with_weights: bool,
+        on_snapshot: Callable[[int | None, str, State], None] | None = None,
+    ) -> None:
+        self._log, self._with_weights, self._on_snapshot = log, with_weights, on_snapshot
+        self._runs: list[_Run] = []
+        self._printed: tuple[Any, State] | None = None
+        # For each running pass, its module; None if that is a scratch module.
+        self._running: list[State | None] = []
 
-    def instrument(self) -> Any:
+    def start(self, call: int | None, module: Any) -> Any:
+        """Begin a run, and return the instrument for it."""
+        state = self._state_of(module)
+        parent = self._parent_of(state)
+        self._runs.append(_Run(call, parent, state, state))
+        self._running.clear()
+        self._write("run", call, parent and parent.call)
+        if not parent:
+            self._snapshot("input", state)
+        elif state.text != parent.last.text:
+            self._snapshot(BETWEEN_PASSES, state)
+
         class Hooks:
             run_before_pass = staticmethod(self._enter)
             run_after_pass = staticmethod(self._leave)
 
         return tvm.instrument.pass_instrument(Hooks)()
 
+    def _parent_of(self, state: State) -> _Run | None:
+        """A script may try several passes on one module, or transform one that it then drops."""
+        for is_related in (_are_the_same, _share_a_body):
+            for run in reversed(self._runs):
+                if is_related(state.functions, run.last.functions):
+                    return run
+                if is_related(state.functions, run.first.functions):
+                    return run.parent
+        return None
+
     def _enter(self, module: Any, info: Any) -> None:
-        self._write("enter", info.name)
-        text = self._print(module)
+        self._write("enter", str(info.name))
+        state = self._state_of(module)
         # A pass may compile a module of its own, as constant folding does.
-        on_the_way = not self._running or text == self._running[-1]
-        self._running.append(text if on_the_way else None)
+        outer = self._running[-1] if self._running else state
+        self._running.append(state if outer and outer.text == state.text else None)
 
     def _leave(self, module: Any, info: Any) -> None:
-        if (before := self._running.pop()) is not None:
-            after = self._print(module)
-            if after != before and len(module.functions):
-                if before != self._logged:
-                    self._write("snapshot", BETWEEN_PASSES, before)
-                self._write("snapshot", info.name, after)
-                self._logged = after
+        if before := self._running.pop():
+            after, run = self._state_of(module), self._runs[-1]
+            if after.text != before.text and after.functions:
+                if before.text != run.last.text:
+                    self._snapshot(BETWEEN_PASSES, before)
+                self._snapshot(str(info.name), after)
+            elif after.text == run.last.text:
+                run.last = after  # a pass may copy the functions without changing them
             if self._running:
                 self._running[-1] = after
-        self._write("leave", info.name)
+        self._write("leave", str(info.name))
 
-    def _print(self, module: Any) -> str:
-        if not module.same_as(self._module):
-            self._module, self._text = module, module.script(show_meta=self._with_weights)
-        return str(self._text)
+    def _state_of(self, module: Any) -> State:
+        functions = {name.name_hint: function for name, function in module.functions_items()}
+        if self._printed:
+            printed, state = self._printed
+            if module.same_as(printed) and _are_the_same(functions, state.functions):
+                return state
+        self._printed = module, State(functions, str(module.script(show_meta=self._with_weights)))
+        return self._printed[1]
 
-    def _write(self, kind: str, name: str, text: str = "") -> None:
-        print(json.dumps([kind, str(name), text]), file=self._log, flush=True)
+    def _snapshot(self, name: str, state: State) -> None:
+        self._runs[-1].last = state
+        self._write("snapshot", name, state.text)
+        if self._on_snapshot:
+            self._on_snapshot(self._runs[-1].call, name, state)
+
+    def _write(self, kind: str, name: Any, detail: Any = None) -> None:
+        print(json.dumps([kind, name, detail]), file=self._log, flush=True)
+
+
+def _are_the_same(ours: Functions, theirs: Functions) -> bool:
+    return ours.keys() == theirs.keys() and all(ours[name].same_as(theirs[name]) for name in ours)
+
+
+def _share_a_body(ours: Functions, theirs: Functions) -> bool:
+    """A script may change attributes, or pick out functions, between its passes."""
+    bodies = [function.body for function in theirs.values() if hasattr(function, "body")]
+    return any(
+        function.body.same_as(body)
+        for function in ours.values()
+        if hasattr(function, "body")
+        for body in bodies
+    )

@@ -1,0 +1,103 @@
+"""Hand programs and requests to one TVM build's worker."""
+
+import re
+from dataclasses import replace
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from kit.compilers.tvm import diagnostics, resuming
+from kit.compilers.tvm.environment import locate
+from kit.compilers.tvm.releases import requirements
+from kit.core.errors import Failure
+from kit.core.program import Program
+from kit.core.toolchain import Toolchain
+from kit.execution.job import Job
+from kit.execution.workers import Worker
+from kit.formats.relax.spelling import Dialect, respelled
+
+_IMPORTS_TORCH = re.compile(rb"^ *(?:import|from) .*\btorch\b", re.M)
+_dialects: dict[Worker, Dialect] = {}
+
+
+class Driver:
+    def __init__(self, toolchain: Toolchain) -> None:
+        self._toolchain, self.environment = toolchain, locate(toolchain)
+        script = Path(__file__).with_name("worker")
+        self._worker = Worker(self.environment, script, diagnostics.explain)
+
+    def call(self, job: Job, function: str, /, **arguments: Any) -> Any:
+        try:
+            return self._worker_for(arguments.get("source", {})).call(job, function, **arguments)
+        finally:
+            diagnostics.require_known_cpu(job.log)
+
+    def stage(self, program: Program, job: Job, stem: str = "model") -> dict[str, Any]:
+        """Write the program into the job's folder, and describe it for the worker."""
+        path = (job.folder / program.filename).with_stem(stem)
+        source, resume = program.source, None
+        if program.format == "relax":
+            source, resume = self._stage_resumption(program, job)
+        uses_torch = program.format == "relax" and bool(_IMPORTS_TORCH.search(source))
+        if self._toolchain.version:
+            needed = [line.split()[0] for line in requirements(self._toolchain)]
+            if uses_torch:
+                needed.append(f"torch=={Version(metadata.version('torch')).public}")
+            job.record_install(needed)
+        path.write_bytes(source)
+        return {
+            "format": program.format,
+            "path": path,
+            "training": is_training(program),
+            "uses_torch": uses_torch,
+            "resume": resume,
+        }
+
+    def dialect(self, job: Job) -> Dialect:
+        if self._worker not in _dialects:
+            _dialects[self._worker] = Dialect(**self.call(job, "describe_dialect"))
+        return _dialects[self._worker]
+
+    def has_only_kernels(self, source: dict[str, Any], job: Job) -> bool:
+        text = source["path"].read_bytes()
+        if b"@R.function" in text or source["uses_torch"]:
+            return False
+        try:
+            with job.off_the_record():
+                return bool(self.call(job, "has_only_kernels", source=source))
+        except Failure:
+            return False  # building it will say why
+
+    def _stage_resumption(self, program: Program, job: Job) -> tuple[bytes, dict[str, Any] | None]:
+        """What to execute, and where to put the snapshot into that; see worker/resuming.py."""
+        text, plan = resuming.unpacked(program)
+        if not plan:
+            return program.source, None
+        dialect, snapshot = self.dialect(job), None
+        if plan.snapshot:
+            snapshot = job.folder / "snapshot.py"
+            snapshot.write_text(respelled(plan.snapshot, dialect), encoding="utf-8")
+        if plan.call is None:  # it is printed IR too, and not a script
+            text = respelled(text, dialect)
+        return text.encode(), {"call": plan.call, "done": plan.done, "snapshot": snapshot}
+
+    def _worker_for(self, source: dict[str, Any]) -> Worker:
+        """A program that imports PyTorch gets the kit's, in a worker that has imported it."""
+        if not source.get("uses_torch") or not (torch := find_spec("torch")) or not torch.origin:
+            return self._worker
+        variables = (
+            *self.environment.variables,
+            ("KIT_TORCH_FOLDER", str(Path(torch.origin).parents[1])),
+        )
+        return replace(self._worker, environment=replace(self.environment, variables=variables))
+
+
+def is_training(program: Program) -> bool:
+    if program.format != "onnx":
+        return False
+    from kit.formats.onnx.source import normalises_by_batch
+
+    return normalises_by_batch(program.source)
