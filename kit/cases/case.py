@@ -43,6 +43,8 @@ class Case(Displayable):
         self.log_has = file.log_has
         self.workaround = file.workaround
         self.guilty_pass = file.guilty_pass
+        self.passes_in_the_fix = file.passes_in_the_fix
+        self.rewrite = file.rewrite
         self.notebook = file.notebook
         self.upstream_search = file.upstream_search
         self.status = file.status or ("fixed" if file.fixed else "open")
@@ -108,7 +110,7 @@ class Case(Displayable):
 
     def to_json(self) -> dict[str, Any]:
         shown = ("name", "title", "symptom", "cause", "layer", "status", "affected", "fixed")
-        more = ("links", "upstream_search", "guilty_pass", "workaround", "verdicts")
+        more = ("links", "upstream_search", "guilty_pass", "rewrite", "workaround", "verdicts")
         return {name: getattr(self, name) for name in (*shown, *more)}
 
     def __repr__(self) -> str:

@@ -172,6 +172,7 @@ def _measured(draft: Case, failure: Outcome) -> dict[str, Any]:
         "message": _steady_message(failure, again),
         "signatures": _signatures(outcomes, failure.verdict),
         "guilty_pass": guilty_pass,
+        "rewrite": guilty_pass and blamed.rewrite,
         "verdicts": {outcome.toolchain: str(outcome.verdict) for outcome in outcomes},
     }
 

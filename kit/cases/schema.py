@@ -54,6 +54,8 @@ class CaseFile(_Table):
     log_has: list[str] = []
     workaround: str | None = None  # options, as the command takes them, that avoid the bug
     guilty_pass: str | None = None
+    passes_in_the_fix: list[str] = []  # others that the fix adds, moves or changes
+    rewrite: str | None = None  # the pattern at fault inside the guilty pass
     notebook: str | None = None
     program: ProgramTable
     config: Options = Options()

@@ -13,6 +13,7 @@ from kit.core import saved_files
 from kit.core.errors import KitError
 
 _SUFFIXES = {"python": "py"}
+OP_CHARACTERS = 80
 
 
 @on_a_program
@@ -22,6 +23,10 @@ def trace(
         Path | None, Option("-o", "--output", help="A new folder for one file per snapshot.")
     ] = None,
     op: Annotated[str | None, Option(help="List only where this op appears or vanishes.")] = None,
+    rewrites: Annotated[
+        str | None,
+        Option(metavar="PASS", help="List the rewrites in one pass, given by name or by number."),
+    ] = None,
 ) -> None:
     """List the passes that change a program's IR."""
     if output and output.exists() and (not output.is_dir() or any(output.iterdir())):
@@ -29,6 +34,11 @@ def trace(
     if output:
         saved_files.require_writable(output)
     result = kit.trace(request.program, **request.single())
+    if rewrites and result:
+        is_number = rewrites.isdecimal()
+        if is_number and int(rewrites) >= len(result):
+            raise KitError(f"There is no snapshot {rewrites}. The last is {len(result) - 1}.")
+        result = (result[int(rewrites)] if is_number else result.after(rewrites)).rewrites()
     if output:
         output.mkdir(parents=True, exist_ok=True)
         for snapshot in result:
@@ -39,7 +49,9 @@ def trace(
     if request.as_json:
         say_json({**result.to_json(), **{k: [s.index for s in v] for k, v in events.items()}})
         return
-    rows = [(snapshot, snapshot.scope) for snapshot in result]
+    rows = [
+        (snapshot, snapshot.scope or snapshot.edit.matched[:OP_CHARACTERS]) for snapshot in result
+    ]
     if op:
         rows = [(s, f"{op} {event}") for event, found in events.items() for s in found]
     for snapshot, remark in sorted(rows, key=lambda row: row[0].index):

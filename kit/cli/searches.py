@@ -1,5 +1,6 @@
 """`kit bisect`, `kit blame`, `kit reduce` and `kit triage`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,9 @@ import kit
 from kit.cli.command import interrupted
 from kit.cli.output import outcome_row, say, say_json
 from kit.cli.request import Request, on_a_program
+from kit.core import saved_files
+from kit.core.errors import KitError
+from kit.core.options import as_arguments
 
 Good = Annotated[str | None, Option(help="A toolchain that works; found by itself if absent.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
@@ -19,6 +23,9 @@ Interesting = Annotated[
         help="Your own test. It gets the candidate's file, and the toolchain in KIT_TOOLCHAIN, "
         "and exits 0 for yes, 125 for unknown, and otherwise no.",
     ),
+]
+Minutes = Annotated[
+    float | None, Option(help="Stop after this long, and write the best that was found.")
 ]
 DIFF_LINES, DIFF_LINE_LENGTH = 80, 200
 
@@ -49,21 +56,32 @@ def blame(
     output: Annotated[
         Path | None, Option("-o", "--output", help="A file for the part of the model at fault.")
     ] = None,
+    before: Annotated[
+        Path | None, Option(help="A file for the IR from just before the pass, to reduce.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Name the pass at fault, and the place in the model."""
+    """Name the pass and the rewrite at fault, and the place in the model."""
     from kit.analysis.reduce.saving import require_free
 
     if output:
         require_free(request.program, output, overwrite)
+    if before:
+        saved_files.require_writable(before.parent)
+        if before.exists() and not overwrite:
+            raise KitError(f"{before} already exists. Choose another file, or pass --overwrite.")
     result = kit.blame(request.program, good=good, where=where, **request.single())
+    run = result.pass_run
+    if before and run:
+        saved_files.write(before.parent, {before.name: f"{run.ir}\n".encode()})
     if output and result.location:
         result.location.save(output, overwrite)
     if request.as_json:
         return say_json(result.to_json())
     for probe in result.probes:
         say(f"{probe.snapshot:>5}  {probe.name:<55} {probe.answer}")
-    lines = str(result.diff).split("\n") if result.diff else []
+    diff = result.rewrite_diff or result.diff
+    lines = str(diff).split("\n") if diff else []
     for line in lines[:DIFF_LINES]:
         say(line[:DIFF_LINE_LENGTH])
     if len(lines) > DIFF_LINES:
@@ -73,6 +91,11 @@ def blame(
     say(result)
     if output:
         say(f"Written to {output}." if result.location else "No part of the model was written.")
+    if before and run:
+        options = shlex.join(as_arguments({"passes": run.pipeline, "flags": run.flags}))
+        say(f"The IR before the pass is in {before}. Run the pass on it with {options}")
+    elif before:
+        say(f"{before} was not written, since no pass was shown to go wrong when it runs alone.")
 
 
 @on_a_program
@@ -82,6 +105,7 @@ def reduce(
     good: Good = None,
     interesting: Interesting = None,
     overwrite: Overwrite = False,
+    minutes: Minutes = None,
 ) -> None:
     """Shrink a failing program and its flags. Ctrl-C keeps the best so far."""
     result = kit.reduce(
@@ -90,6 +114,7 @@ def reduce(
         interesting=interesting,
         output=output,
         overwrite=overwrite,
+        minutes=minutes,
         **request.single(),
     )
     if request.as_json:
@@ -108,12 +133,13 @@ def triage(
     interesting: Interesting = None,
     overwrite: Overwrite = False,
     execute: Annotated[bool, Option(help="Run the folder's notebook.")] = True,
+    minutes: Minutes = None,
 ) -> None:
     """Reduce, bisect and blame, and write a folder that is ready to send."""
     arguments = request.single()
     if not request.named_toolchains:
         del arguments["on"]
-    arguments |= {"good": good, "interesting": interesting}
+    arguments |= {"good": good, "interesting": interesting, "minutes": minutes}
     result = kit.triage(request.program, output, overwrite=overwrite, execute=execute, **arguments)
     if request.as_json:
         return say_json(result.to_json())

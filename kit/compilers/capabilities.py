@@ -1,6 +1,7 @@
 """What a build may offer besides compiling. It does so by inheriting from these classes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ from kit.compilers.protocol import Build
 from kit.core.errors import Unsupported
 from kit.core.graph import Graph
 from kit.core.judging.dataflow import Dataflow
+from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
@@ -188,11 +190,15 @@ class WritingTests(Capability):
     ) -> RegressionTest | None:
         """A test of the whole compiler under `job.options`, in the form that its project uses."""
 
-    def pass_test(
-        self, run: PassRun, wrong: str | None, right: str | None, job: Job
-    ) -> RegressionTest | None:
-        """A test of one pass, given what it should not and should print, where those are known."""
-        return None
+    def portable_options(self, options: Options) -> list[Options]:
+        """Options like these that mean the same on every machine, the plainest first."""
+        return [options]
+
+    def pass_tests(
+        self, run: PassRun, wrong: str | None, right: str | None
+    ) -> Iterable[RegressionTest]:
+        """Tests of one pass, the shortest first, given what it should not and should print."""
+        return ()
 
     def run_test(self, test: RegressionTest, job: Job) -> None:
         """Raise `Failure` unless it passes. Only for a test that is not a program."""

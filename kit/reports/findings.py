@@ -7,6 +7,7 @@ from kit.analysis.blame.result import Blame
 from kit.analysis.reduce.result import Reduction
 from kit.core.match import Match
 from kit.core.setup import Setup
+from kit.reports.regression import ShownTest
 
 
 @dataclass(frozen=True)
@@ -16,3 +17,5 @@ class Findings:
     bisection: Bisection | None = None
     blame: Blame | None = None
     known: tuple[Match, ...] = ()
+    tests: tuple[ShownTest, ...] = ()
+    missing_tests: tuple[str, ...] = ()  # why, for each that could not be written

@@ -27,7 +27,10 @@ from kit.reports.script import repro_script
 NOTEBOOK, SCRIPT, REPORT = "triage.ipynb", "repro.sh", "report.md"
 OWN_BUILD = "build"  # a reader links their own build in under this name
 _IN_RUN_LINES = ("mode", "passes")
-_KITS_NAME = re.compile(r"model\.\w+|(?:input|expected|bounds|converted|output)_\d+\.\w+")
+_KITS_NAME = re.compile(
+    r"(?:model|regression_\w+|test_regression)\.\w+"
+    r"|(?:input|expected|bounds|converted|output)_\d+\.\w+"
+)
 
 
 class TriageFolder:
@@ -68,6 +71,7 @@ class TriageFolder:
         texts = {
             SCRIPT: self._scrub(repro_script(outcome, findings.setup.options, requirements)),
             REPORT: self._scrub(report(self._compiler.report_headings, findings)),
+            **{test.filename: self._scrub(test.text) for test in findings.tests},
             CASE_FILE: tomli_w.dumps(self._scrubbed(self._case())),
         }
         return {
@@ -101,6 +105,7 @@ class TriageFolder:
             "fixed": bisection and bisection.fixed_in,
             "signatures": [outcome.signature] if outcome.signature else None,
             "guilty_pass": blame and blame.proved_pass,
+            "rewrite": blame and blame.proved_pass and blame.rewrite,
             "notebook": NOTEBOOK,
             "program": {key: value for key, value in table.items() if value},
             "config": {

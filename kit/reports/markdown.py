@@ -105,8 +105,13 @@ def _context(findings: Findings) -> list[str]:
     parts.append(fenced(repr(blame)))
     if blame.candidates and not blame.pass_name:
         parts.append("The candidates: " + ", ".join(map(inline, blame.candidates)))
-    if blame.diff:
+    if blame.rewrite_diff:
+        parts += ["What that rewrite changed:", fenced(str(blame.rewrite_diff), "diff")]
+    elif blame.diff:
         parts += ["What changed in the IR there:", fenced(str(blame.diff), "diff")]
+    remarks = [*map(str, findings.tests), *findings.missing_tests]
+    if remarks:
+        parts += ["Regression tests:", fenced("\n".join(remarks))]
     return parts
 
 

@@ -1,6 +1,7 @@
 """From a broken model to a folder that is ready to send."""
 
 import contextlib
+import math
 import os
 import shutil
 import tempfile
@@ -29,38 +30,51 @@ from kit.core.errors import KitError
 from kit.core.match import Match
 from kit.core.outcome import Outcome
 from kit.core.program import Program
-from kit.core.progress import progress
+from kit.core.progress import Listener, progress
+from kit.core.setup import Setup
+from kit.execution.budget import OutOfTime, seconds_left, time_budget
 from kit.reports.findings import Findings
 from kit.reports.folder import TriageFolder
+from kit.reports.regression import ShownTest, regression_tests
+
+SHARE_FOR_REDUCING = 0.6  # of the time, so that some is left to bisect and blame
+NOTEBOOK_SECONDS = 60
 
 
 @dataclass(frozen=True, repr=False)
 class Triage(Displayable):
     folder: Path
     reduction: Reduction
-    bisection: Bisection  # of the reduced program, as is the blame
-    blame: Blame
+    # Of the reduced program. Each is None only if the time ran out before it.
+    bisection: Bisection | None
+    blame: Blame | None
     original_on_fixed: Outcome | None  # whether that release mends the whole program too
     known: tuple[Match, ...] = ()  # the documented cases that it appears to be
+    tests: tuple[ShownTest, ...] = ()  # regression tests, each a file in the folder
+    notes: tuple[str, ...] = ()  # about what is missing
+    out_of_time: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return {
             "folder": str(self.folder),
             "reduce": self.reduction.to_json(),
-            "bisect": self.bisection.to_json(),
-            "blame": self.blame.to_json(),
+            "bisect": self.bisection and self.bisection.to_json(),
+            "blame": self.blame and self.blame.to_json(),
             "original_on_fixed": self.original_on_fixed and self.original_on_fixed.to_json(),
             "known": [match.to_json() for match in self.known],
+            "tests": [test.to_json() for test in self.tests],
+            "notes": self.notes,
+            "out_of_time": self.out_of_time,
         }
 
     def __repr__(self) -> str:
-        lines = [*map(repr, (self.reduction, self.bisection, self.blame))]
+        lines = [repr(step) for step in (self.reduction, self.bisection, self.blame) if step]
         if self.original_on_fixed:
             lines.append(f"The whole program on {self.original_on_fixed!r}.")
         lines += [f"It looks like the known case {match!r}." for match in self.known]
-        if not self.known:
+        if not self.known and not self.out_of_time:
             lines.append("No known case matches.")
-        return "\n".join([*lines, f"Written to {self.folder}."])
+        return "\n".join([*lines, *map(str, self.tests), *self.notes, f"Written to {self.folder}."])
 
 
 def triage(
@@ -73,68 +87,135 @@ def triage(
     interesting: Interesting = None,
     overwrite: bool = False,
     execute: bool = True,
+    minutes: float | None = None,
     cache: bool = True,
     **options: Any,
 ) -> Triage:
     """Reduce, bisect and blame, and write the results to the folder `output`.
 
     If `on` is absent or names several releases, the newest failure among them is the subject.
-    The folder is written after every step, so an interrupt leaves the best so far.
+    The folder is written after every step, so an interrupt, or the end of `minutes`, leaves the
+    best so far.
     """
     folder = Path(output).expanduser()
     holds_earlier_triage = _require_usable(folder, overwrite)
-    predicate = predicate_for(interesting)
-    with progress("Triage") as report:
-        if not on or len(select(on)) > 1:
-            history = bisect(program, on, backend, interesting=interesting, cache=cache, **options)
-            if not (on := history.last_bad):
-                raise KitError(
-                    f"There is nothing to triage. {history!r} Check the backend and flags."
-                )
-        program, backend, options = as_requested(program, backend, options)
-        setup = configure(select_one(on), backend, options, cache)
-        outcome = run_check(program, setup)
-        if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
-            what = "it is not interesting, as " if interesting else ""
+    with progress("Triage") as report, time_budget(minutes):
+        try:
+            bug = _subject(program, on, backend, interesting, cache, options)
+            finisher = named_good(bug, good) if good else None
+        except OutOfTime:
             raise KitError(
-                f"There is nothing to triage: {what}{outcome!r}. "
-                "Without --on, all releases are searched."
-            )
-        finisher = named_good(bug, good) if good else None
+                f"{minutes:g} minutes were too few even to see the failure. Allow more, "
+                "or name the failing release with --on."
+            ) from None
 
         # An earlier triage stays whole until this one is.
         draft = folder
         if holds_earlier_triage:
             draft = Path(tempfile.mkdtemp(dir=folder, prefix="unfinished-"))
-
-        def save_draft(reduction: Reduction) -> None:
-            TriageFolder(draft, Findings(reducer.bug.setup, reduction)).write()
-
-        # Reducing comes first, because every later probe is then of a tiny program.
-        reducer = Reducer(bug, finisher, report, save_draft)
+        steps = _Steps(bug, finisher, draft, report)
         with _saying_where_on_interrupt(draft):
-            findings = Findings(setup, reducer.run())
-            if findings.reduction.interrupted:
-                raise KeyboardInterrupt
-            small = reducer.bug
-            bisection = bisect_bug(small)
-            findings = replace(findings, setup=small.setup, bisection=bisection)
-            TriageFolder(draft, findings).write()
-            blame = assign_blame(small, reducer.good if good else None, True, report)
-            known = tuple(matches_of_triage(small, blame.proved_pass))
-            files = TriageFolder(folder, replace(findings, blame=blame, known=known))
+            steps.run()
+            files = TriageFolder(folder, steps.findings)
             files.write()
         if draft != folder:
             shutil.rmtree(draft)
 
-        with _saying_where_on_interrupt(folder):
-            whole = None
-            if bisection.fixed_in:
-                whole = run_check(program, setup.on(select_one(bisection.fixed_in)))
-            if execute:
-                report("running the notebook")
+        findings = steps.findings
+        notes = [*findings.missing_tests]
+        if steps.unfinished:
+            notes.append(f"The time ran out while {steps.unfinished}. Allow more with --minutes.")
+        if execute and seconds_left() < NOTEBOOK_SECONDS:
+            notes.append("The notebook was not run, for lack of time.")
+        elif execute:
+            report("running the notebook")
+            with _saying_where_on_interrupt(folder):
                 files.execute()
-    return Triage(folder, findings.reduction, bisection, blame, whole, known)
+    return Triage(
+        folder,
+        findings.reduction,
+        findings.bisection,
+        findings.blame,
+        steps.original_on_fixed,
+        findings.known,
+        findings.tests,
+        tuple(notes),
+        out_of_time=bool(steps.unfinished) or findings.reduction.out_of_time,
+    )
+
+
+def _subject(
+    program: Program,
+    on: str | None,
+    backend: str | None,
+    interesting: Interesting,
+    cache: bool,
+    options: dict[str, Any],
+) -> Bug:
+    predicate = predicate_for(interesting)
+    if not on or len(select(on)) > 1:
+        history = bisect(program, on, backend, interesting=interesting, cache=cache, **options)
+        if not (on := history.last_bad):
+            raise KitError(f"There is nothing to triage. {history!r} Check the backend and flags.")
+    program, backend, options = as_requested(program, backend, options)
+    setup = configure(select_one(on), backend, options, cache)
+    outcome = run_check(program, setup)
+    if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
+        what = "it is not interesting, as " if interesting else ""
+        raise KitError(
+            f"There is nothing to triage: {what}{outcome!r}. "
+            "Without --on, all releases are searched."
+        )
+    return bug
+
+
+class _Steps:
+    """Each step adds to `findings`, and writes them to the folder."""
+
+    findings: Findings
+
+    def __init__(self, bug: Bug, good: Setup | None, folder: Path, report: Listener) -> None:
+        self._bug, self._good, self._folder, self._report = bug, good, folder, report
+        self.original_on_fixed: Outcome | None = None
+        self.unfinished: str | None = None  # the step in which the time ran out
+
+    def run(self) -> None:
+        # Reducing comes first, because every later probe is then of a tiny program.
+        def save(best: Reduction) -> None:
+            self.findings = Findings(reducer.bug.setup, best)
+            self._add()
+
+        reducer = Reducer(self._bug, self._good, self._report, save)
+        left = seconds_left()
+        with time_budget(None if math.isinf(left) else max(left, 1) * SHARE_FOR_REDUCING / 60):
+            if reducer.run().interrupted:
+                raise KeyboardInterrupt
+        with contextlib.suppress(OutOfTime):
+            self._examine(reducer.bug, reducer.good if self._good else None)
+            self.unfinished = None
+
+    def _examine(self, small: Bug, good: Setup | None) -> None:
+        self.unfinished = "bisecting"
+        bisection = bisect_bug(small)
+        self._add(bisection=bisection)
+        self.unfinished = "looking for the pass"
+        blame = assign_blame(small, good, True, self._report, rewrite=True)
+        self._add(blame=blame)
+        self.unfinished = "writing the regression tests"
+        release = bisection.fixed_in or bisection.last_good
+        fixed = good or (small.setup.on(select_one(release)) if release else None)
+        tests, missing = regression_tests(small, blame, fixed, self._report)
+        self._add(tests=tests, missing_tests=missing)
+        self.unfinished = "looking for a known case"
+        self._add(known=tuple(matches_of_triage(small, blame.proved_pass)))
+        if bisection.fixed_in:
+            self.unfinished = "checking the whole program on the fixed release"
+            whole = self._bug.setup.on(select_one(bisection.fixed_in))
+            self.original_on_fixed = run_check(self._bug.program, whole)
+
+    def _add(self, **found: Any) -> None:
+        self.findings = replace(self.findings, **found)
+        TriageFolder(self._folder, self.findings).write()
 
 
 def _require_usable(folder: Path, overwrite: bool) -> bool:

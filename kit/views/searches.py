@@ -4,9 +4,12 @@ from kit.analysis.bisect.result import Bisection
 from kit.analysis.blame.result import Blame
 from kit.analysis.reduce.result import Reduction
 from kit.core.predicate import Answer
+from kit.ir.weights import without_weights
+from kit.reports.regression import ShownTest
 from kit.reports.triage import Triage
 from kit.views.diffs import side_by_side
-from kit.views.markup import code, folded, line, muted, panel, table, text
+from kit.views.highlight import highlight
+from kit.views.markup import block, code, folded, line, muted, panel, shortened, table, text
 from kit.views.matches import matches_view
 from kit.views.outcomes import headline
 from kit.views.programs import program_view
@@ -34,8 +37,8 @@ def _answers(bisection: Bisection) -> dict[str, str] | None:
 
 def blame_view(blame: Blame) -> str:
     parts = [headline(blame.outcome), _finding(blame.summary)]
+    parts += [line(text(remark)) for remark in blame.remarks]
     if blame.location:
-        parts.append(line(text(blame.location)))
         parts.append(folded("That part of the model", program_view(blame.location.program)))
     if blame.candidates and not blame.pass_name:
         parts.append(folded("The candidates", line(", ".join(map(code, blame.candidates)))))
@@ -52,6 +55,9 @@ def blame_view(blame: Blame) -> str:
         parts.append(folded("The probes", table(["snapshot", "after", "result", ""], rows)))
     if diff := blame.diff:
         parts.append(folded("What changed in the IR", side_by_side(diff, DIFF_ROWS)))
+    if blame.rewrite_diff:
+        step = side_by_side(blame.rewrite_diff, DIFF_ROWS)
+        parts.append(folded("What that one rewrite changed", step))
     return panel(*parts)
 
 
@@ -65,15 +71,23 @@ def reduction_view(reduction: Reduction) -> str:
     )
 
 
+def regression_test_view(test: ShownTest) -> str:
+    language = "python" if test.filename.endswith(".py") else "mlir"
+    source = highlight(shortened(without_weights(test.text)), language)
+    return panel(line(text(test)), block(source))
+
+
 def triage_view(triage: Triage) -> str:
     whole = triage.original_on_fixed
     return panel(
         reduction_view(triage.reduction),
-        bisection_view(triage.bisection),
+        bisection_view(triage.bisection) if triage.bisection else "",
         line("The whole program, where the reduced one is fixed:") + headline(whole)
         if whole
         else "",
-        blame_view(triage.blame),
-        matches_view(triage.known),
+        blame_view(triage.blame) if triage.blame else "",
+        "" if triage.out_of_time and not triage.known else matches_view(triage.known),
+        *map(regression_test_view, triage.tests),
+        *(line(muted(note)) for note in triage.notes),
         line("Written to", code(triage.folder.name)),
     )

@@ -5,10 +5,10 @@ That is so when a fix adds a pass, moves one, or chooses other tile sizes.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kit.analysis.blame.edges import find_first_yes, stretches
-from kit.analysis.blame.finishing import Finisher, kernels_of
+from kit.analysis.blame.finishing import Finisher, counterparts, kernels_of
 from kit.analysis.check.bug import Bug
 from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import Tracing, require
@@ -32,17 +32,13 @@ class Difference:
 class Comparison:
     """Of the two traces; if the bad one stopped inside a kernel, of that kernel's passes."""
 
-    def __init__(self, bug: Bug, good: Setup, trace: Trace, kernel: range | None) -> None:
+    def __init__(self, bug: Bug, good: Setup, trace: Trace, kernel: str | None) -> None:
         self._bug, self._good = bug, good
         self._trace = record_trace(bug.program, good, complete=True)
         self._kernels = kernels_of(self._trace, good)
         self._bad_trace, self._bad_kernels = trace, kernels_of(trace, bug.setup)
-        name = self._bad_kernels[kernel] if kernel else None
-        self._kernel = next((each for each, own in self._kernels.items() if own == name), None)
-        self._ours, self._theirs = trace[1:], self._trace[1:]
-        if kernel and self._kernel:
-            self._ours = [trace[position] for position in kernel]
-            self._theirs = [self._trace[position] for position in self._kernel]
+        self._kernel = kernel if kernel in self._kernels.values() else None
+        self._ours, self._theirs = self._passes_on(self._kernel)
         self._stopped_in = trace.stopped_in
 
     def first_step_that_cures(self, report: Listener) -> Difference | None:
@@ -51,23 +47,39 @@ class Comparison:
         if not trace:
             return None
 
-        def is_cured(position: int) -> Answer:
-            report(f"handing snapshot {position} of {self._good} to {bad.setup}")
-            ways = bad.ways(bad.text_of(trace[position]), trace).values()
-            answers = (bad.finish(resumption).negated() for resumption in ways)
-            return next((each for each in answers if each is not Answer.UNKNOWN), Answer.UNKNOWN)
+        own = self._bad_trace
+        matching = counterparts(trace, self._good, own, bad.setup)
 
-        kernels = list(self._kernels)
+        def is_cured(position: int) -> Answer:
+            """Resuming can itself avoid a bug, so the release must still fail on its own IR."""
+            report(f"handing snapshot {position} of {self._good} to {bad.setup}")
+            control = own[min(matching[position], len(own) - 1 - own[-1].failed)]
+            for way, resumption in bad.ways(bad.text_of(trace[position]), trace).items():
+                if (fails := bad.finish(resumption)) is Answer.YES:
+                    return Answer.NO
+                own_way = bad.ways(bad.text_of(control), own).get(way)
+                if fails is Answer.NO and bad.finish(own_way) is Answer.YES:
+                    return Answer.YES
+            return Answer.UNKNOWN
+
+        kernels = self._kernels
         edge = find_first_yes(is_cured, stretches(len(trace), kernels, self._kernel), kernels)
-        if edge.position is None:
+        if edge.last_no is None or edge.first_yes is None:
             return None
-        found = self._describe(trace[edge.position])
+        found = self._describe(trace[edge.first_yes])
+        if not edge.position:
+            suspects = (trace[n] for n in edge.suspects if not _CLEAN_UP.search(trace[n].name))
+            changed = [each for each in map(self._describe, suspects) if each.is_in_the_pipeline]
+            if not 0 < len(changed) <= MOST_CHANGED_PASSES:
+                return None
+            names = dict.fromkeys(name for each in changed for name in each.passes)
+            found = replace(changed[0], passes=tuple(names))
+        last = "that" if edge.position else trace[edge.first_yes].name
         cured = (
-            f"{bad.setup} fails on the IR of {self._good} from before {found.snapshot.name}, "
-            "and compiles it from after."
+            f"{bad.setup} fails on the IR of {self._good} from before "
+            f"{trace[edge.suspects[0]].name}, and compiles it from after {last}."
         )
-        sentence = f"{found.sentence} {cured}".strip()
-        return Difference(found.passes, sentence, found.snapshot, found.is_in_the_pipeline)
+        return found and replace(found, sentence=f"{found.sentence} {cured}".strip())
 
     def in_decisions(self) -> Difference | None:
         """Tile sizes and the like that the two chose differently for the failing kernel."""
@@ -98,20 +110,24 @@ class Comparison:
                 return found
         return None
 
-    def _around(self, snapshot: Snapshot) -> tuple[list[Snapshot], list[Snapshot]]:
-        """Each release's passes on the kernel that the snapshot is of, or else all of them."""
-        for theirs, name in self._kernels.items():
-            for ours, own in self._bad_kernels.items():
-                if snapshot.index in theirs and own == name:
-                    return [self._bad_trace[n] for n in ours], [self._trace[n] for n in theirs]
-        return self._bad_trace[1:], self._trace[1:]
+    def _passes_on(self, kernel: str | None) -> tuple[list[Snapshot], list[Snapshot]]:
+        """The bad and the good release's passes on that kernel; with None, all of them."""
+        if kernel not in self._bad_kernels.values():
+            return self._bad_trace[1:], self._trace[1:]
+        ours, theirs = (
+            [trace[n] for positions, name in kernels.items() if name == kernel for n in positions]
+            for trace, kernels in (
+                (self._bad_trace, self._bad_kernels),
+                (self._trace, self._kernels),
+            )
+        )
+        return ours, theirs
 
     def _describe(self, snapshot: Snapshot) -> Difference:
         """How a pass of the good release stands in the bad one."""
         name, good = snapshot.name, self._good
-        ours, theirs = self._ours, self._theirs
-        if not self._kernel or snapshot.index not in self._kernel:
-            ours, theirs = self._around(snapshot)
+        owners = (own for positions, own in self._kernels.items() if snapshot.index in positions)
+        ours, theirs = self._passes_on(next(owners, None))
         earlier = _without_clean_ups([s for s in theirs if s.index < snapshot.index])
         later = _without_clean_ups([s for s in theirs if s.index > snapshot.index])
         in_ours = _without_clean_ups(ours)

@@ -1,6 +1,6 @@
 """Bisect the snapshots of a trace, in which kernels may be compiled one after another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -30,18 +30,19 @@ class Edge:
         return self.first_yes if is_sharp else None
 
 
-def stretches(end: int, kernels: Sequence[range], only: range | None = None) -> list[range]:
+def stretches(end: int, kernels: Mapping[range, str], only: str | None = None) -> list[range]:
     """Positions 1 to `end`, cut at each kernel. With `only`, no other kernel and nothing later."""
     cuts = {1, end, *(n for kernel in kernels for n in (kernel.start, kernel.stop) if n < end)}
     found = [range(start, stop) for start, stop in pairwise(sorted(cuts))]
-    if only is None:
+    if only not in kernels.values():
         return found
-    others = {kernel.start for kernel in kernels} - {only.start}
-    return [each for each in found if each.start <= only.start and each.start not in others]
+    last = max(kernel.start for kernel, name in kernels.items() if name == only)
+    others = {kernel.start for kernel, name in kernels.items() if name != only}
+    return [each for each in found if each.start <= last and each.start not in others]
 
 
 def find_first_yes(
-    ask: Callable[[int], Answer], searched: Sequence[range], kernels: Sequence[range] = ()
+    ask: Callable[[int], Answer], searched: Sequence[range], kernels: Iterable[range] = ()
 ) -> Edge:
     """A no inside a kernel clears the earlier passes of that kernel, and no other kernel's."""
     answers: dict[int, Answer] = {}

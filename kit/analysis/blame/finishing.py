@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from rapidfuzz.distance import Indel
+
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.reference import pinned
 from kit.compilers.capabilities import Resuming, Resumption, Tracing, require
@@ -47,6 +49,25 @@ def kernels_of(trace: Trace, setup: Setup) -> dict[range, str]:
     """The name of each kernel, by the positions of the passes that worked on it alone."""
     tracer = require(open_build(setup.toolchain), Tracing, setup.toolchain)
     return {kernel.positions: kernel.name for kernel in tracer.kernels(trace)}
+
+
+def counterparts(trace: Trace, setup: Setup, other: Trace, other_setup: Setup) -> dict[int, int]:
+    """Which of the other trace's snapshots stands where each of this one's does."""
+    if not other:
+        return {}
+    matching = {}
+    steps = _steps(trace, setup), _steps(other, other_setup)
+    for tag, i1, i2, j1, j2 in Indel.opcodes(*steps).as_list():
+        for offset in range(i2 - i1):
+            # A pass that only one runs leaves the IR at the stage of the last one that both ran.
+            matching[i1 + offset] = j1 + offset if tag == "equal" else max(0, j2 - 1)
+    return matching
+
+
+def _steps(trace: Trace, setup: Setup) -> list[str]:
+    kernels = kernels_of(trace, setup).items()
+    owners = {position: name for positions, name in kernels for position in positions}
+    return [f"{snapshot.name} {owners.get(snapshot.index, '')}" for snapshot in trace]
 
 
 def _with_values_written_in(bug: Bug) -> Bug:

@@ -8,11 +8,9 @@ from the same point, finished in the same way, comes out right.
 import threading
 from collections.abc import Callable, Sequence
 
-from rapidfuzz.distance import Indel
-
 from kit.analysis.bisect.edges import find_edge
 from kit.analysis.blame.edges import Edge, find_first_yes, stretches
-from kit.analysis.blame.finishing import Finisher, kernels_of
+from kit.analysis.blame.finishing import Finisher, counterparts, kernels_of
 from kit.analysis.blame.replaying import replayed_on_both
 from kit.analysis.blame.result import SnapshotProbe
 from kit.analysis.check.bug import Bug
@@ -43,14 +41,14 @@ class HandOver:
         self.probes: list[SnapshotProbe] = []
 
     @property
-    def failing_kernel(self) -> range | None:
-        """The positions of the kernel that was being compiled when the trace stopped."""
+    def failing_kernel(self) -> str | None:
+        """The one that was being compiled when the trace stopped."""
         last = len(self._trace) - 1
-        own = (kernel for kernel in self._kernels if last in kernel and self._trace.verdict.failed)
-        return next(own, None)
+        owners = (name for positions, name in self._kernels.items() if last in positions)
+        return next(owners, None) if self._trace.verdict.failed else None
 
     def search(self) -> Edge:
-        kernels, reach = list(self._kernels), self._reach()
+        kernels, reach = self._kernels, self._reach()
         edge = find_first_yes(self._ask, stretches(reach, kernels, self.failing_kernel), kernels)
         if edge.first_yes is None and not self._trace.verdict.failed:
             return Edge(edge.last_no, None, (*edge.suspects, *range(reach, len(self._trace))))
@@ -124,27 +122,13 @@ class HandOver:
             return True
         with self._tracing:
             self._counterparts = self._counterparts or self._align()
-        good_trace, counterparts = self._counterparts
-        if position not in counterparts:
+        good_trace, matching = self._counterparts
+        if position not in matching:
             return False
-        text = self._good.text_of(good_trace[counterparts[position]])
+        text = self._good.text_of(good_trace[matching[position]])
         return self._good.finish(self._good.ways(text, good_trace).get(way)) is Answer.NO
 
     def _align(self) -> tuple[Trace, dict[int, int]]:
         """The good compiler's trace, and which of its snapshots stands where each of ours does."""
         trace = record_trace(self._bug.program, self._good.setup, complete=True)
-        if not trace:
-            return trace, {}
-        ours = _steps(self._trace, self._kernels)
-        theirs = _steps(trace, kernels_of(trace, self._good.setup))
-        counterparts = {}
-        for tag, i1, i2, j1, j2 in Indel.opcodes(ours, theirs).as_list():
-            for offset in range(i2 - i1):
-                # A pass that only we run leaves the IR at the stage of the last one that both ran.
-                counterparts[i1 + offset] = j1 + offset if tag == "equal" else max(0, j2 - 1)
-        return trace, counterparts
-
-
-def _steps(trace: Trace, kernels: dict[range, str]) -> list[str]:
-    owners = {position: name for positions, name in kernels.items() for position in positions}
-    return [f"{snapshot.name} {owners.get(snapshot.index, '')}" for snapshot in trace]
+        return trace, counterparts(self._trace, self._bad.setup, trace, self._good.setup)

@@ -8,7 +8,7 @@ from kit.analysis.blame.compile_failures import PassesFail, find_cause, where_de
 from kit.analysis.blame.cures import cures
 from kit.analysis.blame.locate import locate
 from kit.analysis.blame.replaying import isolated
-from kit.analysis.blame.result import Blame, Finding, Location
+from kit.analysis.blame.result import Blame, Finding, Location, Method
 from kit.analysis.blame.rewrites import failing_rewrite, first_wrong_rewrite
 from kit.analysis.blame.wrong_results import find_first_wrong
 from kit.analysis.check.bug import Bug
@@ -91,6 +91,14 @@ def assign_blame(
         if trace and trace.verdict == failure.verdict and not _lacking(bug, Resuming):
             good = good or _good_for_an_error(bug, cured)
             found = find_cause(bug, good, detected, trace, report) if good else found
+            is_open = found.blame.method == Method.DETECTED or (
+                not found.blame.pass_name and bool(found.blame.candidates)
+            )
+            if is_open and cured and good and not good.difference:
+                nearest = next(iter(cured.values()))
+                by_option = find_cause(bug, nearest, detected, trace, report)
+                if by_option.blame.method == Method.OPTION:
+                    found, good = by_option, nearest
     result = _with_rewrite(found, bug, report) if rewrite else found.blame
     return replace(
         result,

@@ -1,7 +1,7 @@
 """The compiler protocol, with every capability, for one IREE build."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from kit.compilers.iree import (
     frontend,
     isolating,
     layout,
+    regression,
     resuming,
     rewrites,
     tracing,
@@ -33,6 +34,7 @@ from kit.core.judging.assertions import Assertion
 from kit.core.judging.dataflow import Dataflow
 from kit.core.lit import PRINTED
 from kit.core.options import Options
+from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays
@@ -54,6 +56,7 @@ class IreeBuild(
     capabilities.Resuming,
     capabilities.Rewriting,
     capabilities.Evaluating,
+    capabilities.WritingTests,
     capabilities.RunningPasses,
     capabilities.RoundTripping,
     capabilities.SelfChecking,
@@ -291,6 +294,26 @@ class IreeBuild(
         source = snapshot.text + snapshot.trace.trailer
         module = self._bindings(job).call("export_module", source=source.encode())
         return interpreter.run(module, source, interface, inputs)
+
+    def portable_options(self, options: Options) -> list[Options]:
+        return regression.portable_options(options)
+
+    def pass_tests(
+        self, run: PassRun, wrong: str | None, right: str | None
+    ) -> Iterable[capabilities.RegressionTest]:
+        return regression.pass_tests(run, wrong, right, self.tools.toolchain.packaged_version)
+
+    def end_to_end_test(
+        self, program: Program, failure: Outcome, job: Job
+    ) -> capabilities.RegressionTest | None:
+        if job.options.mode != "compile" or program.parameters:
+            return None
+        mlir = frontend.reprint(self.tools, self._stage(program, job), job, ())
+        function = self.interface(Program("mlir", mlir.encode(), function=program.function), job)
+        flags = self._flags(program, job)
+        return regression.end_to_end_test(
+            self._bindings(job), mlir, function.function, failure, flags, job.options
+        )
 
     def _bindings(self, job: Job) -> Bindings:
         return Bindings(self.tools.environment, BINDINGS, job.options.limits)

@@ -39,6 +39,7 @@ CHANGES = (
         "3.4",
         upgrade=(
             (rf"\bflow\.(?={_DISPATCH})", "iree_tensor_ext."),
+            (r"(hal\.fence\.await .* timeout_millis\([^)]*\)) :", r'\1 flags("None") :'),
             (
                 _EXPORT + r"( attributes \{.*\})? \{\n *\^bb0(\(.*\)):$((?:\n.*)*?\n *\})",
                 r"\1 count\3 -> (index, index, index) {\4\2",
@@ -46,6 +47,7 @@ CHANGES = (
         ),
         downgrade=(
             (rf"\biree_tensor_ext\.(?={_DISPATCH})", "flow."),
+            (r'(hal\.fence\.await .*) flags\("None"\)', r"\1"),
             (
                 _EXPORT + r" count(\(.*\)) -> \(index, index, index\) \{$((?:\n.*)*?\n *\})(.*)",
                 r"\1\4 {\n^bb0\2:\3",

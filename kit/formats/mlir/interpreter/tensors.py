@@ -102,24 +102,34 @@ def _to_its_type(machine: Machine, op: Op, tensor: Array, *sizes: Any) -> Array:
     return _reshaped(op, tensor, _mixed(op.shape, iter(own)))
 
 
+def _dim(machine: Machine, op: Op, tensor: Array, index: Any) -> Array:
+    return np.asarray(tensor.shape[int(index)])
+
+
+def _cast(machine: Machine, op: Op, tensor: Array) -> Array:
+    return tensor.view(op.dtype)
+
+
+def _reshape(machine: Machine, op: Op, tensor: Array, shape: Array) -> Array:
+    return _reshaped(op, tensor, shape.tolist())
+
+
 RULES: dict[str, Rule] = {
     "tensor.empty": lambda machine, op, *sizes: machine.garbage(
         _mixed(op.shape, iter(sizes)), op.dtype, UNWRITTEN
     ),
-    "tensor.dim": lambda machine, op, tensor, index: np.asarray(tensor.shape[int(index)]),
-    "tensor.cast": lambda machine, op, tensor: tensor,
-    "tensor.bitcast": lambda machine, op, tensor: tensor.view(op.dtype),
+    "tensor.dim": _dim,
+    "tensor.cast": _cast,
+    "tensor.bitcast": _cast,
     "tensor.expand_shape": lambda machine, op, tensor, *sizes: _reshaped(
         op, tensor, _mixed(op.integers("static_output_shape"), iter(sizes))
     ),
-    "tensor.reshape": lambda machine, op, tensor, shape: _reshaped(op, tensor, shape.tolist()),
+    "tensor.reshape": _reshape,
     "tensor.concat": lambda machine, op, *parts: np.concatenate(parts, op.integer("dim")),
     "tensor.from_elements": lambda machine, op, *values: np.reshape(values, op.shape),
     "tensor.splat": lambda machine, op, value, *sizes: np.full(
         _mixed(op.shape, iter(sizes)), value
     ),
-}
-RULES |= {
     "tensor.extract": read,
     "tensor.insert": _insert,
     "tensor.extract_slice": _extract_slice,

@@ -1,0 +1,212 @@
+"""Write regression tests for a bug, and keep those that are shown to catch it."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from kit.analysis.blame.compile_failures import PassesFail
+from kit.analysis.blame.replaying import isolated, run_alone
+from kit.analysis.blame.result import Blame
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.check import check, run_check
+from kit.analysis.check.preparing import call_on
+from kit.analysis.check.reference import reference_for
+from kit.analysis.reduce.search import Reducer
+from kit.analysis.trace import record_trace
+from kit.compilers.capabilities import Isolating, PassRun, RegressionTest, WritingTests
+from kit.compilers.registry import open_build
+from kit.core.errors import Failure, KitError, Verdict
+from kit.core.judging.reference import Reference
+from kit.core.outcome import Outcome
+from kit.core.predicate import AnyFailure
+from kit.core.program import Program
+from kit.core.progress import Listener
+from kit.core.setup import Setup
+from kit.execution.job import Job
+from kit.execution.parallel import gather
+
+
+@dataclass(frozen=True)
+class ShownTest:
+    """A regression test, with the releases on which it was run."""
+
+    filename: str
+    text: str
+    description: str
+    fails_on: str
+    passes_on: str | None
+    note: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "text"}
+
+    def __str__(self) -> str:
+        passes = f" and passes on {self.passes_on}" if self.passes_on else ""
+        note = f" ({self.note})" if self.note else ""
+        return f"{self.filename} is {self.description}. It fails on {self.fails_on}{passes}{note}."
+
+
+def regression_tests(
+    bug: Bug, blame: Blame, good: Setup | None, report: Listener
+) -> tuple[tuple[ShownTest, ...], tuple[str, ...]]:
+    """The tests, and why any is missing. `good` is a release without the bug, if there is one."""
+    build = open_build(bug.setup.toolchain)
+    if not isinstance(build, WritingTests):
+        return (), (f"{bug.setup.toolchain.compiler} cannot {WritingTests.purpose}.",)
+    report("writing the regression tests")
+    setups = (
+        replace(bug.setup, options=each) for each in build.portable_options(bug.setup.options)
+    )
+    probes = ((setup, bug.probe(setup=setup)) for setup in setups)
+    portable = next((replace(bug, setup=s, outcome=p.outcome) for s, p in probes if p.is_yes), None)
+    if not portable:
+        return (), ("No test was written, since the bug shows only with this machine's own CPU.",)
+    good = good and replace(good, options=portable.setup.options)
+    is_same_target = portable.setup == bug.setup
+    writers = {"end-to-end test": partial(_end_to_end, portable, good)}
+    if blame.pass_name and isinstance(build, Isolating):
+        writers["test of the pass alone"] = partial(
+            _of_the_pass, portable, good, blame, is_same_target
+        )
+    found = dict(zip(writers, gather([partial(_or_why, w) for w in writers.values()]), strict=True))
+    return (
+        tuple(each for each in reversed(found.values()) if isinstance(each, ShownTest)),
+        tuple(f"There is no {what}: {why}." for what, why in found.items() if isinstance(why, str)),
+    )
+
+
+def _or_why(write: partial[ShownTest | str]) -> ShownTest | str:
+    try:
+        return write()
+    except (Failure, KitError) as failure:
+        return str(failure).rstrip(".")
+
+
+def _end_to_end(bug: Bug, good: Setup | None) -> ShownTest | str:
+    with Job(bug.setup.options) as job:
+        test = _writer(bug.setup).end_to_end_test(
+            bug.program, _with_expected_values(bug, good), job
+        )
+    if not test:
+        return "the program or its values do not fit the form of one"
+    return _first_shown([(test, test)], bug.setup, good)
+
+
+def _with_expected_values(bug: Bug, good: Setup | None) -> Outcome:
+    """A program that does not compile has met no reference yet."""
+    failure = bug.outcome
+    if failure.expected:
+        return failure
+    if good and (right := bug.probe(setup=good).outcome).outputs:
+        return replace(failure, inputs=right.inputs, expected=right.expected or right.outputs)
+    with contextlib.suppress(Failure, KitError):
+        call = call_on(bug.program, bug.setup)
+        if isinstance(reference := reference_for(bug.program, call, bug.setup), Reference):
+            return replace(failure, inputs=call.inputs, expected=reference.outputs)
+    return failure
+
+
+def _of_the_pass(
+    bug: Bug, good: Setup | None, blame: Blame, is_same_target: bool
+) -> ShownTest | str:
+    run = blame.pass_run if is_same_target or not blame.pass_run else _isolated_again(bug, blame)
+    if not run:
+        return f"{blame.pass_name} was not shown to go wrong when it runs alone"
+    wrong: str | Failure | None = run_alone(run, bug.setup)
+    if isinstance(wrong, Failure):
+        run, wrong = _reduced(run, bug.setup, good), None
+    right = run_alone(run, good) if good else None
+    if isinstance(right, Failure):
+        return f"on the same IR, {blame.pass_name} does not work in {good} either"
+    if wrong and not right:
+        if not blame.rewrite_diff:
+            return "no release shows what the pass should make"
+        wrong = "\n".join(blame.rewrite_diff.added)
+    spellings = (
+        _writer(setup).pass_tests(run, wrong, right) for setup in (bug.setup, good or bug.setup)
+    )
+    return _first_shown(zip(*spellings, strict=False), bug.setup, good)
+
+
+def _isolated_again(bug: Bug, blame: Blame) -> PassRun | None:
+    """For another target, since the IR names the CPU."""
+    trace, guilty = record_trace(bug.program, bug.setup, complete=True), blame.first_wrong
+    if not guilty or guilty.failed:
+        return isolated(trace, bug.setup) if trace else None
+    earlier = sum(each.name == guilty.name for each in guilty.trace[: guilty.index])
+    return isolated(trace.after(guilty.name, earlier), bug.setup)
+
+
+def _reduced(run: PassRun, bad: Setup, good: Setup | None) -> PassRun:
+    """For a pass that fails by itself."""
+    alone = bad.with_options(mode="passes", passes=(run.pipeline,), flags=run.flags)
+    program = Program(run.format, run.ir.encode())
+    bug = Bug.seen_in(program, alone, run_check(program, alone), AnyFailure())
+    if not bug or bug.outcome.verdict == Verdict.TIMEOUT:
+        return run
+    bug = replace(bug, predicate=PassesFail(bug.predicate))
+    fixed = good and alone.on(good.toolchain)
+    if fixed and not bug.probe(setup=fixed).is_no:
+        return run
+    smallest = Reducer(bug, fixed, lambda text: None, lambda best: None).run().program
+    return replace(run, ir=smallest.text)
+
+
+def _first_shown(
+    candidates: Iterable[tuple[RegressionTest, RegressionTest]], bad: Setup, good: Setup | None
+) -> ShownTest | str:
+    """Each candidate is one test, as the bad and the good release spell it."""
+    why = "none could be written"
+    for for_bad, test in candidates:
+        on_bad, on_good = gather([partial(_run, for_bad, bad), partial(_run, test, good)])
+        assert on_bad
+        if not on_bad[0].failed:
+            why = f"the one that was written does not fail on {bad}: {on_bad[1] or on_bad[0]}"
+        elif on_good and on_good[0].failed:
+            why = f"the one that was written fails on {good} too: {on_good[1]}"
+        else:
+            passes = bool(on_good and on_good[0] != Verdict.UNTESTED)
+            notes = _notes(for_bad != test, on_good, bad, good)
+            passes_on = str(good) if passes else None
+            return ShownTest(
+                test.filename, test.text, test.description, str(bad), passes_on, "; ".join(notes)
+            )
+    return why
+
+
+def _notes(
+    is_respelled: bool, on_good: tuple[Verdict, str] | None, bad: Setup, good: Setup | None
+) -> Iterator[str]:
+    if is_respelled:
+        yield f"for {bad} its syntax was respelled"
+    if not on_good:
+        yield "no release has a fix"
+    elif on_good[0] != Verdict.OK and on_good[1]:
+        yield f"on {good}, {on_good[1]}"
+
+
+def _run(test: RegressionTest, setup: Setup | None) -> tuple[Verdict, str] | None:
+    """The file says how it is to be run, so only the limits are taken from `setup`."""
+    if not setup:
+        return None
+    limits = setup.options.limits
+    with Job(setup.options) as job:
+        try:
+            if not test.is_program:
+                _writer(setup).run_test(test, job)
+                return Verdict.OK, ""
+        except Failure as failure:
+            return failure.verdict, failure.message
+        (job.folder / test.filename).write_text(test.text)
+        program = Program.load(job.folder / test.filename)
+        options = {**limits.as_keywords(), "repeat": setup.options.repeat}
+        outcome = check(program, str(setup.toolchain), cache=setup.cache, **options)
+    return outcome.verdict, outcome.message
+
+
+def _writer(setup: Setup) -> WritingTests:
+    build = open_build(setup.toolchain)
+    assert isinstance(build, WritingTests)
+    return build
