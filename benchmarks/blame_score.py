@@ -1,17 +1,109 @@
-"""Print what blame says of each case, to hold against the upstream fixes.
+"""Hold blame against each case's recorded cause, and against the reproducers in tests/reports.
 
-Usage: python benchmarks/blame_score.py [CASE...]
+Usage: python benchmarks/blame_score.py [NAME...]. It prints a row for each and the totals, and
+stores the answers in data/blame-score.json, from which the site's case pages take them.
 """
 
+import contextlib
+import json
 import sys
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import kit
 from kit.core.progress import reporting_to
 
+ROOT = Path(__file__).resolve().parents[1]
+REPORTS, STORED = ROOT / "tests" / "reports", ROOT / "data" / "blame-score.json"
+FRONT_END, PRINTER = "the front end", "the printer or the parser"
+_WITHOUT_A_PASS = {"front-end": FRONT_END, "printer": PRINTER}
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    blame: Callable[[], kit.Blame]
+    accepted: list[str]  # empty if the cause is not known
+    rewrite: str | None
+    has_fix: bool
+
+
+def cases() -> Iterator[Subject]:
+    for case in kit.list_cases():
+        cause = case.guilty_pass or _WITHOUT_A_PASS.get(case.layer or "")
+        run = partial(kit.blame, case.program(), case.affected or "", where=False, **case.options())
+        accepted = [cause, *case.passes_in_the_fix] if cause else []
+        yield Subject(case.name, run, accepted, case.rewrite, "fix" in case.links)
+
+
+def reports() -> Iterator[Subject]:
+    for name, truth in tomllib.loads((REPORTS / "causes.toml").read_text()).items():
+        run = partial(blame_report, REPORTS / name, truth["affected"])
+        yield Subject(name, run, [truth["cause"]], truth.get("rewrite"), "fix" in truth)
+
+
+def blame_report(folder: Path, toolchain: str) -> kit.Blame:
+    inputs, expected = (sorted(folder.glob(f"{role}_*.npy")) for role in ("input", "expected"))
+    command = folder / "cmd.txt"
+    options: dict[str, Any] = {"command": command.read_text()} if command.exists() else {}
+    with contextlib.chdir(folder):
+        program = kit.Program.load(
+            next(folder.glob("model.*")), inputs=inputs or None, expected=expected or None
+        )
+        return kit.blame(program, toolchain, where=False, **options)
+
+
+def score(subject: Subject) -> dict[str, Any]:
+    with reporting_to(lambda text: None):
+        blame = subject.blame()
+    answer = blame.pass_name
+    if blame.method == "front-end":
+        answer = FRONT_END
+    elif blame.outcome.options.get("mode") == "round-trip":
+        answer = PRINTER
+    return {
+        "answer": answer,
+        "method": blame.method,
+        "proved": bool(blame.proved_pass) or answer == FRONT_END,
+        "right": answer in subject.accepted if subject.accepted else None,
+        "rewrite": blame.rewrite,
+        "rewrite_right": blame.rewrite == subject.rewrite if subject.rewrite else None,
+        "has_fix": subject.has_fix,
+        "summary": blame.summary,
+    }
+
+
+def print_totals(rows: list[dict[str, Any]]) -> None:
+    scored = [row for row in rows if row["right"] is not None]
+    groups = {
+        "with an upstream fix": [row for row in scored if row["has_fix"]],
+        "with no fix linked": [row for row in scored if not row["has_fix"]],
+        "in all": scored,
+    }
+    for title, group in groups.items():
+        print(f"Right, {title}: {sum(row['right'] for row in group)} of {len(group)}")
+    proved = [row for row in scored if row["proved"]]
+    print(f"Proved, and not right: {sum(not row['right'] for row in proved)} of {len(proved)}")
+    rewrites = [row["rewrite_right"] for row in rows if row["rewrite_right"] is not None]
+    print(f"Rewrites right: {sum(rewrites)} of {len(rewrites)}")
+    print(f"With no recorded cause, and not scored: {len(rows) - len(scored)}")
+
+
 if __name__ == "__main__":
-    print("| Case | Method | Answer | Where |\n|---|---|---|---|")
-    for case in map(kit.Case, sys.argv[1:]) if sys.argv[1:] else kit.list_cases():
-        with reporting_to(lambda text: None):
-            blame = kit.blame(case.program(), case.affected or "", **case.options())
-        answer = blame.pass_name or f"{blame.summary} {', '.join(blame.candidates[:12])}"
-        print(f"| {case.name} | {blame.method} | {answer} | {blame.location or ''} |", flush=True)
+    subjects = {subject.name: subject for subject in (*cases(), *reports())}
+    if unknown := set(sys.argv[1:]) - subjects.keys():
+        sys.exit(f"There is no case or report {min(unknown)}. `kit cases` lists the cases.")
+    stored = json.loads(STORED.read_text()) if sys.argv[1:] and STORED.exists() else {}
+    for name in sys.argv[1:] or subjects:
+        row = stored[name] = score(subjects[name])
+        mark = {True: "right", False: "MISS", None: "-"}[row["right"]]
+        print(
+            f"{mark:<6}{name:<42}{row['method']:<12}{row['answer']} {row['rewrite'] or ''}",
+            flush=True,
+        )
+        STORED.write_text(json.dumps(stored, indent=1, sort_keys=True, ensure_ascii=False) + "\n")
+    print_totals(list(stored.values()))
