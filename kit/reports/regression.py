@@ -17,6 +17,7 @@ from kit.analysis.reduce.search import Reducer
 from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import Isolating, PassRun, RegressionTest, WritingTests
 from kit.compilers.registry import open_build
+from kit.core.display import Displayable
 from kit.core.errors import Failure, KitError, Verdict
 from kit.core.judging.reference import Reference
 from kit.core.outcome import Outcome
@@ -28,8 +29,8 @@ from kit.execution.job import Job
 from kit.execution.parallel import gather
 
 
-@dataclass(frozen=True)
-class ShownTest:
+@dataclass(frozen=True, repr=False)
+class ShownTest(Displayable):
     """A regression test, with the releases on which it was run."""
 
     filename: str
@@ -42,7 +43,7 @@ class ShownTest:
     def to_json(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "text"}
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         passes = f" and passes on {self.passes_on}" if self.passes_on else ""
         note = f" ({self.note})" if self.note else ""
         return f"{self.filename} is {self.description}. It fails on {self.fails_on}{passes}{note}."

@@ -8,6 +8,7 @@ from kit.core.display import register_view
 from kit.core.match import Matches
 from kit.core.outcome import Outcome
 from kit.ir.trace import Trace
+from kit.reports.regression import ShownTest
 from kit.views import cases, diffs, hunts, matches, outcomes, programs, searches, sweeps, traces
 from kit.views.steps import Steps
 
@@ -44,6 +45,7 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     Matches: matches.matches_view,
     kit.Outcome: outcomes.outcome_view,
     kit.Program: programs.program_view,
+    ShownTest: searches.regression_test_view,
     kit.Snapshot: traces.snapshot_view,
     kit.Sweep: sweeps.grid,
     kit.Trace: traces.trace_view,

@@ -25,12 +25,33 @@ class Timeline(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
         self.passes = ipywidgets.Select(rows=LISTED_ROWS, layout={"width": "auto"})
         self.activity = Activity()
         self.view = ipywidgets.HTML()
-        super().__init__([self.summary, self.search, self.passes, self.activity, self.view])
+        self.opener = ipywidgets.Button(layout={"width": "max-content"})
+        self._outer: tuple[Trace, int] | None = None  # the pass whose rewrites are on show
+        super().__init__(
+            [self.summary, self.search, self.passes, self.opener, self.activity, self.view]
+        )
+        self.opener.on_click(lambda _: self.activity.run(self._open_or_close))
         self.search.observe(self._on_search, "value")
         self.passes.observe(self._on_choice, "value")
         self.show(trace)
 
     def show(self, trace: Trace | None) -> None:
+        self._outer = None
+        self._show(trace)
+
+    def _open_or_close(self) -> None:
+        if self._outer:
+            trace, index = self._outer
+            self.search.value = ""
+            self.show(trace)
+            self.passes.value = index
+        elif self.trace and (index := self.passes.value):
+            outer, rewrites = (self.trace, index), self.trace[index].rewrites()
+            self.search.value, self._outer = "", outer
+            self._show(rewrites)
+            self.passes.index = min(1, len(rewrites) - 1) if rewrites else None
+
+    def _show(self, trace: Trace | None) -> None:
         self.trace = trace
         if trace is None:
             self.summary.value = ""
@@ -41,7 +62,7 @@ class Timeline(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
     def static_html(self) -> str:
         if self.trace is None:
             return ""
-        chosen = self.view.value if self.passes.value else ""
+        chosen = self.view.value if self.passes.value and not self.trace.inside else ""
         return trace_view(self.trace) + chosen
 
     def _on_search(self, change: object = None) -> None:
@@ -64,6 +85,8 @@ class Timeline(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
 
     def _show_choice(self) -> None:
         index = self.passes.value
+        self.opener.description = "Back to the passes" if self._outer else "Open into rewrites"
+        self.opener.disabled = not (self._outer or (index and self.trace and self.trace.open_pass))
         if not self.trace:
             self.view.value = ""
         elif index is None:

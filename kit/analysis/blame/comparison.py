@@ -4,6 +4,7 @@ That is so when a fix adds a pass, moves one, or chooses other tile sizes.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,8 +17,11 @@ from kit.compilers.registry import open_build
 from kit.core.predicate import Answer
 from kit.core.progress import Listener
 from kit.core.setup import Setup
+from kit.ir.ops import count_ops
 from kit.ir.trace import Snapshot, Trace
 
+MOST_CHANGED_PASSES = 3  # with more, naming one of them would be a guess
+_SHAPE = re.compile(r"(?:tensor|vector|memref)<([\d?x]+\w+)")
 _CLEAN_UP = re.compile(r"canonicaliz|\bcse\b", re.I)
 
 
@@ -79,7 +83,7 @@ class Comparison:
             f"{bad.setup} fails on the IR of {self._good} from before "
             f"{trace[edge.suspects[0]].name}, and compiles it from after {last}."
         )
-        return found and replace(found, sentence=f"{found.sentence} {cured}".strip())
+        return replace(found, sentence=f"{found.sentence} {cured}".strip())
 
     def in_decisions(self) -> Difference | None:
         """Tile sizes and the like that the two chose differently for the failing kernel."""
@@ -108,6 +112,20 @@ class Comparison:
         for snapshot in reversed(self._theirs[max(0, position - 1) : position + 1]):
             if (found := self._describe(snapshot)).is_in_the_pipeline:
                 return found
+        return None
+
+    def first_divergence(self) -> Difference | None:
+        """The first pass after which the failing kernel, alike until then, is not."""
+        if not self._kernel:
+            return None
+        for step, (ours, theirs) in enumerate(zip(self._ours, self._theirs, strict=False)):
+            if ours.name == theirs.name and _outline(ours) == _outline(theirs):
+                continue
+            if not step:
+                return None
+            found = self._describe(theirs)
+            sentence = f"Until {theirs.name}, both make the same IR of this kernel."
+            return replace(found, sentence=f"{sentence} {found.sentence}".strip())
         return None
 
     def _passes_on(self, kernel: str | None) -> tuple[list[Snapshot], list[Snapshot]]:
@@ -144,6 +162,12 @@ class Comparison:
             sentence = f"{good} runs {name} before {moved[-1]}, and {self._bug.setup} after it."
             return Difference((name, moved[-1]), sentence, snapshot, True)
         return Difference((name,), "", snapshot)
+
+
+def _outline(snapshot: Snapshot) -> Counter[str]:
+    """The ops and shapes, without the dialects' names, which change between releases."""
+    ops = count_ops(snapshot.scope_text, snapshot.trace.language).elements()
+    return Counter([*(op.rpartition(".")[2] for op in ops), *_SHAPE.findall(snapshot.scope_text)])
 
 
 def _without_clean_ups(snapshots: Sequence[Snapshot]) -> list[str]:

@@ -153,6 +153,8 @@ def _by_comparison(
         return Finding(_likely(detected, decisions))
     if (fails_in_both or not is_right_to_the_end) and (order := comparison.in_order()):
         return Finding(_likely(detected, order))
+    if fails_in_both and (divergence := comparison.first_divergence()):
+        return Finding(_likely(detected, divergence))
     if edge.first_yes is not None:
         names = tuple(dict.fromkeys(trace[position].name for position in edge.suspects))
         summary = (

@@ -91,10 +91,7 @@ def assign_blame(
         if trace and trace.verdict == failure.verdict and not _lacking(bug, Resuming):
             good = good or _good_for_an_error(bug, cured)
             found = find_cause(bug, good, detected, trace, report) if good else found
-            is_open = found.blame.method == Method.DETECTED or (
-                not found.blame.pass_name and bool(found.blame.candidates)
-            )
-            if is_open and cured and good and not good.difference:
+            if cured and good and _is_inconclusive(found.blame, bug.setup, good):
                 nearest = next(iter(cured.values()))
                 by_option = find_cause(bug, nearest, detected, trace, report)
                 if by_option.blame.method == Method.OPTION:
@@ -125,6 +122,14 @@ def _good_for_an_error(bug: Bug, cured: dict[str, Setup]) -> Setup | None:
         return newest if bug.probe(setup=newest).is_no else None
     good = find_good(bug)
     return good if good and not good.difference else next(iter(cured.values()), good)
+
+
+def _is_inconclusive(blame: Blame, bad: Setup, good: Setup) -> bool:
+    """Whether another release said too little, so that dropping an option is worth a search."""
+    if good.difference or blame.proved_pass or blame.method == Method.FRONT_END:
+        return False
+    # An older release holds no fix, and may differ from this one for any number of reasons.
+    return blame.method != Method.COMPARISON or good.toolchain.order < bad.toolchain.order
 
 
 def _with_rewrite(found: Finding, bug: Bug, report: Listener) -> Blame:

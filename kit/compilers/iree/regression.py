@@ -61,12 +61,24 @@ def _ways_to_check(ir: str, wrong: str | None, right: str | None) -> Iterator[li
     added, removed = (_telling(lines) for lines in (difference.added, difference.removed))
     if present := [line for line in added if _masked(line) not in map(_masked, wrong.split("\n"))]:
         yield [*label, *(f"// CHECK: {_masked(line)}" for line in present[:MOST_CHECK_LINES])]
-    kept = [_masked(line) for line in (right or "").split("\n")]
-    if absent := [line for line in removed if _masked(line) not in kept]:
-        yield [*label, f"// CHECK-NOT: {_masked(absent[0])}"]
-    if right:
-        names: set[str] = set()
-        yield [f"// CHECK: {_captured(line, names)}" for line in _telling(right.split("\n"))]
+    lines = _telling((right or "").split("\n"))
+    if added:
+        used = {name for line in added for name in _VALUE.findall(line)}
+        nearby = [line for line in lines if line in added or _defined_in(line) & used]
+        yield [*label, *_with_captures([line for line in nearby if not _FUNCTION.search(line)])]
+    if absent := [line for line in removed if _masked(line) not in map(_masked, lines)]:
+        yield [*label, f"// CHECK-NOT: {_masked(max(absent, key=len))}"]
+    if lines:
+        yield _with_captures(lines)
+
+
+def _with_captures(lines: Sequence[str]) -> list[str]:
+    names: set[str] = set()
+    return [f"// CHECK: {_captured(line, names)}" for line in lines]
+
+
+def _defined_in(line: str) -> set[str]:
+    return set(_VALUE.findall(line.partition(" = ")[0])) if line.lstrip().startswith("%") else set()
 
 
 def _telling(lines: Sequence[str]) -> list[str]:
@@ -87,7 +99,7 @@ def _captured(line: str, names: set[str]) -> str:
         name = "V_" + re.sub(r"\W", "_", found[1]).upper()
         is_new = name not in names
         names.add(name)
-        return f"%[[{name}:[a-zA-Z0-9_$.-]+]]" if is_new else f"%[[{name}]]"
+        return f"%[[{name}:[a-zA-Z0-9_]+]]" if is_new else f"%[[{name}]]"
 
     return _VALUE.sub(variable, _literal(line))
 
