@@ -1,6 +1,5 @@
 """The compiler protocol for one TVM build."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -9,12 +8,14 @@ from typing import Any
 
 from kit.compilers import capabilities
 from kit.compilers.protocol import Build
-from kit.compilers.tvm import resuming, scripts
-from kit.compilers.tvm.driver import Driver
+from kit.compilers.tvm import diagnostics, resuming, scripts
+from kit.compilers.tvm.driver import Driver, name_in_module
+from kit.compilers.tvm.editing import TvmEditing
 from kit.compilers.tvm.flags import settings_for
 from kit.compilers.tvm.runtime import TvmModule
-from kit.compilers.tvm.tracing import has_snapshots, read_trace
-from kit.core.errors import CannotRun, Failure, Untested
+from kit.compilers.tvm.testing import TvmWritingTests
+from kit.compilers.tvm.tracing import History, has_snapshots, read_trace
+from kit.core.errors import CannotRun, Failure, Untested, Verdict
 from kit.core.judging.dataflow import Dataflow
 from kit.core.options import Options
 from kit.core.program import Program
@@ -24,14 +25,15 @@ from kit.core.values.interface import Interface, Parameter, choose_function
 from kit.execution.job import Job
 from kit.ir.trace import Snapshot, Trace
 
-_ONNX_ENTRY = "main"  # what the importer calls every graph
-
 
 class TvmBuild(
     Build,
+    TvmEditing,
+    TvmWritingTests,
     capabilities.Inspecting,
     capabilities.Tracing,
     capabilities.Resuming,
+    capabilities.Evaluating,
     capabilities.RunningPasses,
     capabilities.RoundTripping,
 ):
@@ -69,7 +71,7 @@ class TvmBuild(
             job.record(scripts.command(source, [*building, *steps]))
 
         machine = self._driver.call(job, "build", source=source, settings=settings)
-        return TvmModule(job, machine, partial(_name_in_module, program), record_run)
+        return TvmModule(job, machine, partial(name_in_module, program), record_run)
 
     def tool_command(self, name: str) -> tuple[list[str | Path], Mapping[str, str]] | None:
         environment = self._driver.environment
@@ -142,15 +144,29 @@ class TvmBuild(
         after = self._driver.call(job, "replay", **request, name=snapshot.name)
         return resuming.in_place_of(snapshot, after) if after else None
 
-
-def _name_in_module(program: Program, function: str) -> str:
-    """The importer renames an ONNX graph, and IR that was printed from one keeps the new name."""
-    if program.format == "onnx":
-        return _ONNX_ENTRY
-    text = resuming.unpacked(program)[0]
-    defined = re.findall(r"^ *def (\w+)\(", text, re.M)
-    is_printed = "@I.ir_module" in text and _ONNX_ENTRY in defined
-    return _ONNX_ENTRY if is_printed and function not in defined else function
+    def evaluate(
+        self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
+    ) -> Arrays:
+        positions = History.of(snapshot.trace).positions
+        earlier = snapshot.trace[: snapshot.index + 1]
+        try:
+            result = self._driver.call(
+                job,
+                "evaluate",
+                source=self._driver.stage(program, job),
+                settings=settings_for(job.options),
+                passes=job.options.passes,
+                path=[(positions[each.index].call, each.name) for each in earlier],
+                function=name_in_module(program, interface.function),
+                inputs=inputs,
+            )
+        except Untested:
+            raise
+        except Failure as failure:  # a crash or a time-out here says nothing of the snapshot
+            raise Untested(f"the interpreter gave no result: {failure}") from failure
+        if fault := result.get("fault"):
+            raise Failure(Verdict.RUNTIME_ERROR, fault, diagnostics.without_names(fault))
+        return tuple(result["outputs"])
 
 
 def _number_of_inputs(program: Program) -> int | None:

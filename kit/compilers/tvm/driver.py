@@ -20,6 +20,7 @@ from kit.execution.workers import Worker
 from kit.formats.relax.spelling import Dialect, respelled
 
 _IMPORTS_TORCH = re.compile(rb"^ *(?:import|from) .*\btorch\b", re.M)
+_ONNX_ENTRY = "main"  # what the importer calls every graph
 _dialects: dict[Worker, Dialect] = {}
 
 
@@ -93,6 +94,16 @@ class Driver:
             ("KIT_TORCH_FOLDER", str(Path(torch.origin).parents[1])),
         )
         return replace(self._worker, environment=replace(self.environment, variables=variables))
+
+
+def name_in_module(program: Program, function: str) -> str:
+    """The importer renames an ONNX graph, and IR that was printed from one keeps the new name."""
+    if program.format == "onnx":
+        return _ONNX_ENTRY
+    text = resuming.unpacked(program)[0]
+    defined = re.findall(r"^ *def (\w+)\(", text, re.M)
+    is_printed = "@I.ir_module" in text and _ONNX_ENTRY in defined
+    return _ONNX_ENTRY if is_printed and function not in defined else function
 
 
 def is_training(program: Program) -> bool:

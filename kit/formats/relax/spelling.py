@@ -27,7 +27,7 @@ def respelled(text: str, dialect: Dialect) -> str:
     for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
         _declare(function, sizes)
         if not is_kernel(function):
-            _quote_sizes(function, sizes)
+            quote_sizes(function, sizes)
             continue
         _respell_kernel(function, dialect.tirx)
         _match_symbolic_buffers(function)
@@ -122,7 +122,7 @@ def _declares_size(statement: ast.stmt) -> bool:
     return False
 
 
-def _quote_sizes(function: ast.FunctionDef, sizes: list[str]) -> None:
+def quote_sizes(function: ast.FunctionDef, sizes: list[str]) -> None:
     """A Relax signature names a symbolic size in a string."""
     annotations = [*(parameter.annotation for parameter in function.args.args), function.returns]
     for node in [node for each in annotations if each for node in ast.walk(each)]:

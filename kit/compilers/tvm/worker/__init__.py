@@ -8,6 +8,8 @@ import sys
 os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # it would compile an extension on import
 
 from .dataflow import describe_dataflow
+from .inspecting import name_module, print_input, run_test
+from .interpreter import evaluate
 from .modules import describe_dialect
 from .operations import (
     build,
@@ -27,10 +29,14 @@ __all__ = [
     "describe_dialect",
     "describe_functions",
     "describe_kernel_call",
+    "evaluate",
     "find_passes",
     "has_only_kernels",
+    "name_module",
+    "print_input",
     "replay",
     "round_trip",
+    "run_test",
     "trace",
     "transform",
 ]

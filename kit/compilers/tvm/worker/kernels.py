@@ -37,7 +37,7 @@ def roles(kernel: Any, given: int | None = None) -> tuple[list[int], list[int]]:
 
     If a value is `given` for every parameter, as in TVM's own calls, they are all inputs.
     """
-    buffers = [n for n, each in enumerate(kernel.params) if _buffer(kernel, each) is not None]
+    buffers = [n for n, each in enumerate(kernel.params) if buffer_of(kernel, each) is not None]
     accesses = _Accesses(kernel.script()).by_parameter
     history = {position: accesses[position] for position in buffers}
     # What an external call does with a buffer is not to be seen.
@@ -88,28 +88,33 @@ def describe(kernel: Any, given: int | None) -> tuple[list[Any], list[Any]]:
 
 
 def call(built: Any, module: Any, function: str, inputs: list[Any]) -> list[Any]:
-    """Outputs start as zeros, in the shapes that the inputs imply."""
-    kernel = module[function]
+    given, outputs = arguments_for(module[function], inputs)
+    tensor = getattr(tvm.runtime, "tensor", None) or tvm.nd.array
+    arguments = [tensor(each) if isinstance(each, np.ndarray) else each for each in given]
+    built[function](*arguments)
+    return [arguments[position].numpy() for position in outputs]
+
+
+def arguments_for(kernel: Any, inputs: list[Any]) -> tuple[list[Any], list[int]]:
+    """With the positions of the outputs, which are zeros in the shapes that the inputs imply."""
     positions, outputs = roles(kernel, len(inputs))
     values = dict(zip(positions, inputs, strict=True))
     sizes = {}
     for position, value in values.items():
-        if (buffer := _buffer(kernel, kernel.params[position])) is None:
+        if (buffer := buffer_of(kernel, kernel.params[position])) is None:
             sizes[_name(kernel.params[position])] = value.item()
         else:
             sizes.update(zip(map(str, buffer.shape), value.shape, strict=True))
-    tensor = getattr(tvm.runtime, "tensor", None) or tvm.nd.array
     arguments = []
     for position, parameter in enumerate(kernel.params):
-        if (buffer := _buffer(kernel, parameter)) is None:
+        if (buffer := buffer_of(kernel, parameter)) is None:
             arguments.append(values[position].item())
         elif position in values:
-            arguments.append(tensor(values[position]))
+            arguments.append(values[position])
         else:
             shape = [_evaluated(size, sizes) for size in buffer.shape]
-            arguments.append(tensor(np.zeros(shape, str(buffer.dtype))))
-    built[function](*arguments)
-    return [arguments[position].numpy() for position in outputs]
+            arguments.append(np.zeros(shape, str(buffer.dtype)))
+    return arguments, outputs
 
 
 class UnknownSize(Exception):
@@ -132,7 +137,7 @@ def _evaluated(size: Any, sizes: dict[str, int]) -> int:
     raise UnknownSize(f"no input tells the output's size {size}; give a value for every parameter")
 
 
-def _buffer(kernel: Any, parameter: Any) -> Any:
+def buffer_of(kernel: Any, parameter: Any) -> Any:
     if hasattr(kernel, "buffer_map"):
         return kernel.buffer_map.get(parameter)
     return parameter if "Buffer" in type(getattr(parameter, "ty", None)).__name__ else None
@@ -149,7 +154,7 @@ def _name(variable: Any) -> str:
 
 def _described(kernel: Any, position: int) -> tuple[str, str, list[int | str]]:
     parameter = kernel.params[position]
-    if (buffer := _buffer(kernel, parameter)) is None:
+    if (buffer := buffer_of(kernel, parameter)) is None:
         return _name(parameter), str(getattr(parameter, "ty", None) or parameter.dtype), []
     shape = [
         size.value if type(size).__name__ == "IntImm" else spelled(size) for size in buffer.shape

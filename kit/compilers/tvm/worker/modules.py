@@ -42,18 +42,24 @@ def _is_compilers_own(error: Exception) -> bool:
     return not isinstance(error, ImportError) and any(map(_COMPILING.search, files))
 
 
-def _execute(path: str) -> Any:
+def run_file(path: str, given: dict[str, Any]) -> dict[str, Any]:
+    """Its variables afterwards."""
     # TVMScript's decorators read their own source, so it has to be a real module in a real file.
     spec = importlib.util.spec_from_file_location("model", path)
     assert spec and spec.loader
     model = sys.modules["model"] = importlib.util.module_from_spec(spec)
-    vars(model).update(_default_globals())  # printed TVMScript has its imports commented out
+    vars(model).update(given)
     sys.dont_write_bytecode = True
     spec.loader.exec_module(model)
-    if found := [value for value in vars(model).values() if isinstance(value, tvm.IRModule)]:
+    return vars(model)
+
+
+def _execute(path: str) -> Any:
+    variables = run_file(path, _default_globals())  # printed TVMScript has no imports
+    if found := [value for value in variables.values() if isinstance(value, tvm.IRModule)]:
         return found[-1]
     kinds = (kernels.tir.PrimFunc, relax.Function)
-    if functions := {name: each for name, each in vars(model).items() if isinstance(each, kinds)}:
+    if functions := {name: each for name, each in variables.items() if isinstance(each, kinds)}:
         return tvm.IRModule(functions)
     raise ValueError("it defines no IRModule; use @I.ir_module, or assign one to a variable")
 

@@ -1,0 +1,174 @@
+"""Write a pytest file for TVM's own suite. It runs as a plain script too."""
+
+import ast
+import re
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kit.compilers.tvm import scripts
+from kit.core.judging.bounds import RELATIVE_TOLERANCE
+from kit.core.judging.rounding import epsilon
+from kit.core.outcome import Outcome
+from kit.core.program import Program
+from kit.core.values.arrays import Array, is_inexact, is_numpy_native, widen
+from kit.formats.relax.constants import array_expression
+from kit.formats.relax.spelling import Dialect, names_in
+
+MOST_VALUES = 4096
+MOST_CHARACTERS = 100_000
+LINE_LENGTH = 92  # TVM's 100, less the indentation
+_IMPORTS = {
+    "TypeVar": "from typing import TypeVar",
+    "ml_dtypes": "import ml_dtypes",
+    "np": "import numpy as np",
+    "onnx": "import onnx",
+    "tvm": "import tvm",
+    "relax": "from tvm import relax",
+    "from_onnx": "from tvm.relax.frontend.onnx import from_onnx",
+    "I": "from tvm.script import ir as I",
+    "R": "from tvm.script import relax as R",
+    "T": "from tvm.script import {tir} as T",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What only the build can tell about a program."""
+
+    dialect: Dialect
+    function: str
+    module: str = "mod"  # an expression for it, after the script has run
+    is_training: bool = False
+    passes: list[str] = field(default_factory=list)
+    kernel_roles: tuple[list[int], list[int]] | None = None  # the positions of inputs and outputs
+
+
+def write_test(
+    program: Program, failure: Outcome, subject: Subject, mode: str, settings: dict[str, Any]
+) -> str | None:
+    """None if the program or its values are too large to write out, or it has no check."""
+    if sum(array.size for array in (*failure.inputs, *failure.expected)) > MOST_VALUES:
+        return None
+    imports, loading = _loading(program, subject)
+    lines: list[str] = []
+    if mode == "round-trip":
+        lines += scripts.ROUND_TRIP
+    else:
+        if subject.passes:
+            lines += scripts.transforming(settings, subject.passes, "")[:-1]
+            settings = {**settings, "pipelines": []}
+        lines += scripts.building(settings, subject.kernel_roles is not None)
+        if failure.expected or failure.failed_at_run_time:
+            if subject.kernel_roles and not failure.expected:
+                return None  # nothing tells the shapes of its outputs
+            lines += ["", *_running(failure, subject), *_checks(failure)]
+    body = "\n".join([*loading, *(line.replace("'", '"') for line in lines)])
+    test = f"def test_regression():\n{textwrap.indent(body, '    ')}\n"
+    if len(test) > MOST_CHARACTERS:
+        return None
+    header = "\n".join(_with_missing(imports, test, subject.dialect))
+    return f'{header}\n\n\n{test}\n\nif __name__ == "__main__":\n    test_regression()\n'
+
+
+def _loading(program: Program, subject: Subject) -> tuple[list[ast.stmt], list[str]]:
+    """The program's own imports, and the lines that leave its module in `mod`."""
+    if program.format == "onnx":
+        import onnx
+
+        text = onnx.printer.to_text(onnx.load_from_string(program.source))
+        lines = ["model = onnx.parser.parse_model(", f"    r'''\n{text.strip()}\n'''", ")"]
+        lines = [*(line.replace("'''", '"""') for line in lines), "mod = from_onnx(model)"]
+        if not subject.is_training:
+            lines.append("mod = relax.transform.DecomposeOpsForInference()(mod)")
+        return [], lines
+    script = program.source.decode()
+    imports = [s for s in ast.parse(script).body if isinstance(s, ast.Import | ast.ImportFrom)]
+    hoisted = {n for each in imports for n in range(each.lineno, (each.end_lineno or 0) + 1)}
+    rest = (line for n, line in enumerate(script.splitlines(), 1) if n not in hoisted)
+    text = "\n".join(line for line in rest if not re.match(r"# from \S+ import", line)).strip()
+    naming = [] if subject.module == "mod" else [f"mod = {subject.module}"]
+    return [*imports], [text, "", *naming]
+
+
+def _with_missing(imports: list[ast.stmt], test: str, dialect: Dialect) -> list[str]:
+    """A Relax program may use `tvm`, `I`, `R` and `T` without importing them."""
+    own = [ast.unparse(each) for each in imports]
+    aliases = (node for each in imports for node in ast.walk(each) if isinstance(node, ast.alias))
+    missing = set(names_in(ast.parse(test))) - {each.asname or each.name for each in aliases}
+    tir = "tirx" if dialect.tirx else "tir"
+    lines = [line.format(tir=tir) for name, line in _IMPORTS.items() if name in missing]
+    return sorted([*lines, *own], key=lambda line: ("tvm" in line, line.startswith("from")))
+
+
+def _running(failure: Outcome, subject: Subject) -> list[str]:
+    lines = [_assigned(f"input_{n}", array) for n, array in enumerate(failure.inputs)]
+    tensor = "tvm.runtime.tensor"
+    if not subject.dialect.tirx:
+        lines.append("tensor = getattr(tvm.runtime, 'tensor', None) or tvm.nd.array")
+        tensor = "tensor"
+    arguments = [f"{tensor}(input_{n})" for n in range(len(failure.inputs))]
+    if not subject.kernel_roles:
+        call = f"vm[{subject.function!r}]({', '.join(arguments)})"
+        return [*lines, f"result = {call}"]
+    takes, writes = subject.kernel_roles
+    given = {
+        position: f"{tensor}(np.zeros({array.shape}, {array.dtype.name!r}))"
+        for position, array in zip(writes, failure.expected, strict=True)
+    }
+    for position, array, argument in zip(takes, failure.inputs, arguments, strict=True):
+        given[position] = argument if array.ndim or position in writes else repr(array.item())
+    return [
+        *lines,
+        f"arguments = [{', '.join(given[position] for position in sorted(given))}]",
+        f"vm[{subject.function!r}](*arguments)",
+        f"result = {', '.join(f'arguments[{position}]' for position in writes)}",
+    ]
+
+
+def _checks(failure: Outcome) -> list[str]:
+    lines = []
+    is_comparable = len(failure.outputs) == len(failure.expected)
+    for index, expected in enumerate(failure.expected):
+        got = failure.outputs[index] if is_comparable else expected
+        result = "result" if len(failure.expected) == 1 else f"result[{index}]"
+        lines += ["", f"actual = {result}.numpy()", _assigned("expected", expected)]
+        if got.dtype != expected.dtype:
+            lines.append("assert actual.dtype == expected.dtype")
+        if got.shape != expected.shape:
+            lines.append("assert actual.shape == expected.shape")
+        if not is_inexact(expected.dtype):
+            lines.append("np.testing.assert_array_equal(actual, expected)")
+            continue
+        bounds = failure.bounds[index] if failure.bounds else None
+        rtol, atol = _tolerances(expected, got, bounds)
+        wide = "" if is_numpy_native(expected.dtype) else ".astype('float32')"
+        sides = f"actual{wide}, expected{wide}"
+        lines.append(f"np.testing.assert_allclose({sides}, rtol={rtol:.2g}, atol={atol:.2g})")
+    return lines
+
+
+def _tolerances(expected: Array, got: Array, bounds: Array | None) -> tuple[float, float]:
+    """As wide as the bounds of a right result, unless the wrong result would then pass."""
+    rtol = RELATIVE_TOLERANCE.get(expected.dtype.name, epsilon(expected.dtype))
+    values = widen(expected)
+    with np.errstate(invalid="ignore"):
+        if bounds is None or got.shape != expected.shape:
+            return rtol, rtol * _largest(np.abs(values))
+        allowed = np.maximum(bounds[1] - values, values - bounds[0])
+        error = np.abs(widen(got) - values)
+        atol = 2 * _largest(allowed - rtol * np.abs(values))
+        excess = _largest(np.where(error > allowed, error - rtol * np.abs(values), 0))
+    return rtol, min(atol, excess / 2) if excess else atol
+
+
+def _largest(values: Array) -> float:
+    return float(np.max(values, initial=0, where=np.isfinite(values)))
+
+
+def _assigned(name: str, array: Array) -> str:
+    line = f"{name} = {array_expression(array)}"
+    pieces = textwrap.wrap(line, LINE_LENGTH, subsequent_indent="    ", break_on_hyphens=False)
+    return "\n".join(pieces)
