@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from enum import StrEnum
+from typing import Any, Protocol, runtime_checkable
 
 from kit.core.values.arrays import Array, Arrays
+
+# As a program's `function`, this asks for the graph of a module that has no entry point.
+NO_FUNCTION = "<no function>"
 
 
 @dataclass(frozen=True)
@@ -12,6 +16,7 @@ class Node:
     label: str
     inputs: tuple[str, ...]  # with the values that its nested regions or subgraphs use
     outputs: tuple[str, ...]
+    has_body: bool = False  # a call, a loop or a branch, which an `Editor` can open
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,49 @@ class Graph(Protocol):
 
     def variations(self, inputs: Arrays | None) -> Iterator[tuple[bytes, Arrays | None]]:
         """Smaller forms of the whole, with inputs to match. They may be invalid."""
+
+
+class EditKind(StrEnum):
+    CALL = "call"  # inline it
+    BRANCH = "branch"  # between blocks: always go one way
+    REGION = "region"  # replace an op, such as a loop, by one run of one of its regions
+    LOOP = "loop"  # end it early; set `detail` to (iterations, whether its body follows once more)
+    RESULT = "result"  # drop a value that a loop carries or a branch yields
+    BYPASS = "bypass"  # use an op's operand in place of its result
+    CONSTANT = "constant"  # use a constant in place of its result
+    OP = "op"  # delete one that nothing uses
+    SYMBOL = "symbol"  # delete a function, a global or the like
+    INPUT = "input"  # make an op's results arguments of its function
+    ARGUMENT = "argument"  # drop an unused one
+    RETURNED = "returned"  # drop a function's result
+    EARLIER = "earlier"  # return the operand of an op in place of its result
+    ATTRIBUTE = "attribute"  # drop an optional one
+
+
+@dataclass(frozen=True)
+class Edit:
+    kind: EditKind
+    place: int  # which op, in the editor's own numbering
+    detail: Any = field(default=None, hash=False)  # such as which operand
+    node: int | None = None  # the op's position among the graph's nodes, if it is one
+
+
+class Editor(Protocol):
+    def edits(self, source: bytes, kinds: Sequence[EditKind]) -> list[Edit]:
+        """Those worth trying, in the order in which to try them."""
+
+    def edited(self, source: bytes, edits: Sequence[Edit]) -> bytes | None:
+        """The source after some edits of one kind; None if that is invalid."""
+
+
+@runtime_checkable
+class Nested(Protocol):
+    """The graph of a program that has more than its nodes show: other functions, and regions."""
+
+    size: int  # its ops, with those in callees, loops and branches
+
+    def editor(self, runnable: bool, keep_lines: bool = False) -> Editor:
+        """`runnable` keeps the interface, and the results defined. `keep_lines` keeps labels."""
 
 
 def smaller_sizes(sizes: set[int]) -> Iterator[tuple[int, int]]:

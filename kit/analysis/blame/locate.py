@@ -1,29 +1,44 @@
 """Find where in the model right inputs first give a wrong output."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from kit.analysis.blame.result import Location
+from kit.analysis.blame.result import LISTED_NODES, Location
 from kit.analysis.check.bug import Bug
-from kit.analysis.reduce.narrowing import Part, check_intermediates, narrow
+from kit.analysis.reduce.loops import have_same_outputs, one_iteration
+from kit.analysis.reduce.narrowing import Part, Test, check_intermediates, narrow
 from kit.analysis.reduce.slicing import Slicer
 from kit.compilers.capabilities import Editing
 from kit.compilers.registry import open_build
 from kit.core.errors import Failure, KitError
+from kit.core.graph import EditKind, Nested
 from kit.core.program import Program
 from kit.core.progress import Listener
 from kit.core.setup import Setup
 from kit.execution.job import Job
 
+DEEPEST_NESTING = 8
+
 
 def locate(bug: Bug, good: Setup | None, report: Listener) -> Location | None:
-    """The fewest nodes that have the bug when they are compiled alone."""
+    """The fewest nodes that have the bug when they are compiled alone.
 
+    They are the program's own ops. The compiler's kernels stand in if those do not narrow it down.
+    """
+    among_ops = _locate(bug, good, report)
+    if among_ops and len(among_ops.nodes) <= LISTED_NODES:
+        return among_ops
+    split = _as_dispatches(bug, good)
+    return (split and _locate(split, good, report)) or among_ops
+
+
+def _locate(bug: Bug, good: Setup | None, report: Listener) -> Location | None:
     def has_bug(part: Program) -> bool:
         return bug.probe(part).is_yes
 
     report("recording every value in the model")
     try:
-        slicer = Slicer(_as_dispatches(bug, good) or bug, good)
+        slicer = _with_calls_inlined(Slicer(bug, good), has_bug)
     except Failure:
         return None
     if not slicer.steps:
@@ -31,14 +46,59 @@ def locate(bug: Bug, good: Setup | None, report: Listener) -> Location | None:
     intermediates = check_intermediates(slicer, bug)
 
     report("compiling parts of the model alone")
-    if parts := list(narrow(slicer, has_bug, intermediates.first_wrong_step)):
-        smallest = parts[-1]
-    elif (whole := slicer.part(slicer.steps)) and has_bug(whole):
-        smallest = Part(slicer.steps, whole)
-    else:
+    if not (smallest := _smallest(slicer, has_bug, intermediates.first_wrong_step)):
         return None
+    for _ in range(DEEPEST_NESTING):
+        if not (opened := _opened(slicer, smallest, has_bug)):
+            break
+        slicer, part = opened
+        smallest = [part, *narrow(slicer, has_bug, within=part.steps)][-1]
     labels = tuple(slicer.graph.nodes[step].label for step in smallest.steps)
     return Location(labels, smallest.program, hidden_by_watching=not intermediates.bug_shows)
+
+
+def _smallest(slicer: Slicer, has_bug: Test, suspect: int | None) -> Part | None:
+    if parts := list(narrow(slicer, has_bug, suspect)):
+        return parts[-1]
+    whole = slicer.part(slicer.steps)
+    return Part(slicer.steps, whole) if whole and has_bug(whole) else None
+
+
+def _with_calls_inlined(slicer: Slicer, has_bug: Test) -> Slicer:
+    if not isinstance(slicer.graph, Nested):
+        return slicer
+    editor, source = slicer.graph.editor(True, keep_lines=True), slicer.program.source
+    while (calls := editor.edits(source, [EditKind.CALL])) and (
+        new := editor.edited(source, calls)
+    ):
+        source = new
+    if source == slicer.program.source:
+        return slicer
+    inlined = slicer.with_reference(slicer.with_source(source))
+    return slicer.of(inlined) if inlined and has_bug(inlined) else slicer
+
+
+def _opened(slicer: Slicer, part: Part, has_bug: Test) -> tuple[Slicer, Part] | None:
+    """With a loop or a branch of the part replaced by what it ran, if the bug is in that."""
+    nodes = slicer.graph.nodes
+    if not isinstance(slicer.graph, Nested) or not any(nodes[i].has_body for i in part.steps):
+        return None
+    editor, source = slicer.graph.editor(True, keep_lines=True), slicer.program.source
+    whole = slicer.with_reference(slicer.with_source(source))
+    for edit in editor.edits(source, [EditKind.LOOP, EditKind.REGION]):
+        if edit.node not in part.steps:
+            continue
+        if edit.kind == EditKind.LOOP:
+            if found := one_iteration(slicer, editor, edit, has_bug):
+                return found
+        elif edited := editor.edited(source, [edit]):
+            taken = slicer.with_reference(slicer.with_source(edited))
+            # A branch that the program does not take is not where it goes wrong.
+            if taken and whole and have_same_outputs(whole, taken) and has_bug(taken):
+                with suppress(Failure):
+                    inner = slicer.of(taken)
+                    return inner, Part(inner.steps, taken)
+    return None
 
 
 def _as_dispatches(bug: Bug, good: Setup | None) -> Bug | None:

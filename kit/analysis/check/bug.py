@@ -9,8 +9,8 @@ from kit.analysis.check.reference import RECORDED
 from kit.compilers.registry import open_build
 from kit.core.errors import KitError, Verdict
 from kit.core.lit import MISMATCH
-from kit.core.outcome import Outcome
-from kit.core.predicate import Answer, Predicate
+from kit.core.outcome import Outcome, Stage
+from kit.core.predicate import Answer, Predicate, SameFailure
 from kit.core.program import Program, Provenance
 from kit.core.setup import Setup
 
@@ -47,11 +47,21 @@ class Bug:
             return None
         return cls(program, setup, outcome, predicate.narrowed_to(outcome)).in_one_test()
 
-    def probe(self, program: Program | None = None, setup: Setup | None = None) -> Probe:
-        """Look for the bug with another program, another setup, or both."""
+    @property
+    def shows_in_compiling(self) -> bool:
+        """Whether a program need not be run, or even be able to run, to tell if it has the bug."""
+        return isinstance(self.predicate, SameFailure) and self.outcome.stage == Stage.COMPILE
+
+    def probe(
+        self, program: Program | None = None, setup: Setup | None = None, briefly: bool = False
+    ) -> Probe:
+        """Look for the bug with another program, another setup, or both.
+
+        `briefly` stops after compiling, if the answer is known by then.
+        """
         program, setup = program or self.program, setup or self.setup
         try:
-            outcome = run_check(program, setup)
+            outcome = run_check(program, setup, briefly and self.shows_in_compiling)
         except KitError as error:  # a search makes many programs, and not all are valid
             return Probe(blank_outcome(setup, Verdict.UNTESTED, str(error)), Answer.UNKNOWN)
         return Probe(outcome, self.predicate.ask(program, setup, outcome))

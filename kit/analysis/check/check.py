@@ -11,7 +11,11 @@ from typing import Any
 
 from kit.analysis.check import caching, file_check
 from kit.analysis.check.advice import advice, leading_with_unused_values
-from kit.analysis.check.compile import compile_program, note_unused_options
+from kit.analysis.check.compile import (
+    compile_program,
+    compile_without_finishing,
+    note_unused_options,
+)
 from kit.analysis.check.judging import RunJudge
 from kit.analysis.check.parts import most_telling, parts_of
 from kit.analysis.check.preparing import Call, prepare_call
@@ -48,8 +52,11 @@ def check(
         return run_check(program, setup)
 
 
-def run_check(program: Program, setup: Setup) -> Outcome:
-    """Raises `KitError` only for a mistake in the request. Any failure becomes the outcome."""
+def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Outcome:
+    """Raises `KitError` only for a mistake in the request. Any failure becomes the outcome.
+
+    With `compile_only` nothing is run, and in mode `passes` the finisher is not called either.
+    """
     try:
         build = open_for(program, setup)
         key = caching.key_for("outcome", program, setup, build)
@@ -61,25 +68,27 @@ def run_check(program: Program, setup: Setup) -> Outcome:
     started = time.monotonic()
     parts = parts_of(program, build, setup.options)
     outcomes = []
-    for outcome in _check_each(parts, setup, build):
+    for outcome in _check_each(parts, setup, build, compile_only):
         outcomes.append(outcome)
         if outcome.verdict.failed:
             break
     outcome = most_telling(parts, outcomes)
     outcome = replace(outcome, seconds=round(time.monotonic() - started, 3))
-    if key:
+    if key and (outcome.verdict.failed or not compile_only):
         caching.save_outcome(key, outcome)
     return outcome
 
 
-def _check_each(parts: list[Program], setup: Setup, build: Build) -> Iterator[Outcome]:
+def _check_each(
+    parts: list[Program], setup: Setup, build: Build, compile_only: bool
+) -> Iterator[Outcome]:
     """Functions of one module share its compilation."""
     for _, siblings in groupby(parts, key=lambda part: part.source):
         with Job(setup.options) as job:
             module = None
             for part in siblings:
                 steps = _Check(part, setup, build, job, module)
-                yield steps.result()
+                yield steps.result(compile_only)
                 module = steps.module
 
 
@@ -108,10 +117,10 @@ class _Check:
         self.module = module
         self.outcome = blank_outcome(setup)
 
-    def result(self) -> Outcome:
+    def result(self, compile_only: bool) -> Outcome:
         program, job, remedy = self._program, self._job, None
         try:
-            self._run()
+            self._run(compile_only)
         except Failure as failure:
             self.record(**_fields_of(failure))
             remedy = failure.remedy if isinstance(failure, CannotRun) else None
@@ -129,7 +138,7 @@ class _Check:
     def record(self, **fields: Any) -> None:
         self.outcome = replace(self.outcome, **fields)
 
-    def _run(self) -> None:
+    def _run(self, compile_only: bool) -> None:
         program = self._program
         note_unused_options(self._setup, self._job, program)
         if self._setup.options.mode == "round-trip":
@@ -149,6 +158,9 @@ class _Check:
             if not program.label:
                 raise
             call = CannotRun(str(error))  # the other parts may be fine
+        if compile_only:
+            compile_without_finishing(program, self._setup, self._build, self._job)
+            return self.record(verdict=Verdict.COMPILED, message="it was not run")
         self.module = self.module or compile_program(program, self._setup, self._build, self._job)
         if isinstance(call, Failure):
             raise call

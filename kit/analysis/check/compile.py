@@ -98,6 +98,14 @@ def compile_program(program: Program, setup: Setup, build: Build, job: Job) -> M
     return module
 
 
+def compile_without_finishing(program: Program, setup: Setup, build: Build, job: Job) -> None:
+    """Only what `build` itself does of a compilation. Raises `Failure` if that fails."""
+    if setup.options.mode == "passes":
+        require(build, RunningPasses, setup.toolchain).run_passes(program, job)
+    else:
+        build.compile(program, job)
+
+
 def note_unused_options(setup: Setup, job: Job, program: Program) -> None:
     """Say whose build this is, if not the project's, and which options can have no effect."""
     compiler = compiler_of(setup.toolchain)

@@ -62,7 +62,9 @@ def check_intermediates(slicer: Slicer, bug: Bug) -> Intermediates:
     return Intermediates(True, slicer.producer[wrong[0]] if wrong else None)
 
 
-def narrow(slicer: Slicer, has_bug: Test, suspect: int | None = None) -> Iterator[Part]:
+def narrow(
+    slicer: Slicer, has_bug: Test, suspect: int | None = None, within: Sequence[int] | None = None
+) -> Iterator[Part]:
     """Ever smaller parts that have the bug: first with fewer steps, then with fewer outputs."""
 
     def first_with_bug(
@@ -72,7 +74,7 @@ def narrow(slicer: Slicer, has_bug: Test, suspect: int | None = None) -> Iterato
         parts = (Part(steps, program) for steps, program in programs if program)
         return first_that(lambda part: has_bug(part.program), parts)
 
-    steps: Sequence[int] = slicer.steps
+    steps: Sequence[int] = slicer.steps if within is None else within
     likely = () if suspect is None else _around(slicer, suspect)
     while found := first_with_bug((each, None) for each in chain(likely, _subsets(steps))):
         steps, likely = found.steps, ()

@@ -1,18 +1,17 @@
 """Make programs out of parts of a program, fed with the values that the whole gave them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from kit.analysis.check.bug import Bug
-from kit.analysis.check.compile import Executable
 from kit.analysis.check.preparing import call_on
 from kit.analysis.check.reference import with_recorded_values
-from kit.analysis.check.reference_setup import reference_limits
+from kit.analysis.reduce.evaluating import Evaluator
 from kit.compilers.capabilities import Editing, require
 from kit.compilers.registry import open_build
-from kit.core.errors import Failure, KitError
-from kit.core.graph import Cut, Graph
-from kit.core.judging.reference import Reference
+from kit.core.errors import CannotRun, Failure, KitError
+from kit.core.graph import NO_FUNCTION, Cut, Graph, Nested
 from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.core.values.arrays import Array, Arrays
@@ -22,13 +21,14 @@ from kit.execution.job import Job
 class Slicer:
     """The parts of a bug's program. A step is a node that computes a tensor from others.
 
-    Expected values come from the format's own evaluator, or if it has none from `good`.
+    Expected values come from the format's own evaluator, from `good`, or from an interpreter.
     Raises `Failure` if the program cannot be taken apart.
     """
 
     def __init__(self, bug: Bug, good: Setup | None) -> None:
         self.program, self.graph = bug.program, _graph_of(bug.program, bug.setup)
-        self._bad, self._good = bug.setup, good
+        self._bug, self._good = bug, good
+        self._evaluate = Evaluator(bug, good).outputs
         self._needs_values = bug.outcome.failed_at_run_time
         graph = self.graph
         self.producer = {name: i for i, node in enumerate(graph.nodes) for name in node.outputs}
@@ -49,6 +49,21 @@ class Slicer:
         self._has_recording = recorded is not None
         if recorded is not None:
             self._values.update(zip(self.intermediates, recorded, strict=True))
+
+    def of(self, program: Program) -> "Slicer":
+        """The slicer of a program that came from this one."""
+        return Slicer(replace(self._bug, program=program), self._good)
+
+    @property
+    def size(self) -> int:
+        return self.graph.size if isinstance(self.graph, Nested) else len(self.graph.nodes)
+
+    @property
+    def can_run(self) -> bool:
+        return self._inputs is not None
+
+    def with_source(self, source: bytes, same_inputs: bool = True) -> Program:
+        return self._program(source, self._inputs if same_inputs else None)
 
     def part(self, steps: Sequence[int], outputs: Sequence[str] | None = None) -> Program | None:
         """These steps alone. By default, every value that leaves them is an output."""
@@ -76,12 +91,13 @@ class Slicer:
             name for i, node in enumerate(nodes) if i not in inside for name in node.inputs
         }
         used_outside.update(self.graph.outputs)
+        used = used_inside | used_outside
         made = [[name for name in nodes[i].outputs if name in self.graph.tensors] for i in steps]
         return [
             name
             for names in made
             for name in names
-            if name in used_outside or not used_inside.intersection(names)
+            if name in used_outside or used.isdisjoint(names)
         ]
 
     def bypassed(self) -> Iterator[Program]:
@@ -146,30 +162,23 @@ class Slicer:
         part = Program(whole.format, source, inputs, function=whole.function, notes=whole.notes)
         return replace(part, parameters=whole.parameters)
 
-    def _evaluate(self, program: Program) -> Arrays | None:
-        if program.inputs is None:
-            return None
-        try:
-            if not program.handler.is_opaque:
-                limits = reference_limits(self._bad.options)
-                found = program.handler.reference(program.source, program.inputs, limits, False)
-                return found.outputs if isinstance(found, Reference) else None
-            if self._good:
-                return Executable(program, self._good).outputs_for(program.inputs)
-        except (Failure, KitError):
-            pass
-        return None
-
 
 def _graph_of(program: Program, setup: Setup) -> Graph:
     if graph := program.handler.graph(program.source):
         return graph
     with Job(setup.options) as job:
-        return require(open_build(setup.toolchain), Editing, setup.toolchain).graph(program, job)
+        build = require(open_build(setup.toolchain), Editing, setup.toolchain)
+        try:
+            return build.graph(program, job)
+        except CannotRun:
+            # A module with nothing to call has no data flow, but may have much to delete.
+            with suppress(Failure, KitError):
+                return build.graph(replace(program, function=NO_FUNCTION), job)
+            raise
 
 
 def _inputs_of(bug: Bug) -> Arrays | None:
     try:
         return call_on(bug.program, bug.setup).inputs
-    except Failure:
+    except (Failure, KitError):
         return None

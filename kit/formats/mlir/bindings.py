@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kit.core.errors import CannotRun, Failure, Untested
+from kit.core.graph import NO_FUNCTION
 from kit.core.judging.dataflow import Dataflow
 from kit.core.options import Options
 from kit.core.values.interface import Interface, choose_function
@@ -23,6 +24,8 @@ class Bindings:
     limits: Options
 
     def interface(self, source: bytes, function: str | None) -> Interface:
+        if function == NO_FUNCTION:
+            return Interface(NO_FUNCTION, (), ())
         return self._choose(self.call("describe_functions", source=source), function)
 
     def interface_from_properties(self, properties: list[str], function: str | None) -> Interface:

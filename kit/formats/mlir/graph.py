@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
+from kit.core.errors import Untested
 from kit.core.graph import Cut, Node, smaller_sizes, trimmed
 from kit.core.values.arrays import Array, Arrays, is_inexact
 from kit.formats.mlir.bindings import Bindings
+from kit.formats.mlir.editor import MlirEditor
 from kit.formats.mlir.types import parameter_of
 
 _SHAPE = re.compile(rb"(?<=tensor<)(?:\[[\d?, ]*\]|(?:[\d?]+x)+)")
-_GENERIC_OP = re.compile(rb'= "\w+\.[\w.]+"\(')
 
 
 class MlirGraph:
@@ -20,8 +21,10 @@ class MlirGraph:
         self.inputs: Sequence[str] = found["inputs"]
         self.outputs: Sequence[str] = found["outputs"]
         self.nodes: Sequence[Node] = [
-            Node(label, tuple(inputs), tuple(outputs)) for label, inputs, outputs in found["nodes"]
+            Node(label, tuple(inputs), tuple(outputs), has_body)
+            for label, inputs, outputs, has_body in found["nodes"]
         ]
+        self.size: int = found["size"]
         parameters = {name: parameter_of(name, each) for name, (_, each) in found["types"].items()}
         # A scalar inside is a size or an index, which means nothing apart from its tensor.
         self.tensors: Mapping[str, str] = {
@@ -32,10 +35,8 @@ class MlirGraph:
         }
 
     def extract(self, cut: Cut, recorded: Mapping[str, Array]) -> tuple[bytes, Sequence[str]]:
-        # An author writes an op in generic form because its own syntax varies by release.
-        generic = bool(_GENERIC_OP.search(self._source))
         text = self._bindings.call(
-            "extract", source=self._source, name=self._function, cut=asdict(cut), generic=generic
+            "extract", source=self._source, name=self._function, cut=asdict(cut)
         )
         return text.encode(), cut.inputs
 
@@ -48,7 +49,19 @@ class MlirGraph:
         given = {size for array in inputs or () for size in array.shape}
         for size, new in smaller_sizes(declared | given):
             smaller = inputs and tuple(trimmed(array, size, new) for array in inputs)
-            yield _resized(self._source, size, new), smaller
+            if self._is_valid(resized := _resized(self._source, size, new)):
+                yield resized, smaller
+
+    def editor(self, runnable: bool, keep_lines: bool = False) -> MlirEditor:
+        return MlirEditor(self._bindings, self._function, runnable, keep_lines)
+
+    def _is_valid(self, source: bytes) -> bool:
+        """Invalid input could draw the very complaint that a pass's invalid output does."""
+        try:
+            self._bindings.call("require_valid", source=source)
+        except Untested:
+            return False
+        return True
 
 
 def _resized(source: bytes, size: int, new: int) -> bytes:

@@ -1,20 +1,36 @@
 """Describe a function as a graph of its top-level ops, and rebuild it from some of them."""
 
+import re
 from typing import Any
 
-from .modules import describe_type, functions_in, ir, keep_only, line_of, parse, walk
+from .modules import FUNCTION_OPS, describe_type, functions_in, ir, keep_only, parse, walk
+from .structure import (
+    BRANCHES,
+    CALLS,
+    LOOPS,
+    NOT_COMPUTED,
+    attributes_of,
+    holds_scalar_code,
+    is_terminator,
+    ops_in,
+    printed,
+)
 
 _REBUILT = ("function_type", "arg_attrs", "res_attrs", "tied_operands", "iree.reflection")
-# These make tensors whose contents are undefined or fixed, so recording them would mislead.
-_NOT_COMPUTED = ("tensor.empty", "flow.tensor.empty", "torch.aten.empty.memory_format")
+_WITH_BODY = (*CALLS, *LOOPS, *BRANCHES, "scf.execute_region")
+_PLACE = re.compile(r'"([^"]*)":(\d+):')
 
 
 def describe_graph(source: bytes, name: str) -> dict[str, Any]:
+    """It has no nodes, unless the function is there and has one block."""
     module = parse(source)
-    [block] = functions_in(module)[name].regions[0].blocks
+    function, size = functions_in(module).get(name), _size(module.operation)
+    if function is None or len(function.regions[0].blocks) != 1:
+        return {"inputs": [], "outputs": [], "nodes": [], "types": {}, "size": size}
+    [block] = function.regions[0].blocks
     names = {value: name for name, value in _named_values(block).items()}
     *ops, terminator = (op.operation for op in block.operations)
-    computing = (op for op in ops if len(op.operands) and op.name not in _NOT_COMPUTED)
+    computing = (op for op in ops if len(op.operands) and op.name not in NOT_COMPUTED)
     typed = [*block.arguments, *(result for op in computing for result in op.results)]
 
     def used_by(op: Any) -> list[str]:
@@ -23,12 +39,16 @@ def describe_graph(source: bytes, name: str) -> dict[str, Any]:
     return {
         "inputs": [names[argument] for argument in block.arguments],
         "outputs": [names[value] for value in terminator.operands],
-        "nodes": [[_label(op), used_by(op), [names[v] for v in op.results]] for op in ops],
+        "nodes": [
+            [_label(op), used_by(op), [names[v] for v in op.results], op.name in _WITH_BODY]
+            for op in ops
+        ],
+        "size": size,
         "types": {names[value]: (str(value.type), describe_type(value.type)) for value in typed},
     }
 
 
-def extract(source: bytes, name: str, cut: dict[str, Any], generic: bool) -> str:
+def extract(source: bytes, name: str, cut: dict[str, Any]) -> str:
     """The module with the function cut down; `cut` has the fields of `kit.core.graph.Cut`."""
     module = parse(source)
     function = functions_in(module)[name]
@@ -37,8 +57,7 @@ def extract(source: bytes, name: str, cut: dict[str, Any], generic: bool) -> str
     *ops, terminator = (op.operation for op in old_block.operations)
 
     inputs, outputs = ([values[each].type for each in cut[side]] for side in ("inputs", "outputs"))
-    named = (function.attributes[index] for index in range(len(function.attributes)))
-    attributes = {each.name: each.attr for each in named if each.name not in _REBUILT}
+    attributes = {key: each for key, each in attributes_of(function).items() if key not in _REBUILT}
     attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, outputs))
     new = ir.Operation.create(
         function.name, attributes=attributes, regions=1, ip=ir.InsertionPoint(function)
@@ -57,7 +76,16 @@ def extract(source: bytes, name: str, cut: dict[str, Any], generic: bool) -> str
 
     module.operation.verify()
     keep_only(module, new)
-    return str(module.operation.get_asm(print_generic_op_form=generic))
+    return printed(module, source)
+
+
+def _size(op: Any) -> int:
+    """A call counts as what it calls, and an op such as a reduction as one with its region."""
+    if holds_scalar_code(op) and not is_terminator(op):
+        return 1
+    is_frame = op.name in ("builtin.module", *FUNCTION_OPS, *CALLS) or is_terminator(op)
+    blocks = (block for region in op.regions for block in region.blocks)
+    return int(not is_frame) + sum(_size(inner) for block in blocks for inner in ops_in(block))
 
 
 def _named_values(block: Any) -> dict[str, Any]:
@@ -71,4 +99,8 @@ def _label(op: Any) -> str:
     for key in ("entry_points", "callee", "name"):
         if key in op.attributes:
             return f"{op.name} {str(op.attributes[key]).strip('[]').split('::')[-1]}"
-    return f"{op.name} (line {line})" if (line := line_of(op)) else str(op.name)
+    if not (place := _PLACE.search(str(op.location))):
+        return str(op.name)
+    # A front end may have recorded a place in its own source.
+    file = place[1].rpartition("/")[2]
+    return f"{op.name} (line {place[2]}{'' if file == '-' else f' of {file}'})"

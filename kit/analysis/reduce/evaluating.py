@@ -1,0 +1,72 @@
+"""Find the right outputs of the programs that a reduction makes."""
+
+import time
+from dataclasses import replace
+
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.compile import Executable
+from kit.analysis.check.memo import remembered
+from kit.analysis.check.reference_setup import reference_limits
+from kit.analysis.interpret import interpret
+from kit.core.errors import Failure, KitError, Verdict
+from kit.core.judging.compare import Judge, judge_within
+from kit.core.judging.reference import Reference
+from kit.core.program import Program
+from kit.core.setup import Setup
+from kit.core.values.arrays import Arrays
+
+# An edit can make a loop endless, so an evaluation gets only so much longer than the first took.
+SLOWDOWN, LEAST_SECONDS = 10, 20.0
+
+
+class Evaluator:
+    """The format's own evaluator; else the good setup; else an interpreter that can be trusted."""
+
+    def __init__(self, bug: Bug, good: Setup | None) -> None:
+        self._bug, self._good = bug, good
+        self._seconds: float | None = None
+
+    def outputs(self, program: Program) -> Arrays | None:
+        """None if it has no inputs, is invalid, or nothing can evaluate it."""
+        if program.inputs is None:
+            return None
+        started = time.monotonic()
+        try:
+            outputs = self._evaluate(program, program.inputs)
+        except (Failure, KitError):
+            return None
+        self._seconds = self._seconds or time.monotonic() - started
+        return outputs
+
+    def _evaluate(self, program: Program, inputs: Arrays) -> Arrays | None:
+        if not program.handler.is_opaque:
+            limits = reference_limits(self._bug.setup.options)
+            found = program.handler.reference(program.source, inputs, limits, False)
+            return found.outputs if isinstance(found, Reference) else None
+        if self._good:
+            return Executable(program, self._limited(self._good)).outputs_for(inputs)
+        if remembered(self._bug.program, "interpreter agrees", self._interpreter_agrees):
+            return interpret(program, self._limited(self._bug.setup))
+        return None
+
+    def _interpreter_agrees(self) -> bool:
+        """Whether it gives the expected values for the whole program."""
+        program, setup, seen = self._bug.program, self._bug.setup, self._bug.outcome
+        if not seen.failed_at_run_time or not seen.expected:
+            return False
+        if program.provenance.from_default_reference:  # an earlier step recorded them
+            return True
+        try:
+            outputs = interpret(replace(program, inputs=seen.inputs), setup)
+        except (Failure, KitError):
+            return False
+        if seen.bounds:
+            return judge_within(outputs, seen.expected, seen.bounds).verdict == Verdict.OK
+        judge = Judge(Reference(seen.expected, ""), setup.options, lambda: [None] * len(outputs))
+        return judge.judge(outputs).verdict == Verdict.OK
+
+    def _limited(self, setup: Setup) -> Setup:
+        if self._seconds is None:
+            return setup
+        allowed = max(LEAST_SECONDS, SLOWDOWN * self._seconds)
+        return setup.with_options(timeout=min(setup.options.timeout, allowed))

@@ -1,0 +1,241 @@
+"""The loop of a reduction: cut, open, edit and simplify, until none of them gains."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import cast
+
+from kit.analysis.bisect.good import find_good
+from kit.analysis.check.bug import Bug
+from kit.analysis.reduce.editing import OPENING, WHILE_RUNNABLE, WITHOUT_RUNNING, edit_down
+from kit.analysis.reduce.loops import one_iteration
+from kit.analysis.reduce.narrowing import check_intermediates, first_that, narrow
+from kit.analysis.reduce.options import with_fewer_options
+from kit.analysis.reduce.result import Reduction
+from kit.analysis.reduce.slicing import Slicer
+from kit.compilers.capabilities import Editing
+from kit.compilers.registry import open_build
+from kit.core.errors import Failure, KitError
+from kit.core.graph import EditKind, Editor, Nested
+from kit.core.options import Options
+from kit.core.outcome import Outcome, Stage
+from kit.core.program import Program
+from kit.core.progress import Listener
+from kit.core.setup import Setup
+from kit.execution.budget import OutOfTime, require_time
+from kit.execution.job import Job
+from kit.execution.parallel import gather
+
+MANY_STEPS = 16
+
+
+class Reducer:
+    """`bug` is always the smallest so far. With a `good` setup, it must stay absent there."""
+
+    def __init__(
+        self,
+        bug: Bug,
+        good: Setup | None,
+        report: Listener,
+        on_improvement: Callable[[Reduction], None],
+    ) -> None:
+        self.bug, self.good = bug, good
+        self._report, self._on_improvement = report, on_improvement
+        self._accepted: dict[tuple[str, Options], Outcome | None] = {}
+        self._probes = 0
+        self._nodes_before = self._nodes = bug.program.handler.count_nodes(bug.program.source)
+        self._tried: dict[str, Program | None] = {}  # with its values, if it has the bug
+        self._notes: tuple[str, ...] = ()
+
+    def run(self) -> Reduction:
+        try:
+            self._on_improvement(self._result())
+            self._reduce_program()
+            self._reduce_options()
+        except KeyboardInterrupt:
+            result = replace(self._result(), interrupted=True)
+        except OutOfTime:
+            result = replace(self._result(), out_of_time=True)
+        else:
+            result = self._result()
+        self._on_improvement(result)
+        return result
+
+    def _result(self) -> Reduction:
+        program = self.bug.program
+        return Reduction(
+            program,
+            self.bug.outcome,
+            self.bug.setup.options.as_keywords(),
+            self._nodes_before,
+            program.handler.count_nodes(program.source) or self._nodes,
+            self._probes,
+            str(self.good) if self.good else None,
+            notes=self._notes,
+            criterion=self.bug.predicate.description,
+        )
+
+    def _reduce_program(self) -> None:
+        self._make_editable()
+        slicer, is_cut = None, False
+        if self.good is None and self.bug.outcome.failed_at_run_time:
+            if self.bug.program.handler.is_opaque:
+                self.good = self._find_good()
+            else:
+                slicer = self._cut_then_find_good()
+                is_cut = slicer is not None
+        while slicer := slicer or self._slicer():
+            was_cut = not is_cut and self._cut(slicer)
+            if not (was_cut or self._edit(slicer) or self._simplify(slicer)):
+                break
+            slicer, is_cut = None, was_cut
+
+    def _make_editable(self) -> None:
+        setup = self.bug.setup
+        if not isinstance(build := open_build(setup.toolchain), Editing):
+            return
+        with Job(setup.options) as job, suppress(Failure, KitError):
+            editable = build.in_editable_form(self.bug.program, job)
+            if editable and self._has_bug(editable):
+                self._keep(editable, setup, "unwrapping its function")
+
+    def _cut_then_find_good(self) -> Slicer | None:
+        """A good setup is much quicker to find for a small program, so it is cut down first.
+
+        The result is the small program's slicer, or None if cutting must start again.
+        """
+        original = self.bug
+        slicer = self._slicer()
+        if slicer:
+            self._cut(slicer)
+        both = gather([self._find_good, self._slicer])
+        self.good, slicer = cast(tuple[Setup | None, Slicer | None], both)
+        if self.good is None and self.bug is not original:
+            self.good = find_good(original, nearest=False)
+            if self.good:  # the cutting had strayed to another bug
+                self.bug = original
+                self._accepted.clear()
+                self._tried.clear()
+                return None
+        return slicer
+
+    def _find_good(self) -> Setup | None:
+        return find_good(self.bug, nearest=False)
+
+    def _slicer(self) -> Slicer | None:
+        try:
+            slicer = Slicer(self.bug, self.good)
+        except Failure as failure:
+            self._notes = (f"the program was not taken apart, because {failure}",)
+            return None
+        self._nodes = slicer.size
+        self._nodes_before = self._nodes_before or self._nodes
+        return slicer
+
+    def _cut(self, slicer: Slicer) -> bool:
+        """Keep fewer steps and outputs. False if that gained nothing."""
+        before = self.bug
+        suspect = None
+        # One compile of the whole can stand for many probes, if there is much to search.
+        if before.outcome.mismatches and len(slicer.steps) > MANY_STEPS:
+            suspect = check_intermediates(slicer, before).first_wrong_step
+        for part in narrow(slicer, self._has_bug, suspect):
+            self._keep(part.program, self.bug.setup, f"{len(part.steps)} steps left")
+        if self.bug is before and slicer.has_unused_parts:
+            whole = slicer.part(slicer.steps, slicer.graph.outputs)
+            if whole and whole.source != before.program.source and self._has_bug(whole):
+                self._keep(whole, self.bug.setup, "dropped what is unused")
+        return self.bug is not before
+
+    def _edit(self, slicer: Slicer) -> bool:
+        """Change what is inside calls, loops and branches. False if that gained nothing."""
+        if not isinstance(graph := slicer.graph, Nested):
+            return False
+        is_in_compiler = self.bug.outcome.verdict.failed and self.bug.outcome.stage == Stage.COMPILE
+        if is_in_compiler and (self.bug.setup.options.mode == "passes" or not slicer.can_run):
+            return self._make_edits(slicer, graph.editor(False), WITHOUT_RUNNING, False)
+        # What an opening brings out is cut as a graph, which is quicker than editing it.
+        editor = graph.editor(True)
+        return (
+            any(self._make_edits(slicer, editor, [kind]) for kind in OPENING)
+            or self._leave_loop(slicer, editor)
+            or self._make_edits(slicer, editor, WHILE_RUNNABLE)
+        )
+
+    def _make_edits(
+        self, slicer: Slicer, editor: Editor, kinds: Sequence[EditKind], runnable: bool = True
+    ) -> bool:
+        before = self.bug
+
+        def has_bug(source: bytes) -> bool:
+            return self._try(slicer, slicer.with_source(source, runnable))
+
+        for source in edit_down(editor, before.program.source, kinds, has_bug):
+            self._keep_tried(slicer.with_source(source, runnable), "editing")
+        return self.bug is not before
+
+    def _leave_loop(self, slicer: Slicer, editor: Editor) -> bool:
+        if not self.bug.outcome.failed_at_run_time:
+            return False
+        for loop in editor.edits(slicer.program.source, [EditKind.LOOP]):
+            if found := one_iteration(slicer, editor, loop, self._has_bug):
+                self._keep(found[1].program, self.bug.setup, "one iteration of a loop left")
+                return True
+        return False
+
+    def _simplify(self, slicer: Slicer) -> bool:
+        """Leave out a step, or shrink a shape. Each such candidate needs new expected values."""
+        candidates = chain(slicer.bypassed(), slicer.varied())
+        if found := first_that(lambda candidate: self._try(slicer, candidate), candidates):
+            self._keep_tried(found, "simplifying")
+        return found is not None
+
+    def _try(self, slicer: Slicer, candidate: Program) -> bool:
+        """Whether a program that has no expected values yet has the bug."""
+        key = candidate.digest
+        if key not in self._tried:
+            ready = slicer.with_reference(candidate)
+            self._tried[key] = ready if ready and self._has_bug(ready) else None
+        return self._tried[key] is not None
+
+    def _keep_tried(self, candidate: Program, state: str) -> None:
+        ready = self._tried[candidate.digest]
+        assert ready
+        self._tried[candidate.digest] = None  # so that no two forms can take turns for ever
+        self._keep(ready, self.bug.setup, state)
+
+    def _reduce_options(self) -> None:
+        self._report("dropping options")
+        program = self.bug.program
+        while fewer := first_that(
+            lambda setup: self._has_bug(program, setup), with_fewer_options(self.bug.setup)
+        ):
+            self.good = self._good_beside(fewer)
+            self._keep(program, fewer, "dropping options")
+
+    def _has_bug(self, program: Program, setup: Setup | None = None) -> bool:
+        setup = setup or self.bug.setup
+        key = program.digest, setup.options
+        if key not in self._accepted:
+            require_time()
+            self._probes += 1
+            probe, good = self.bug.probe(program, setup, briefly=True), self._good_beside(setup)
+            # IR from the middle of a pipeline may be more than any finisher can take.
+            briefly = setup.options.mode == "passes"
+            holds = probe.is_yes and (not good or self.bug.probe(program, good, briefly).is_no)
+            self._accepted[key] = probe.outcome if holds else None
+        return self._accepted[key] is not None
+
+    def _good_beside(self, bad: Setup) -> Setup | None:
+        """A good setup that differs only in its release shares the bad one's options."""
+        if self.good and not self.good.difference:
+            return replace(self.good, options=bad.options)
+        return self.good
+
+    def _keep(self, program: Program, setup: Setup, state: str) -> None:
+        outcome = self._accepted[program.digest, setup.options]
+        assert outcome
+        self.bug = replace(self.bug, program=program, setup=setup, outcome=outcome)
+        self._on_improvement(self._result())
+        self._report(f"{state} after {self._probes} probes")
