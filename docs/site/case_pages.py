@@ -1,5 +1,6 @@
 """A page for each case, and their index. Whatever a case says goes in as text, never as markup."""
 
+import json
 import os
 import shlex
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from kit.views import case_charts
 from kit.views.highlight import highlight
 from kit.views.markup import badge, block, code, folded, line, link, panel, shortened, table, text
 
+BLAME_SCORE = layout.ROOT / "data" / "blame-score.json"
 DOWNLOADS = "files"  # the folder, beside a case's page, of its files
 LANGUAGES = {".mlir": "mlir", ".relax": "python", ".py": "python", ".onnxtxt": ""}
 SOURCE_LINES = 400
@@ -43,6 +45,7 @@ def case_page(case: Case) -> str:
         "Symptom": _symptom(case),
         "Lesson": _lesson(case),
         "Cause": prose(case.cause),
+        "What blame says": _blame(case),
         "Upstream search": prose(case.upstream_search or ""),
         "Recorded verdicts": raw_html(_verdicts(case)),
         "Reproducer": _reproducer(case),
@@ -72,10 +75,27 @@ def _facts(case: Case) -> str:
         "Shown on": case.affected and f"{code(case.affected)}, {code(case.options()['backend'])}",
         "Layer": text(case.layer or NO_LAYER),
         "Guilty pass": code(case.guilty_pass) if case.guilty_pass else "none proved",
+        "Also in the fix": ", ".join(map(code, case.passes_in_the_fix)),
+        "Rewrite": case.rewrite and code(case.rewrite),
         "Links": " · ".join(link(label, url) for label, url in case.links.items()),
     }
     label = '<b style="display:inline-block;width:7em">{}</b>'
     return panel(*(line(label.format(name), fact) for name, fact in facts.items() if fact))
+
+
+def _blame(case: Case) -> str:
+    """The stored answer of the benchmark, which has only the kit's own cases."""
+    row = json.loads(BLAME_SCORE.read_text()).get(case.name)
+    if not row or case.folder.parent != CASES:
+        return ""
+    verdicts = {True: "agrees with", False: "misses", None: "cannot be held against"}
+    rewrite = f"It names the rewrite {code(row['rewrite'])}." if row["rewrite"] else ""
+    return raw_html(
+        panel(
+            line(text(row["summary"]), rewrite),
+            line(f"That {verdicts[row['right']]} the recorded cause. Method:", code(row["method"])),
+        )
+    )
 
 
 def _symptom(case: Case) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from kit.analysis.blame.compile_failures import PassesFail
 from kit.analysis.blame.replaying import isolated, run_alone
-from kit.analysis.blame.result import Blame
+from kit.analysis.blame.result import Blame, Method
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.check import check, run_check
 from kit.analysis.check.preparing import call_on
@@ -112,6 +112,8 @@ def _with_expected_values(bug: Bug, good: Setup | None) -> Outcome:
 def _of_the_pass(
     bug: Bug, good: Setup | None, blame: Blame, is_same_target: bool
 ) -> ShownTest | str:
+    if not blame.proved_pass and blame.method != Method.DETECTED:
+        return f"{blame.pass_name} was not proved to be at fault"
     run = blame.pass_run if is_same_target or not blame.pass_run else _isolated_again(bug, blame)
     if not run:
         return f"{blame.pass_name} was not shown to go wrong when it runs alone"

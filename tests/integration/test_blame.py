@@ -21,11 +21,14 @@ def test_a_wrong_result(name, method):
     assert (result.pass_name, result.method, result.good) == (case.guilty_pass, method, case.fixed)
     assert result.first_wrong.index == result.last_right.index + 1 and result.diff
     assert result.summary.startswith("First wrong after")
+    if case.rewrite:
+        assert result.to_json()["rewrite"] == case.rewrite and result.rewrite_diff
 
 
 def test_inside_code_generation_and_down_to_the_dispatch():
     result = kit.blame(sub_fold(), "iree@3.4.0", "vmvx", good="iree@3.5.0")
     assert result.to_json()["pass"] == "iree-vm-drop-unused-calls"
+    assert result.rewrite is None  # the fault is in a folder, which is not a pattern
     assert any("vm.sub.f32" in line for line in result.diff.removed)
     [dispatch] = result.location.nodes
     assert "main_dispatch_0" in dispatch and not result.location.hidden_by_watching
@@ -40,9 +43,10 @@ def test_a_hang_is_only_detected():
     assert "detected in" in result.summary
 
 
-def test_an_error_is_only_detected():
-    _, result = blame("im2col-pad")
-    assert (result.pass_name, result.method) == ("iree-linalg-ext-decompose-im2col", "detected")
+def test_a_pass_that_fails_alone_and_works_in_the_good_release():
+    case, result = blame("im2col-pad", good="iree@3.5.0")
+    assert (result.pass_name, result.detected_in) == (case.guilty_pass, case.guilty_pass)
+    assert (result.method, result.rewrite) == ("replay", case.rewrite)
 
 
 def test_tvms_front_end_and_the_node():

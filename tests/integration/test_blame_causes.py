@@ -1,0 +1,99 @@
+"""Errors whose cause is not the pass that complains, and the rewrite inside a pass."""
+
+from pathlib import Path
+
+import pytest
+
+import kit
+
+REPORTS = Path(__file__).parents[1] / "reports"
+
+
+def blame_case(name):
+    case = kit.Case(name)
+    return case, kit.blame(
+        case.program(), case.affected, good=case.fixed, where=False, **case.options()
+    )
+
+
+def report(name):
+    folder = REPORTS / name
+    inputs, expected = (sorted(folder.glob(f"{role}_*.npy")) for role in ("input", "expected"))
+    return kit.Program.load(folder / "model.mlir", inputs=inputs or None, expected=expected or None)
+
+
+@pytest.mark.parametrize(
+    ("name", "detected_in", "says"),
+    [
+        ("iree-24135-f32-attention", "iree-llvmgpu-vector-distribute", "reduction [0, 0, 8, 0]"),
+        ("iree-20699-topk-indices-only", "iree-codegen-iree-comprehensive-bufferize", "Only iree@"),
+        (
+            "iree-21813-erf-after-matmul",
+            "iree-hal-serialize-target-executables",
+            "before convert-scf",
+        ),
+    ],
+)
+def test_another_decision_an_added_pass_and_a_moved_one(name, detected_in, says):
+    case, result = blame_case(name)
+    assert result.pass_name in (case.guilty_pass, *case.passes_in_the_fix)
+    assert (result.detected_in, result.method, result.proved_pass) == (
+        detected_in,
+        "comparison",
+        None,
+    )
+    assert says in result.summary
+
+
+def test_among_named_passes():
+    command = (REPORTS / "iree-24671-hoist-inside-dispatch" / "cmd.txt").read_text()
+    program = report("iree-24671-hoist-inside-dispatch")
+    result = kit.blame(program, "iree@3.11.0", good="iree@3.12.0", command=command)
+    assert result.proved_pass == "iree-util-hoist-into-globals"
+    assert result.detected_in == "iree-flow-outline-dispatch-regions"
+
+
+def test_a_rewrite_that_leaves_invalid_ir_is_shown_in_one_syntax():
+    result = kit.blame(report("iree-24719-vmap-scatter"), "iree@3.11.0", good="iree@3.12.0")
+    assert (result.rewrite, result.method) == ("ScatterCollapseBatch", "replay")
+    assert "stablehlo.scatter" in result.rewrite_op
+    for diff in (result.diff, result.rewrite_diff):
+        assert diff.before[0].startswith('"') and diff.after[0].startswith('"')
+        assert 0 < len(diff.removed) < len(diff.before) / 2
+
+
+def test_the_rewrite_that_crashes():
+    case, result = blame_case("iree-24448-one-element-weight")
+    assert (result.proved_pass, result.rewrite) == (case.guilty_pass, case.rewrite)
+
+
+def test_with_no_good_compiler_the_ir_is_interpreted():
+    result = kit.blame(report("iree-gather-clamp"), "iree@3.14.0")
+    assert (result.proved_pass, result.method) == (
+        "iree-stablehlo-to-stablehlo-preprocessing",
+        "interpreter",
+    )
+    assert result.rewrite == "GatherIsTorchIndexSelectPattern" and result.good is None
+    assert any("stablehlo.gather" in node for node in result.location.nodes)
+
+
+def test_a_pass_opens_into_its_rewrites():
+    case = kit.Case("iree-22687-transpose-slice-permutation")
+    trace = kit.trace(case.program(), case.affected, **case.options())
+    inside = trace.after(case.guilty_pass).rewrites()
+    step = inside.after(case.rewrite)
+    assert inside.inside == case.guilty_pass and "tensor.extract_slice" in step.edit.matched
+    assert any("linalg.transpose" in line for line in step.diff().added)
+    assert case.rewrite in inside._repr_html_()
+
+    conversion = trace.after("convert-torch-to-linalg").rewrites()
+    assert not conversion and "cannot be stopped half way" in conversion.message
+    with pytest.raises(kit.KitError, match="not a pass"):
+        trace[0].rewrites()
+
+    timeline = kit.explore(trace)
+    timeline.passes.value = chosen = trace.after(case.guilty_pass).index
+    timeline.opener.click()
+    assert any(case.rewrite in label for label, _ in timeline.passes.options)
+    timeline.opener.click()
+    assert timeline.trace is trace and timeline.passes.value == chosen
