@@ -47,8 +47,11 @@ def run_test(source: dict[str, Any]) -> str | None:
         for name in [name for name in variables if name.startswith("test_")]:
             variables[name]()
     except Exception as error:
-        files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
-        if isinstance(error, ImportError) or any("/script/parser/" in file for file in files):
+        frames = traceback.extract_tb(error.__traceback__)
+        files = [frame.filename for frame in frames]
+        is_round_trip = any("script.from_source(" in (frame.line or "") for frame in frames)
+        in_parser = any("/script/parser/" in file for file in files) and not is_round_trip
+        if not modules.is_compilers_own(error) and (in_parser or isinstance(error, ImportError)):
             raise Refusal("this release cannot parse the test", "unknown-syntax") from error
         is_check = files[-1] == source["path"] or "/numpy/testing/" in files[-1]
         if isinstance(error, AssertionError) and is_check:

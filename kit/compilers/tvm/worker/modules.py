@@ -31,12 +31,12 @@ def load(source: dict[str, Any]) -> Any:
     try:
         return _execute(source["path"])
     except Exception as error:
-        if _is_compilers_own(error):
+        if is_compilers_own(error):
             raise
         raise Refusal("this release cannot parse the program", "unknown-syntax") from error
 
 
-def _is_compilers_own(error: Exception) -> bool:
+def is_compilers_own(error: Exception) -> bool:
     """Whether the program got as far as a front end or a pass, which then failed."""
     files = (frame.filename for frame in traceback.extract_tb(error.__traceback__))
     return not isinstance(error, ImportError) and any(map(_COMPILING.search, files))
