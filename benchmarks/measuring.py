@@ -1,14 +1,16 @@
 """What the benchmarks share: timing, an empty cache, and the tools without the kit."""
 
+import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import kit
 from kit.compilers.iree.tools import locate
@@ -26,11 +28,13 @@ CPU_FLAGS = ["--iree-hal-target-backends=llvm-cpu", "--iree-llvmcpu-target-cpu=g
 class Row:
     work: str
     measured: str
-    ratio: float
+    ratio: float | None = None
     at_most: float | None = None
     at_least: float | None = None
 
     def __str__(self) -> str:
+        if self.ratio is None:
+            return f"| {self.work} | {self.measured} | | | |"
         target = f"at least {self.at_least}" if self.at_least else f"at most {self.at_most}"
         met = self.ratio >= self.at_least if self.at_least else self.ratio <= (self.at_most or 0)
         cells = (self.work, self.measured, f"{self.ratio:.3g}", target, "yes" if met else "no")
@@ -58,8 +62,23 @@ def empty_cache() -> Iterator[Path]:
         yield Path(folder)
 
 
-def call(*command: str | Path, cwd: Path | None = None) -> None:
-    subprocess.run(command, check=True, cwd=cwd, capture_output=True)
+def call(*command: str | Path, cwd: Path | None = None) -> str:
+    # As after `pip install`, Python may keep its bytecode, for the kit and the baselines alike.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.run(
+        command, check=True, cwd=cwd, env=environment, capture_output=True, text=True
+    ).stdout
+
+
+def kit_command(verb: str, model: Path, *arguments: str) -> Any:
+    """The JSON of `kit VERB` on a saved program and the values beside it, in a new process."""
+    values = [
+        f"{option}={path.name}"
+        for option, stem in (("--input", "input"), ("--expect", "expected"))
+        for path in sorted(model.parent.glob(f"{stem}_*.npy"))
+    ]
+    command = [Path(sys.executable).with_name("kit"), verb, model.name, *values, *arguments]
+    return json.loads(call(*command, "--target=generic", "--json", cwd=model.parent))
 
 
 def native(release: str, tool: str) -> Path:
@@ -87,9 +106,8 @@ def stock_loop(folder: Path, releases: Sequence[str]) -> None:
         call(stock(release, "iree-run-module"), *run, cwd=folder)
 
 
-def saved_case(name: str, folder: Path) -> kit.Program:
-    """A case's program, read back from files with its inputs and expected outputs."""
+def saved_case(name: str, folder: Path) -> Path:
+    """A case's program, written with its inputs and expected outputs."""
     case = kit.Case(name)
     outcome = kit.check(case.program(), case.fixed or "", cache=False, **case.options())
-    path = case.program().replace(inputs=outcome.inputs, expected=outcome.expected).save(folder)
-    return kit.Program.load(path, inputs=outcome.inputs, expected=outcome.expected)
+    return case.program().replace(inputs=outcome.inputs, expected=outcome.expected).save(folder)

@@ -11,6 +11,7 @@ from measuring import (
     Row,
     call,
     empty_cache,
+    kit_command,
     saved_case,
     stock,
     stock_loop,
@@ -25,25 +26,27 @@ BAD = "iree@3.9.0"
 
 def reduce() -> Iterator[Row]:
     with empty_cache() as folder:
-        program = saved_case("iree-22687-buried", folder)
-        ours, result = timed(lambda: kit.reduce(program, BAD, target="generic"))
+        model = saved_case("iree-22687-buried", folder)
+        ours, result = timed(
+            lambda: kit_command("reduce", model, "--on", BAD, "-o", "ours/model.onnx")
+        )
         check = [sys.executable, Path(__file__).with_name("polygraphy_check.py").resolve()]
         check += [stock(BAD, "iree-compile").parent, "polygraphy_debug.onnx", *CPU_FLAGS]
         command = [Path(sys.executable).with_name("polygraphy"), "debug", "reduce", "model.onnx"]
         command += ["-o", "theirs.onnx", "--mode", "bisect", "--check", *check]
         theirs, _ = timed(lambda: call(*command, cwd=folder))
         nodes = len(onnx.load(folder / "theirs.onnx").graph.node)
-    measured = f"{ours:.0f} s to {result.nodes} nodes; Polygraphy {theirs:.0f} s to {nodes}"
-    yield Row("Reducing 132 nodes, speed-up", measured, theirs / ours, at_least=2)
+    measured = f"{ours:.1f} s to {result['nodes']} nodes; Polygraphy {theirs:.1f} s to {nodes}"
+    yield Row("Reducing 132 nodes, speed-up", measured, theirs / ours, at_least=4)
 
 
 def triage() -> Iterator[Row]:
     with empty_cache() as folder:
-        program = saved_case(SMALL_CASE, folder)
+        model = saved_case(SMALL_CASE, folder)
         theirs, _ = timed(lambda: stock_loop(folder, RELEASES))
         ours, result = timed(
-            lambda: kit.triage(program, folder / "out", BAD, target="generic", execute=False)
+            lambda: kit_command("triage", model, "--on", BAD, "-o", "out", "--no-execute")
         )
-        assert result.blame.pass_name == kit.Case(SMALL_CASE).guilty_pass
-    measured = f"{ours:.0f} s; serial stock commands {theirs:.0f} s"
-    yield Row("Triage, time against one loop", measured, ours / theirs, at_most=2)
+        assert result["blame"]["pass"] == kit.Case(SMALL_CASE).guilty_pass
+    measured = f"{ours:.1f} s; serial stock commands {theirs:.1f} s"
+    yield Row("Triage, time against one loop", measured, ours / theirs, at_most=1)

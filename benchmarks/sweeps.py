@@ -14,6 +14,7 @@ from measuring import (
     best_of_three,
     call,
     empty_cache,
+    kit_command,
     native,
     saved_case,
     stock_loop,
@@ -32,11 +33,10 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
 """
 
 
-def cold_sweep(program: kit.Program) -> None:
-    """With an empty cache, and a new Program, so that nothing is remembered."""
+def cold_sweep(model: Path) -> None:
     shutil.rmtree(cache_folder(), ignore_errors=True)
-    grid = kit.sweep(program.replace(), "iree", target="generic")
-    assert all(outcome.runs and not outcome.cached for outcome in grid)
+    outcomes = kit_command("sweep", model, "--on", "iree")
+    assert all(outcome["runs"] and not outcome["cached"] for outcome in outcomes)
 
 
 def mlir() -> Iterator[Row]:
@@ -57,23 +57,30 @@ def mlir() -> Iterator[Row]:
 
         with ThreadPoolExecutor(2) as pool:
             theirs, ours = best_of_three(
-                lambda: list(pool.map(compile_and_run, RELEASES)), lambda: cold_sweep(program)
+                lambda: list(pool.map(compile_and_run, RELEASES)), lambda: cold_sweep(source)
             )
     measured = f"{ours:.1f} s; native tools two at a time {theirs:.1f} s"
-    yield Row("Sweep of MLIR, time against native", measured, ours / theirs, at_most=1.2)
+    yield Row("Sweep of MLIR, time against native", measured, ours / theirs, at_most=1.15)
 
 
 def onnx() -> Iterator[Row]:
     with empty_cache() as folder:
-        program = saved_case(SMALL_CASE, folder)
+        model = saved_case(SMALL_CASE, folder)
         theirs, ours = best_of_three(
-            lambda: stock_loop(folder, RELEASES), lambda: cold_sweep(program)
+            lambda: stock_loop(folder, RELEASES), lambda: cold_sweep(model)
         )
-        again, grid = timed(lambda: kit.sweep(program, "iree", target="generic"))
+        again, outcomes = timed(lambda: kit_command("sweep", model, "--on", "iree"))
+        assert all(outcome["cached"] for outcome in outcomes)
+        values = {"inputs": [folder / "input_0.npy"], "expected": [folder / "expected_0.npy"]}
+        program = kit.Program.load(model, **values)
+        kit.sweep(program, "iree", target="generic")
+        in_python, grid = timed(lambda: kit.sweep(program, "iree", target="generic"))
         assert all(outcome.cached for outcome in grid)
     measured = f"{ours:.1f} s; serial stock commands {theirs:.1f} s"
     yield Row("Sweep of ONNX, speed-up", measured, theirs / ours, at_least=2)
-    yield Row("The same cached, speed-up", f"{again:.3f} s", ours / again, at_least=50)
+    yield Row("The same cached", f"{again:.2f} s, nearly all of it start-up")
+    measured = f"{in_python:.3f} s"
+    yield Row("The same cached, from Python, speed-up", measured, ours / in_python, at_least=50)
 
 
 def imports() -> Iterator[Row]:

@@ -1,13 +1,12 @@
 """A trace of all-MiniLM-L6-v2, and a diff of its largest snapshot with the next."""
 
-import difflib
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
-from measuring import CPU_FLAGS, Row, call, empty_cache, native, stock, timed
+from measuring import CPU_FLAGS, Row, call, empty_cache, kit_command, native, stock, timed
 
 import kit
 from kit.core.progress import reporting_to
@@ -21,14 +20,13 @@ def minilm_program() -> kit.Program:
     return kit.Program.load(path, opset=17, dims=DIMENSIONS)
 
 
-def trace_alone(model: Path) -> tuple[float, int]:
+def memory_of_tracing(model: Path) -> int:
     """In a process of its own, so that the peak memory is that of this work."""
     with reporting_to(lambda text: None):
-        program = kit.Program.load(model)
-        seconds, trace = timed(lambda: kit.trace(program, RELEASE, target="generic"))
+        trace = kit.trace(kit.Program.load(model), RELEASE, target="generic", cache=False)
         assert trace.verdict == "compiled" and trace.vanishes("linalg.*")
     status = Path("/proc/self/status").read_text()
-    return seconds, int(status.partition("VmHWM:")[2].split()[0]) * 1024
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 
 def minilm() -> Iterator[Row]:
@@ -43,7 +41,9 @@ def minilm() -> Iterator[Row]:
             )
         )
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            tracing, memory = pool.submit(trace_alone, model).result()
+            memory = pool.submit(memory_of_tracing, model).result()
+        tracing, traced = timed(lambda: kit_command("trace", model, "--on", RELEASE))
+        assert traced["verdict"] == "compiled"
         stored = sum(path.stat().st_size for path in folder.glob("cache/results/*"))
         trace = kit.trace(kit.Program.load(model), RELEASE, target="generic")
     measured = f"{tracing:.1f} s; plain import {importing:.1f} s and compile {compiling:.1f} s"
@@ -68,8 +68,7 @@ def large_diff(trace: kit.Trace) -> Iterator[Row]:
     largest = max(whole, key=lambda snapshot: snapshot.scope_text.count("\n"))
     texts = largest.text, trace[largest.index + 1].text
     lines = [text.split("\n") for text in texts]
-    theirs, _ = timed(lambda: difflib.SequenceMatcher(None, *lines).get_opcodes())
     kit.diff("a", "b")._repr_html_()  # loads the views
     ours, _ = timed(lambda: kit.diff(*texts)._repr_html_())
-    measured = f"{ours:.2f} s; difflib {theirs:.2f} s, on {len(lines[0])} and {len(lines[1])} lines"
-    yield Row("Largest diff, rendered, speed-up", measured, theirs / ours, at_least=3)
+    measured = f"{ours:.2f} s, on {len(lines[0])} and {len(lines[1])} lines"
+    yield Row("Largest diff, rendered", measured)

@@ -1,5 +1,6 @@
 """The `kit` command."""
 
+import gc
 import sys
 
 import typer
@@ -10,6 +11,7 @@ from kit.cli.output import printable
 from kit.core.errors import KitError
 
 USAGE_STATUS = 2
+OBJECTS_PER_COLLECTION = 100_000
 
 app = typer.Typer(
     help="Reproduce and analyse bugs in ML compilers, on the releases that had them.",
@@ -40,9 +42,13 @@ app.add_typer(toolchains.app, name="toolchains")
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so the default would scan them again and again.
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     treat_termination_as_interrupt()
     try:
         app(prog_name="kit")
     except KitError as error:
         print(printable(" ".join([f"error: {error}", *notes_on(error)])), file=sys.stderr)
         sys.exit(USAGE_STATUS)
+    finally:
+        gc.freeze()  # nor need they be scanned on the way out

@@ -12,8 +12,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from kit.core.errors import KitError, Untested
@@ -95,6 +93,8 @@ def _with_wheel(requirements: Sequence[str], wheel: Path | None) -> list[str]:
 
 
 def _name_in(requirement: str) -> str:
+    from packaging.requirements import Requirement
+
     return Requirement(requirement.partition(" --hash")[0]).name
 
 
@@ -135,6 +135,8 @@ def _root() -> Path:
 @contextmanager
 def _locked(toolchain: Toolchain, report: Listener) -> Iterator[Path]:
     """Hold the toolchain's lock, and yield a scratch path beside its environment."""
+    from filelock import FileLock, Timeout  # slow to import, and seldom needed
+
     staging = _root() / ".staging" / environment_of(toolchain).name
     staging.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(f"{staging}.lock")

@@ -3,8 +3,6 @@
 import functools
 import os
 import re
-import urllib.parse
-import urllib.request
 from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
@@ -44,6 +42,9 @@ def linked_versions(package: str) -> list[str]:
 
 @functools.cache
 def _wheels_on_page(place: str) -> list[str]:
+    import urllib.parse
+    import urllib.request  # slow to import, and seldom needed
+
     address = place if "://" in place else Path(place).as_uri()
     try:
         with urllib.request.urlopen(address, timeout=PAGE_SECONDS) as page:

@@ -6,7 +6,7 @@ import pytest
 from fake import release
 
 import kit
-from kit.analysis.reduce import search
+from kit.analysis.reduce import reducer
 from kit.execution.budget import OutOfTime, seconds_left, time_budget
 from kit.execution.parallel import gather
 from kit.execution.process import run_process
@@ -44,7 +44,7 @@ def test_reduce_keeps_the_best_so_far(tmp_path, monkeypatch):
         if output.read_bytes() != program.source:
             raise OutOfTime
 
-    monkeypatch.setattr(search, "require_time", spent_once_smaller)
+    monkeypatch.setattr(reducer, "require_time", spent_once_smaller)
     with fake.installed("y"):
         result = kit.reduce(program, release(0), output=output, minutes=60, cache=False)
     assert result.to_json()["out_of_time"] and not result.interrupted

@@ -17,16 +17,16 @@ from kit.core.setup import Setup
 def across_releases(predicate: Predicate, program: Program, setup: Setup) -> Predicate:
     """`predicate` as it should be asked of other releases. `setup` is where it said yes."""
     if isinstance(predicate, SameFailure) and predicate.failure.verdict == Verdict.CRASH:
-        return _SameCrash(predicate, program, setup)
+        return SameCrash(predicate, program, setup)
     return predicate
 
 
-class _SameCrash(Predicate):
+class SameCrash(Predicate):
     def __init__(self, strict: SameFailure, program: Program, setup: Setup) -> None:
-        self._strict, self._program, self._setup = strict, program, setup
+        self.strict, self._program, self._setup = strict, program, setup
 
     def ask(self, program: Program, setup: Setup, outcome: Outcome) -> Answer:
-        answer = self._strict.ask(program, setup, outcome)
+        answer = self.strict.ask(program, setup, outcome)
         if answer is not Answer.UNKNOWN or outcome.verdict != Verdict.CRASH or not self._pass:
             return answer
         if record_trace(program, setup).stopped_in != self._pass:

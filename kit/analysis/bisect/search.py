@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from kit.analysis.bisect.crashes import across_releases
+from kit.analysis.bisect.crashes import SameCrash, across_releases
 from kit.analysis.bisect.edges import coarse_to_fine, find_edge
 from kit.analysis.bisect.result import Bisection
 from kit.analysis.check.bug import Bug
@@ -17,8 +17,8 @@ from kit.analysis.request import as_requested
 from kit.analysis.sweep import Sweep, require_understood
 from kit.compilers.registry import compilers_taking, configure, select, select_one
 from kit.core.errors import KitError
-from kit.core.outcome import Outcome
-from kit.core.predicate import Answer, Predicate
+from kit.core.outcome import Outcome, Stage
+from kit.core.predicate import Answer, Predicate, SameFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
@@ -116,6 +116,14 @@ def bisect_releases(
     )
 
 
+def _is_about_passes(predicate: Predicate, setup: Setup) -> bool:
+    """Whether a release is free of the bug once its passes succeed, whatever the finisher does."""
+    if isinstance(predicate, SameCrash):
+        predicate = predicate.strict
+    is_in_compiler = isinstance(predicate, SameFailure) and predicate.failure.stage == Stage.COMPILE
+    return is_in_compiler and setup.options.mode == "passes"
+
+
 class _History:
     """The releases in order, each checked once and only when it is asked about."""
 
@@ -131,6 +139,9 @@ class _History:
             self.outcomes[position] = run_check(self._program, setup)
         if key not in self._answers:
             self._answers[key] = predicate.ask(self._program, setup, self.outcomes[position])
+            if self._answers[key] is Answer.UNKNOWN and _is_about_passes(predicate, setup):
+                self.outcomes[position] = run_check(self._program, setup, compile_only=True)
+                self._answers[key] = predicate.ask(self._program, setup, self.outcomes[position])
         return self._answers[key]
 
     def walk(self, predicate: Predicate, start: int, step: int) -> tuple[int, int]:

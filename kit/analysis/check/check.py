@@ -160,7 +160,8 @@ class _Check:
             call = CannotRun(str(error))  # the other parts may be fine
         if compile_only:
             compile_without_finishing(program, self._setup, self._build, self._job)
-            return self.record(verdict=Verdict.COMPILED, message="it was not run")
+            why = "it was not run, since only compiling it was in question"
+            return self.record(verdict=Verdict.COMPILED, message=why)
         self.module = self.module or compile_program(program, self._setup, self._build, self._job)
         if isinstance(call, Failure):
             raise call

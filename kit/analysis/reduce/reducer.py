@@ -3,17 +3,18 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import cast
 
 from kit.analysis.bisect.good import find_good
 from kit.analysis.check.bug import Bug
 from kit.analysis.reduce.editing import OPENING, WHILE_RUNNABLE, WITHOUT_RUNNING, edit_down
 from kit.analysis.reduce.loops import one_iteration
-from kit.analysis.reduce.narrowing import check_intermediates, first_that, narrow
+from kit.analysis.reduce.narrowing import first_that, narrow
 from kit.analysis.reduce.options import with_fewer_options
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.slicing import Slicer
+from kit.analysis.reduce.suspects import HeadStart, find_suspect
 from kit.compilers.capabilities import Editing
 from kit.compilers.registry import open_build
 from kit.core.errors import Failure, KitError
@@ -27,7 +28,7 @@ from kit.execution.budget import OutOfTime, require_time
 from kit.execution.job import Job
 from kit.execution.parallel import gather
 
-MANY_STEPS = 16
+PROBES_AHEAD = 4
 
 
 class Reducer:
@@ -39,10 +40,12 @@ class Reducer:
         good: Setup | None,
         report: Listener,
         on_improvement: Callable[[Reduction], None],
+        head_start: HeadStart | None = None,
     ) -> None:
         self.bug, self.good = bug, good
         self._report, self._on_improvement = report, on_improvement
-        self._accepted: dict[tuple[str, Options], Outcome | None] = {}
+        self._seen: dict[tuple[str, Options], Outcome | None] = {}  # None if without the bug
+        self._head_start = head_start
         self._probes = 0
         self._nodes_before = self._nodes = bug.program.handler.count_nodes(bug.program.source)
         self._tried: dict[str, Program | None] = {}  # with its values, if it has the bug
@@ -109,15 +112,22 @@ class Reducer:
         slicer = self._slicer()
         if slicer:
             self._cut(slicer)
-        both = gather([self._find_good, self._slicer])
+        both = gather([self._find_good, self._probe_ahead])
         self.good, slicer = cast(tuple[Setup | None, Slicer | None], both)
         if self.good is None and self.bug is not original:
             self.good = find_good(original, nearest=False)
             if self.good:  # the cutting had strayed to another bug
                 self.bug = original
-                self._accepted.clear()
                 self._tried.clear()
                 return None
+        return slicer
+
+    def _probe_ahead(self) -> Slicer | None:
+        """Simplifying comes next, and its probes of the bad setup need not wait for a good one."""
+        if slicer := self._slicer():
+            candidates = islice(chain(slicer.bypassed(), slicer.varied()), PROBES_AHEAD)
+            ready = map(slicer.with_reference, candidates)
+            first_that(lambda each: each is not None and self._shows(each, self.bug.setup), ready)
         return slicer
 
     def _find_good(self) -> Setup | None:
@@ -125,7 +135,9 @@ class Reducer:
 
     def _slicer(self) -> Slicer | None:
         try:
-            slicer = Slicer(self.bug, self.good)
+            ahead = self._head_start
+            is_ready = ahead and ahead.slicer.program is self.bug.program
+            slicer = ahead.slicer if ahead and is_ready else Slicer(self.bug, self.good)
         except Failure as failure:
             self._notes = (f"the program was not taken apart, because {failure}",)
             return None
@@ -137,9 +149,10 @@ class Reducer:
         """Keep fewer steps and outputs. False if that gained nothing."""
         before = self.bug
         suspect = None
-        # One compile of the whole can stand for many probes, if there is much to search.
-        if before.outcome.mismatches and len(slicer.steps) > MANY_STEPS:
-            suspect = check_intermediates(slicer, before).first_wrong_step
+        if self._head_start and self._head_start.slicer is slicer:
+            suspect = self._head_start.suspect
+        elif before.outcome.mismatches:
+            suspect = find_suspect(slicer, before.setup)
         for part in narrow(slicer, self._has_bug, suspect):
             self._keep(part.program, self.bug.setup, f"{len(part.steps)} steps left")
         if self.bug is before and slicer.has_unused_parts:
@@ -216,16 +229,20 @@ class Reducer:
 
     def _has_bug(self, program: Program, setup: Setup | None = None) -> bool:
         setup = setup or self.bug.setup
+        if not self._shows(program, setup):
+            return False
+        # IR from the middle of a pipeline may be more than any finisher can take.
+        good, briefly = self._good_beside(setup), setup.options.mode == "passes"
+        return not good or self.bug.probe(program, good, briefly).is_no
+
+    def _shows(self, program: Program, setup: Setup) -> bool:
         key = program.digest, setup.options
-        if key not in self._accepted:
+        if key not in self._seen:
             require_time()
             self._probes += 1
-            probe, good = self.bug.probe(program, setup, briefly=True), self._good_beside(setup)
-            # IR from the middle of a pipeline may be more than any finisher can take.
-            briefly = setup.options.mode == "passes"
-            holds = probe.is_yes and (not good or self.bug.probe(program, good, briefly).is_no)
-            self._accepted[key] = probe.outcome if holds else None
-        return self._accepted[key] is not None
+            probe = self.bug.probe(program, setup, briefly=True)
+            self._seen[key] = probe.outcome if probe.is_yes else None
+        return self._seen[key] is not None
 
     def _good_beside(self, bad: Setup) -> Setup | None:
         """A good setup that differs only in its release shares the bad one's options."""
@@ -234,7 +251,7 @@ class Reducer:
         return self.good
 
     def _keep(self, program: Program, setup: Setup, state: str) -> None:
-        outcome = self._accepted[program.digest, setup.options]
+        outcome = self._seen[program.digest, setup.options]
         assert outcome
         self.bug = replace(self.bug, program=program, setup=setup, outcome=outcome)
         self._on_improvement(self._result())

@@ -5,11 +5,11 @@ from typing import Any
 
 from kit.analysis.bisect.good import named_good
 from kit.analysis.check.bug import Bug
-from kit.analysis.check.check import run_check
 from kit.analysis.check.interesting import Interesting, predicate_for
 from kit.analysis.reduce.reducer import Reducer
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.saving import require_free, save_reproducer
+from kit.analysis.reduce.suspects import check_with_head_start
 from kit.analysis.request import as_requested
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
 from kit.core.errors import KitError
@@ -52,7 +52,7 @@ def reduce(
     with time_budget(minutes), progress("Reducing") as report:
         report(f"checking {setup.toolchain}")
         try:
-            outcome = run_check(program, setup)
+            outcome, head_start = check_with_head_start(program, setup)
             bug = Bug.seen_in(program, setup, outcome, predicate)
             good_setup = _named_good(bug, good) if bug and good else None
         except OutOfTime:
@@ -71,7 +71,7 @@ def reduce(
             raise KitError(
                 f"There is no failure to keep: {outcome!r}. Name a failing toolchain with --on."
             )
-        return Reducer(bug, good_setup, report, save).run()
+        return Reducer(bug, good_setup, report, save, head_start).run()
 
 
 def _named_good(bug: Bug, name: str) -> Setup:

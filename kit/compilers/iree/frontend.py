@@ -1,17 +1,17 @@
 """Get a program into MLIR with a release's own importer, and read it with its own parser."""
 
 import re
-import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from kit.compilers.iree.diagnostics import first_error, require_success, without_names
+from kit.compilers.iree import importing
+from kit.compilers.iree.diagnostics import first_error, require_success
 from kit.compilers.iree.tools import Tools, bundled_tools
-from kit.core.errors import Failure, UnknownSyntax, Untested, Verdict
+from kit.core.errors import UnknownSyntax
 from kit.core.program import Program
 from kit.execution.job import Job
 
-IMPORTER = "iree.compiler.tools.import_onnx"
+IMPORTER = importing.IMPORTER
 ELIDE_WEIGHTS = (
     "--mlir-elide-elementsattrs-if-larger=16",
     "--mlir-elide-resource-strings-if-larger=64",
@@ -31,37 +31,9 @@ def stage(tools: Tools, program: Program, job: Job, name: str = "model.mlir") ->
     if program.format == "mlir":
         mlir.write_bytes(program.source)
         return mlir
-    model = job.folder / "model.onnx"
-    model.write_bytes(program.source)
     if not tools.has_bindings:
         job.note("this build has no Python bindings, so iree@local imported the ONNX model")
-    finished = job.execute(
-        "the importer",
-        [
-            tools.environment.python,
-            "-P",
-            "-m",
-            IMPORTER,
-            model,
-            "-o",
-            mlir,
-        ],
-        shown=["iree-import-onnx", model, "-o", mlir],
-        environment={
-            **dict(tools.environment.variables),
-            "PYTHONDONTWRITEBYTECODE": "",
-            "OPENBLAS_NUM_THREADS": "1",  # numpy's idle threads would spin for nothing
-        },
-    )
-    if finished.status < 0:
-        died = signal.Signals(-finished.status).name
-        raise Failure(Verdict.CRASH, f"the ONNX importer died of {died}", f"{died} in the importer")
-    if not finished.ok:
-        raised = re.findall(r"^[\w.]*(?:Error|Exception)\b.*", finished.stderr, re.M)
-        message = (raised[-1] if raised else first_error(finished.stderr))[:500]
-        if message.startswith(("ModuleNotFoundError", "ImportError")):
-            raise Untested(f"the ONNX importer of {tools.toolchain} does not start: {message}")
-        raise Failure(Verdict.COMPILE_ERROR, message, without_names(message))
+    importing.import_onnx(tools, program.source, mlir, job)
     return mlir
 
 

@@ -6,7 +6,6 @@ is deleted, its owner has ended, or it has been idle for too long.
 
 import contextlib
 import faulthandler
-import json
 import math
 import os
 import select
@@ -70,7 +69,7 @@ def _supervise(
     listener.close()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     message, streams, _, _ = socket.recv_fds(connection, 65536, 2)
-    folder, directory = json.loads(message)
+    folder, directory = os.fsdecode(message).split("\0")
 
     def work() -> None:
         os.setsid()

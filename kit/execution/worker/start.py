@@ -3,6 +3,7 @@
 Usage: start.py SCRIPT ADDRESS OWNER_PID. SCRIPT is a Python file, or a package's folder.
 """
 
+import gc
 import importlib
 import importlib.util
 import os
@@ -24,9 +25,12 @@ def load(name: str, path: Path) -> ModuleType:
 
 
 def main(script: str, address: str, owner: str) -> None:
+    gc.disable()  # imports make no garbage
     load("kit_server", Path(__file__).parent)
     serving = importlib.import_module("kit_server.serving")
     operations = vars(load("kit_worker", Path(script)))
+    gc.freeze()  # or a collection in each fork would copy all of the server's pages
+    gc.enable()
     serving.serve(Path(address), operations, int(owner), IDLE_SECONDS)
     os._exit(0)  # some native bindings crash when the interpreter is torn down
 

@@ -15,6 +15,10 @@ _NOT_PUBLIC = ("private", "nested")
 # The torch dialect has no Python types, so its tensors are read from their text.
 _TORCH_TENSOR = re.compile(r"!torch\.v?tensor<\[(.*?)\], ?(complex<\w+>|\w+)>")
 
+# Ops are handled generically, so the dialects' Python modules are not needed. Each request would
+# load them again, and in some releases two of them clash.
+importlib.import_module(f"{_PACKAGE}._mlir_libs._mlir").globals.dialect_search_modules = []
+
 # Each request is served by a fresh fork, so one context, entered for good, serves them all.
 _context = ir.Context()
 _context.enable_multithreading(False)

@@ -1,0 +1,108 @@
+"""Guess which step first computes a wrong value, so that a search can begin there.
+
+Stretches of the program are compiled alone with every value made an output. That is quicker than
+the whole at once, and can stop at the first that is wrong. A guess is never taken for a verdict.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.check import blank_outcome, run_check
+from kit.analysis.check.compile import Executable
+from kit.analysis.reduce.narrowing import first_that
+from kit.analysis.reduce.slicing import Slicer
+from kit.core.errors import Failure, KitError, Verdict
+from kit.core.outcome import Outcome
+from kit.core.predicate import AnyFailure
+from kit.core.program import Program
+from kit.core.setup import Setup
+from kit.core.values.arrays import Array, is_inexact, widen
+from kit.execution.budget import OutOfTime
+from kit.execution.parallel import in_parallel
+
+MANY_STEPS = 16  # with fewer, searching costs less than guessing
+STRETCH, OVERLAP = 36, 4
+# Errors, as shares of a tensor's largest value, that rounding seldom makes within one stretch.
+PLAIN_ERROR, PLAIN_ERROR_IN_HALF_PRECISION = 1e-4, 0.02
+# For a larger program, guessing beside the first check would hold that check up for too long.
+HEAD_START_NODES, HEAD_START_BYTES = 300, 16 * 1024**2
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    slicer: Slicer
+    suspect: int | None
+
+
+def find_suspect(slicer: Slicer, setup: Setup) -> int | None:
+    if len(slicer.steps) <= MANY_STEPS:
+        return None
+    found: dict[int, int | None] = {}
+
+    def has_suspect(start: int) -> bool:
+        found[start] = _first_wrong(slicer, slicer.steps[start : start + STRETCH + OVERLAP], setup)
+        return found[start] is not None
+
+    start = first_that(has_suspect, range(0, len(slicer.steps) - OVERLAP, STRETCH))
+    return None if start is None else found[start]
+
+
+def check_with_head_start(program: Program, setup: Setup) -> tuple[Outcome, HeadStart | None]:
+    """A check leaves cores idle, so they look for a suspect in case the result is wrong."""
+    nodes = program.handler.count_nodes(program.source) or 0
+    is_small = nodes <= HEAD_START_NODES and len(program.source) <= HEAD_START_BYTES
+    if program.handler.is_opaque or nodes <= MANY_STEPS or not is_small:
+        return run_check(program, setup), None
+
+    def guess() -> HeadStart | None:
+        supposed = replace(blank_outcome(setup, Verdict.WRONG), runs=1)
+        try:
+            slicer = Slicer(Bug(program, setup, supposed, AnyFailure()), None)
+            return HeadStart(slicer, find_suspect(slicer, setup))
+        except (Failure, KitError, OutOfTime):
+            return None
+
+    outcome, head_start = None, None
+    work: list[Callable[[], Outcome | HeadStart | None]] = [
+        lambda: run_check(program, setup),
+        guess,
+    ]
+    with in_parallel(work) as results:
+        for _, result in results:
+            if not isinstance(result, Outcome):
+                head_start = result
+            elif not (outcome := result).mismatches:
+                return outcome, None
+    assert outcome
+    return outcome, head_start
+
+
+def _first_wrong(slicer: Slicer, steps: list[int], setup: Setup) -> int | None:
+    names = [name for name in slicer.intermediates if slicer.producer[name] in steps]
+    part = slicer.part(steps, names)
+    if not part or part.inputs is None or part.expected is None:
+        return None
+    try:
+        outputs = Executable(part, setup).outputs_for(part.inputs)
+    except (Failure, KitError):
+        return None
+    is_narrow = any(is_inexact(each.dtype) and each.dtype.itemsize < 4 for each in outputs)
+    plain = PLAIN_ERROR_IN_HALF_PRECISION if is_narrow else PLAIN_ERROR
+    for name, got, expected in zip(names, outputs, part.expected, strict=False):
+        if _relative_error(got, expected) > plain:
+            return slicer.producer[name]
+    return None
+
+
+def _relative_error(got: Array, expected: Array) -> float:
+    if got.shape != expected.shape:
+        return 1
+    got, expected = widen(got), widen(expected)
+    is_finite = np.isfinite(expected)
+    if got.shape != expected.shape or (np.isfinite(got) != is_finite).any():
+        return 1
+    difference = np.abs(got[is_finite] - expected[is_finite]).max(initial=0)
+    return float(difference / (np.abs(expected[is_finite]).max(initial=0) or 1))
