@@ -83,6 +83,7 @@ _ON_FLOATS: dict[str, Operation] = {
     **FUNCTIONS,
     "Div": operator.truediv,
     "pow": np.power,
+    "Mod": np.fmod,
     "fmod": np.fmod,
     "fma": lambda a, b, c: a * b + c,
     "fmuladd": lambda a, b, c: a * b + c,

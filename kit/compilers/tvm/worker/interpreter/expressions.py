@@ -158,6 +158,11 @@ def _call(node: Any, element: str, lane: int) -> Compiled:
         operands = [each for each in operands[1:] if element_of(each)[0] == element]
         if not element.startswith("float"):
             raise Unknown(f"it has no rule for {intrinsic}")
+    if name == "call_pure_extern":  # a function of the C library, as LowerIntrin names it
+        name = str(operands.pop(0).value)
+        name = name.removesuffix("f") if element == "float32" else name
+        if name not in arithmetic.FUNCTIONS:
+            raise Unknown(f"it has no rule for the external function {name}")
     compute = _function(name, element, node)
     arguments = [expression(operand, lane) for operand in operands]
     return lambda scope: compute(*[argument(scope) for argument in arguments])

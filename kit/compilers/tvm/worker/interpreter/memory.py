@@ -23,7 +23,7 @@ class Unwritten(Fault):
 
 
 def dtype_named(name: str) -> Any:
-    if name.endswith(("int4", "int2", "int1")) or name.startswith(("float4", "float6")):
+    if name.endswith(("int4", "int2", "int1")) or name.startswith(("float4_", "float6_")):
         raise Unknown(f"values of {name} are narrower than a byte")
     return np.dtype(name)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from . import windows
 from .arithmetic import FUNCTIONS
 from .memory import Fault, Tensor, Unknown
 
@@ -88,6 +89,11 @@ def _softmax(given: Any, x: Any) -> Any:
     return powers / powers.sum(int(given.axis), keepdims=True)
 
 
+def _split(given: Any, x: Any) -> Any:
+    where = given.indices_or_sections
+    return np.split(x, _axes(where), int(given.axis))
+
+
 def _take(given: Any, x: Any, indices: Any) -> Any:
     if np.any(indices < 0):
         raise Unknown("R.take has a negative index")
@@ -126,7 +132,13 @@ _WITH_ATTRIBUTES: dict[str, Op] = {
     "concat": lambda given, parts: np.concatenate(parts, _axes(given.axis)),
     "expand_dims": lambda given, x: np.expand_dims(x, _axes(given.axis)),
     "matmul": _matmul,
+    "nn.avg_pool2d": windows.avg_pool2d,
+    "nn.conv2d": windows.conv2d,
+    "nn.leakyrelu": lambda given, x: np.where(x > 0, x, x * float(given.alpha)),
+    "nn.max_pool2d": windows.max_pool2d,
     "nn.softmax": _softmax,
+    "split": _split,
+    "stack": lambda given, parts: np.stack(parts, _axes(given.axis) or 0),
     "permute_dims": lambda given, x: np.transpose(x, _axes(given.axes)),
     "squeeze": lambda given, x: np.squeeze(x, _axes(given.axis)),
     "strided_slice": _strided_slice,
@@ -134,6 +146,15 @@ _WITH_ATTRIBUTES: dict[str, Op] = {
 }
 _UNDEFINED_ON_NAN = {
     *("maximum", "minimum", "max", "min", "argmax", "argmin", "clip", "sign", "not_equal"),
+    *("nn.max_pool2d", "nn.leakyrelu"),
     *("nn.relu", "nn.softmax", "logical_and", "logical_or", "logical_xor", "logical_not"),
 }
-_ONLY_ON_FLOATS = {*FUNCTIONS, "divide", "power", "mean"}
+_ONLY_ON_FLOATS = {
+    *FUNCTIONS,
+    "divide",
+    "power",
+    "mean",
+    "nn.conv2d",
+    "nn.max_pool2d",
+    "nn.avg_pool2d",
+}

@@ -14,7 +14,7 @@ Step = Callable[[Scope], Any]
 LOOP_ITERATIONS = 400_000  # a few seconds
 _REDUCTION_AXIS, _THREAD_LOOP, _PACKED_CALL = 2, 4, 1  # from TVM's enumerations
 _PLAIN_ATTRIBUTES = (
-    *("pragma_auto_unroll", "pragma_unroll", "storage_alignment", "compute_scope"),
+    *("pragma_auto_unroll", "pragma_unroll", "pragma_scope", "storage_alignment", "compute_scope"),
     *("device_id", "device_type", "extern_scope"),
 )
 
