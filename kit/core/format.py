@@ -64,10 +64,6 @@ class Format:
         """The text that reads back as exactly this source; None if there is none."""
         return source.decode() if self.is_text(source) else None
 
-    def calls_a_front_end(self, source: bytes) -> bool:
-        """Whether the program is a script that has a compiler import some other model."""
-        return False
-
     def op_names(self, source: bytes) -> set[str]:
         """The ops that say what the program computes, as the format spells them."""
         return set()

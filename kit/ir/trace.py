@@ -112,7 +112,7 @@ class Trace(Displayable, Sequence[Snapshot]):
     verdict: Verdict = Verdict.COMPILED
     message: str = ""
     stopped_in: str | None = None  # the pass in which a failure, crash or hang was detected
-    trailer: str = ""  # weights that the snapshots refer to; kept only for resuming them
+    trailer: str = ""  # what resuming the snapshots needs besides, such as their weights
     inside: str | None = None  # if the snapshots are of rewrites, the pass that made them
     open_pass: "Callable[[Snapshot], Trace] | None" = None  # for `Snapshot.rewrites`
 

@@ -79,3 +79,11 @@ def test_a_second_fault_that_watching_brings_out_does_not_count_as_hiding_the_fi
     case = kit.Case("tvm-20217-onehot-neg")
     location = kit.blame(case.program(), case.affected, **case.options()).location
     assert location and not location.hidden_by_watching
+
+
+def test_wrong_expected_values_do_not_accuse_the_front_end():
+    text = onnx_text("m (float[2] x) => (float[2] y) { y = Neg(x) }")
+    program = kit.Program.from_onnx(text, inputs=["2xf32=1"], expected=["2xf32=5"])
+    result = kit.blame(program, "tvm@0.26.0", where=False)
+    assert (result.pass_name, result.method) == (None, "none")
+    assert "or in the reference" in result.summary

@@ -18,10 +18,10 @@ MODELS = [
         r = Relu(c)
         y = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(r)
     }""",
-    """m (float[N,4] x, float[4,5] w) => (float[N,5] y, int64[N,1] best) {
+    """m (float[N,4] x, float[4,5] w) => (float[N,5] y, float[N,1] best) {
         p = MatMul(x, w)
         y = Softmax(p)
-        best = ArgMax<axis = 1>(p)
+        best = ReduceMax<axes = [1]>(p)
     }""",
     """m (uint8[2,3] a, uint8[2,3] b) => (float[3,4] y) {
         most = Max(a, b)

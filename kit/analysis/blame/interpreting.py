@@ -18,6 +18,7 @@ from kit.compilers.registry import open_build
 from kit.core.errors import Failure, KitError, Untested, Verdict
 from kit.core.judging.bounds import stated_bounds
 from kit.core.judging.compare import judge_within
+from kit.core.judging.reference import Reference
 from kit.core.predicate import Answer
 from kit.core.progress import Listener
 from kit.core.values.arrays import Arrays, is_inexact
@@ -48,10 +49,14 @@ class Interpreter:
         except (Failure, KitError):
             return None
 
-    @property
-    def starts_from_a_front_end(self) -> bool:
-        """Whether the first snapshot was made from the program, and is not the program itself."""
-        return self._bug.program.handler.calls_a_front_end(self._bug.program.source)
+    def reference_confirms(self) -> bool:
+        """Whether the format's own evaluator gives the expected values, which may be the user's."""
+        program, failure = self._bug.program, self._bug.outcome
+        limits = self._bug.setup.options.limits
+        found = program.handler.reference(program.source, self._call.inputs, limits, False)
+        return isinstance(found, Reference) and agree(
+            found.outputs, failure.expected, failure.bounds
+        )
 
     def search(self) -> Edge:
         """Steps grow while the answer is no, since only the early IR can be interpreted."""

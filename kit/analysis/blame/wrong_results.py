@@ -15,7 +15,7 @@ from kit.ir.trace import Snapshot, Trace
 
 _NO_GOOD = (
     "No release, backend or opt level gets this program right, so no pass can be named. "
-    "The fault is in what they share, most likely the front end, or in the reference."
+    "The fault is in what they share, or in the reference."
 )
 
 
@@ -34,7 +34,7 @@ def find_first_wrong(bug: Bug, good: Setup | None, report: Listener) -> Finding:
         return found
     ours, theirs = interpreted.blame, found.blame
     is_sharp = ours.pass_name or ours.method == Method.FRONT_END
-    if is_sharp or not theirs.candidates or len(ours.candidates) < len(theirs.candidates):
+    if is_sharp or not good or 0 < len(ours.candidates) < len(theirs.candidates):
         return replace(interpreted, blame=replace(ours, probes=(*theirs.probes, *ours.probes)))
     return found
 
@@ -75,10 +75,11 @@ def _interpreted(bug: Bug, trace: Trace, report: Listener) -> Finding | None:
     edge = interpreter.search()
     result = _range(bug, trace, edge, Method.INTERPRETER, interpreter.probes)
     if edge.first_yes == 0:
-        if bug.program.handler.is_opaque and not interpreter.starts_from_a_front_end:
+        if not interpreter.reference_confirms():
             summary = (
-                "No pass is at fault: an interpreter, given the program as it is written, agrees "
-                "with the compiler. The fault is in the program or in the reference."
+                "No pass is at fault: an interpreter goes the same way on the IR from before the "
+                "first. The fault is in the program, in a front end that made it, or in the "
+                "reference."
             )
             return Finding(Blame(bug.outcome, summary, probes=result.probes))
         summary = (
@@ -94,7 +95,8 @@ def _interpreted(bug: Bug, trace: Trace, report: Listener) -> Finding | None:
         result = replace(result, pass_name=result.candidates[0], summary=summary)
         return Finding(result, interpreter.test if edge.position else None)
     if edge.last_no is None and edge.first_yes is None:
-        return None
+        why = f"{_NO_GOOD} As for the IR from before the first pass, {result.probes[0].detail}."
+        return Finding(Blame(bug.outcome, why))
     return Finding(replace(result, summary=f"By an interpreter: {result.summary}"))
 
 
