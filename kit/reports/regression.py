@@ -92,7 +92,7 @@ def _end_to_end(bug: Bug, good: Setup | None) -> ShownTest | str:
         )
     if not test:
         return "the program or its values do not fit the form of one"
-    return _first_shown([(test, test)], bug.setup, good)
+    return _first_shown([(test, test)], bug, good)
 
 
 def _with_expected_values(bug: Bug, good: Setup | None) -> Outcome:
@@ -130,7 +130,7 @@ def _of_the_pass(
     spellings = (
         _writer(setup).pass_tests(run, wrong, right) for setup in (bug.setup, good or bug.setup)
     )
-    return _first_shown(zip(*spellings, strict=False), bug.setup, good)
+    return _first_shown(zip(*spellings, strict=False), bug, good)
 
 
 def _isolated_again(bug: Bug, blame: Blame) -> PassRun | None:
@@ -158,15 +158,19 @@ def _reduced(run: PassRun, bad: Setup, good: Setup | None) -> PassRun:
 
 
 def _first_shown(
-    candidates: Iterable[tuple[RegressionTest, RegressionTest]], bad: Setup, good: Setup | None
+    candidates: Iterable[tuple[RegressionTest, RegressionTest]], bug: Bug, good: Setup | None
 ) -> ShownTest | str:
     """Each candidate is one test, as the bad and the good release spell it."""
-    why = "none could be written"
+    bad, why = bug.setup, "none could be written"
+    # A lit test shows any failure at run time as output that does not match.
+    alike = (bug.outcome.verdict, Verdict.WRONG)
     for for_bad, test in candidates:
         on_bad, on_good = gather([partial(_run, for_bad, bad), partial(_run, test, good)])
         assert on_bad
         if not on_bad[0].failed:
             why = f"the one that was written does not fail on {bad}: {on_bad[1] or on_bad[0]}"
+        elif test.is_program and on_bad[0] not in alike:
+            why = f"the one that was written fails on {bad} in another way: {on_bad[1]}"
         elif on_good and on_good[0].failed:
             why = f"the one that was written fails on {good} too: {on_good[1]}"
         else:

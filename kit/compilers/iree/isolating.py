@@ -13,6 +13,7 @@ from pathlib import Path
 from kit.compilers.capabilities import PassRun
 from kit.compilers.iree import layout
 from kit.compilers.iree.diagnostics import require_success, without_names
+from kit.compilers.iree.releases import backend_of
 from kit.compilers.iree.syntax import respelled
 from kit.compilers.iree.tools import QUERY_SECONDS, Tools
 from kit.core.errors import Failure, Untested, Verdict
@@ -38,6 +39,8 @@ _ANCHORS = (
     ["builtin.module", "flow.executable", "builtin.module", "func.func"],
     ["builtin.module", "vm.module", "vm.func"],
 )
+# A kernel's binary holds source locations, which printed IR has lost.
+_BINARY = re.compile(r'data = dense<"0x\w+"> : vector<\d+xi8>')
 _OPTION = re.compile(r"^        --([\w-]+)(=<\w+>)? .*\n((?:    =.*\n)*)", re.M)
 
 
@@ -82,7 +85,7 @@ def isolate(tools: Tools, snapshot: Snapshot, job: Job) -> PassRun | None:
     """For a pass that ran to its end."""
     trace, edit = snapshot.trace, snapshot.edit
     lines = trace.lines_at(snapshot.index - 1)
-    wanted = snapshot.text
+    wanted = _BINARY.sub("", snapshot.text)
 
     def distance(run: PassRun) -> float:
         try:
@@ -94,7 +97,7 @@ def isolate(tools: Tools, snapshot: Snapshot, job: Job) -> PassRun | None:
             made = layout.with_op_from(lines, edit.span, made)
         if not finished.ok or not made:
             return float("inf")
-        difference = Diff("\n".join(made), wanted)
+        difference = Diff(_BINARY.sub("", "\n".join(made)), wanted)
         return len(difference.added) + len(difference.removed)
 
     anchor = layout.enclosing_ops(lines, edit.span[0] if edit.span else 0, edit.indent)
@@ -115,7 +118,7 @@ def isolate(tools: Tools, snapshot: Snapshot, job: Job) -> PassRun | None:
     closest = distance(with_options(chosen))
     for _ in range(MOST_CHANGED_OPTIONS):
         start = chosen
-        for setting in _settings(tools, snapshot.name):
+        for setting in _settings(tools, snapshot.name, job):
             if any(setting.partition("=")[0] == each.partition("=")[0] for each in start):
                 continue
             if (measured := distance(with_options((*start, setting)))) < closest:
@@ -143,7 +146,7 @@ def isolate_failure(tools: Tools, trace: Trace, job: Job) -> PassRun | None:
     with Job(limits if trace.verdict == Verdict.TIMEOUT else job.options) as trial:
         runs = (
             PassRun("mlir", ir, _pipeline(anchor, name, options), flags)
-            for options in (*known, *_settings(tools, name))
+            for options in (*known, *_settings(tools, name, job))
             for ir in _modules(trace, lines, last.span)
             for anchor in anchors
             for flags in dict.fromkeys([(), job.options.flags if options in known else ()])
@@ -178,7 +181,7 @@ def _known_options(name: str, printed: str, job: Job) -> list[str]:
     return list(dict.fromkeys(["", *named, re.sub(r"\S+=(?= |$)", "", printed).strip()]))
 
 
-def _settings(tools: Tools, name: str) -> Iterator[str]:
+def _settings(tools: Tools, name: str, job: Job) -> Iterator[str]:
     """Each value to try for each of the pass's options, by iree-opt's own help."""
     entry = rf"^      --{re.escape(name)} .*\n((?:(?:        --|    =).*\n)*)"
     found = re.search(entry, _help(tools.tool("iree-opt"), tools.identity), re.M)
@@ -186,6 +189,9 @@ def _settings(tools: Tools, name: str) -> Iterator[str]:
         values: list[object] = ["true", "false"]
         if kind in ("=<int>", "=<long>", "=<uint>", "=<ulong>"):
             values = [*TRIED_NUMBERS]
+        elif option == "target":  # the HAL's passes take the name of a backend
+            backend = backend_of(job.options)
+            values = [job.options.backend, *backend.other_names]
         elif kind:
             values = re.findall(r"^    =([\w-]+)", choices, re.M)
         yield from (f"{option}={value}" for value in values)
