@@ -56,6 +56,7 @@ class EditKind(StrEnum):
     INPUT = "input"  # make an op's results arguments of its function
     ARGUMENT = "argument"  # drop an unused one
     RETURNED = "returned"  # drop a function's result
+    OUTPUT = "output"  # return an unused result, from a function that returns nothing
     EARLIER = "earlier"  # return the operand of an op in place of its result
     ATTRIBUTE = "attribute"  # drop an optional one
 

@@ -25,13 +25,12 @@ def test_a_wrong_result(name, method):
         assert result.to_json()["rewrite"] == case.rewrite and result.rewrite_diff
 
 
-def test_inside_code_generation_and_down_to_the_dispatch():
+def test_inside_code_generation_and_down_to_the_op():
     result = kit.blame(sub_fold(), "iree@3.4.0", "vmvx", good="iree@3.5.0")
     assert result.to_json()["pass"] == "iree-vm-drop-unused-calls"
     assert result.rewrite is None  # the fault is in a folder, which is not a pattern
     assert any("vm.sub.f32" in line for line in result.diff.removed)
-    [dispatch] = result.location.nodes
-    assert "main_dispatch_0" in dispatch and not result.location.hidden_by_watching
+    assert any("arith.subf" in node for node in result.location.nodes)
     assert kit.check(result.location.program, "iree@3.4.0", "vmvx").verdict == "wrong"
     assert "The probes" in result._repr_html_()
 

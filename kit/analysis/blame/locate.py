@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kit.analysis.blame.result import LISTED_NODES, Location
 from kit.analysis.check.bug import Bug
-from kit.analysis.reduce.loops import have_same_outputs, one_iteration
+from kit.analysis.reduce.loops import branches_taken, one_iteration
 from kit.analysis.reduce.narrowing import Part, Test, check_intermediates, narrow
 from kit.analysis.reduce.slicing import Slicer
 from kit.compilers.capabilities import Editing
@@ -84,20 +84,13 @@ def _opened(slicer: Slicer, part: Part, has_bug: Test) -> tuple[Slicer, Part] | 
     if not isinstance(slicer.graph, Nested) or not any(nodes[i].has_body for i in part.steps):
         return None
     editor, source = slicer.graph.editor(True, keep_lines=True), slicer.program.source
-    whole = slicer.with_reference(slicer.with_source(source))
-    for edit in editor.edits(source, [EditKind.LOOP, EditKind.REGION]):
-        if edit.node not in part.steps:
-            continue
-        if edit.kind == EditKind.LOOP:
-            if found := one_iteration(slicer, editor, edit, has_bug):
-                return found
-        elif edited := editor.edited(source, [edit]):
-            taken = slicer.with_reference(slicer.with_source(edited))
-            # A branch that the program does not take is not where it goes wrong.
-            if taken and whole and have_same_outputs(whole, taken) and has_bug(taken):
-                with suppress(Failure):
-                    inner = slicer.of(taken)
-                    return inner, Part(inner.steps, taken)
+    for loop in editor.edits(source, [EditKind.LOOP]):
+        if loop.node in part.steps and (found := one_iteration(slicer, editor, loop, has_bug)):
+            return found
+    for taken in filter(has_bug, branches_taken(slicer, editor, part.steps)):
+        with suppress(Failure):
+            inner = slicer.of(taken)
+            return inner, Part(inner.steps, taken)
     return None
 
 

@@ -10,8 +10,9 @@ from kit.core.graph import Edit, EditKind, Editor
 OPENING = (EditKind.CALL, EditKind.BRANCH, EditKind.REGION)
 WHILE_RUNNABLE = (EditKind.OP, EditKind.RESULT, EditKind.CONSTANT, EditKind.BYPASS)
 WITHOUT_RUNNING = (
-    *(EditKind.SYMBOL, EditKind.OP, EditKind.EARLIER, EditKind.INPUT, *OPENING, EditKind.RESULT),
-    *(EditKind.RETURNED, EditKind.BYPASS, EditKind.CONSTANT, EditKind.ARGUMENT, EditKind.ATTRIBUTE),
+    *(EditKind.SYMBOL, EditKind.OP, EditKind.OUTPUT, *OPENING, EditKind.EARLIER, EditKind.INPUT),
+    *(EditKind.RESULT, EditKind.RETURNED, EditKind.BYPASS, EditKind.CONSTANT, EditKind.ARGUMENT),
+    EditKind.ATTRIBUTE,
 )
 
 

@@ -88,10 +88,13 @@ class Reducer:
             else:
                 slicer = self._cut_then_find_good()
                 is_cut = slicer is not None
+        moves = [self._edit, self._simplify]
         while slicer := slicer or self._slicer():
             was_cut = not is_cut and self._cut(slicer)
-            if not (was_cut or self._edit(slicer) or self._simplify(slicer)):
-                break
+            if not (was_cut or moves[0](slicer)):
+                moves.reverse()  # each goes on for as long as it gains
+                if not moves[0](slicer):
+                    break
             slicer, is_cut = None, was_cut
 
     def _make_editable(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from .modules import functions_in, ir, walk
 from .structure import (
     CALLS,
+    attributes_of,
     body_of,
     constant,
     create,
@@ -56,9 +57,24 @@ def unwrap(op: Any, region: int) -> None:
     else:
         arguments = _matched([argument.type for argument in block.arguments], operands, op)
         region_results = splice(block, arguments, op)
+        if op.name == "scf.forall":
+            region_results = _inserted_in_turn(ops_in(block)[-1], op)
     kinds = [result.type for result in op.results]
     replace_uses(op.results, _matched(kinds, region_results or operands, op))
     op.erase()
+
+
+def _inserted_in_turn(in_parallel: Any, loop: Any) -> list[Any]:
+    """A parallel loop yields nothing. It ends by writing slices into its shared outputs."""
+    shared = list(loop.operands)[len(loop.operands) - len(loop.results) :]
+    results = list(shared)
+    for write in ops_in(body_of(in_parallel)):
+        target, attributes = write.operands[1], attributes_of(write)
+        new = create(
+            "tensor.insert_slice", loop, write.operands, [target.type], attributes=attributes
+        )
+        results[shared.index(target)] = new.results[0]
+    return results
 
 
 def _matched(kinds: Sequence[Any], values: Sequence[Any], op: Any) -> list[Any]:

@@ -26,7 +26,7 @@ from .structure import (
 
 _CONSTANT_TYPE = re.compile(r"(?:(?:tensor|vector)<(?:\d+x)*)?(index|u?i\d+|b?f\d+)>?")
 # An op may matter to a bug though nothing uses it, and ending a loop must not move its node.
-_LEAVE_DEAD_OPS = ("op", "returned", "attribute", "loop")
+_LEAVE_DEAD_OPS = ("op", "output", "returned", "attribute", "loop")
 
 
 def list_edits(source: bytes, name: str, kinds: list[str], runnable: bool) -> list[Any]:
@@ -221,6 +221,16 @@ class _Module:
 
     def make_returned(self, op: Any, positions: list[int]) -> None:
         signatures.drop_returned(op, positions)
+
+    def find_output(self, op: Any) -> list[None]:
+        """A pass may delete a dead op before it comes to the bug, once that op looks pure."""
+        function = structure.function_around(op)
+        if not control_flow.is_in_function_body(op, function) or not structure.is_dead(op):
+            return []
+        return _once_if(not len(ops_in(body_of(function))[-1].operands))
+
+    def make_output(self, op: Any, _: Any) -> None:
+        signatures.return_also(op)
 
     def find_earlier(self, op: Any) -> list[tuple[int, int]]:
         makers = {n: structure.maker_of(op.operands[n]) for n in self.find_returned(op)}

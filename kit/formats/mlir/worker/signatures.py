@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .modules import ir
-from .structure import body_of, function_around, maker_of, parent_of, set_operands
+from .structure import body_of, function_around, maker_of, ops_in, parent_of, set_operands
 
 _POSITIONAL = ("arg_attrs", "res_attrs", "tied_operands", "iree.reflection")
 
@@ -25,6 +25,11 @@ def drop_arguments(function: Any, positions: Sequence[int]) -> None:
 
 def drop_returned(end: Any, positions: Sequence[int]) -> None:
     _return(end, [value for n, value in enumerate(end.operands) if n not in positions])
+
+
+def return_also(op: Any) -> None:
+    end = ops_in(body_of(parent_of(op)))[-1]
+    _return(end, [*end.operands, *op.results])
 
 
 def return_earlier(end: Any, choices: Sequence[tuple[int, int]]) -> None:
