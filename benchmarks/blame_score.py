@@ -27,7 +27,7 @@ _WITHOUT_A_PASS = {"front-end": FRONT_END, "printer": PRINTER}
 class Subject:
     name: str
     blame: Callable[[], kit.Blame]
-    accepted: list[str]  # empty if the cause is not known
+    accepted: list[str]  # empty if the cause is not known; then only naming nothing is scored
     rewrite: str | None
     has_fix: bool
 
@@ -69,7 +69,7 @@ def score(subject: Subject) -> dict[str, Any]:
         "answer": answer,
         "method": blame.method,
         "proved": bool(blame.proved_pass) or answer == FRONT_END,
-        "right": answer in subject.accepted if subject.accepted else None,
+        "right": answer in subject.accepted if subject.accepted or not answer else None,
         "rewrite": blame.rewrite,
         "rewrite_right": blame.rewrite == subject.rewrite if subject.rewrite else None,
         "has_fix": subject.has_fix,

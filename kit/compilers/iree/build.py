@@ -40,6 +40,7 @@ from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays
 from kit.core.values.interface import Interface
 from kit.execution.job import COMPILER, Job
+from kit.formats.mlir import interpreter
 from kit.formats.mlir.bindings import Bindings
 from kit.formats.mlir.graph import MlirGraph
 from kit.ir.trace import Snapshot, Trace
@@ -289,11 +290,9 @@ class IreeBuild(
     def evaluate(
         self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
     ) -> Arrays:
-        from kit.formats.mlir import interpreter
-
         source = snapshot.text + snapshot.trace.trailer
         module = self._bindings(job).call("export_module", source=source.encode())
-        return interpreter.run(module, source, interface, inputs)
+        return interpreter.run(module, source, interface, inputs, job.options.limits)
 
     def portable_options(self, options: Options) -> list[Options]:
         return regression.portable_options(options)

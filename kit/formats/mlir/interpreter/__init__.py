@@ -1,53 +1,55 @@
 """Run MLIR with numpy, and its torch ops with PyTorch, independently of any compiler.
 
 It knows tensor-level IR: StableHLO, torch, linalg, tensor, scf, arith and math. It is slow, and is
-meant for small programs.
+meant for small programs. It runs in a worker, since PyTorch can crash on what it is given.
 """
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from kit.core.errors import Failure, Unsupported, Verdict
-from kit.core.values.arrays import Arrays
+from kit.core.errors import Failure, Unsupported, Untested, Verdict
+from kit.core.options import Options
+from kit.core.values.arrays import Array, Arrays, DType, is_inexact
 from kit.core.values.interface import Interface
-from kit.formats.mlir.interpreter import control, linalg, scalars, stablehlo, tensors, torch_ops
-from kit.formats.mlir.interpreter.machine import Machine, Op, reinterpreted
+from kit.execution.environments import kits_environment
+from kit.execution.job import Job
+from kit.execution.workers import Worker
 
-_RULES = {
-    **control.RULES,
-    **scalars.RULES,
-    **tensors.RULES,
-    **linalg.RULES,
-    **stablehlo.RULES,
-    **torch_ops.RULES,
-}
-_GARBAGE = (37, -91)  # for memory that was never written, or that lies out of bounds
+STAGE = "the interpreter"
 
 
-def run(module: dict[str, Any], source: str, interface: Interface, inputs: Arrays) -> Arrays:
-    """`module` is from the worker's `export_module`, and `source` holds its resources.
+def run(
+    module: dict[str, Any], source: str, interface: Interface, inputs: Arrays, limits: Options
+) -> Arrays:
+    """`module` is from the bindings' `export_module`, and `source` holds its resources.
 
-    Raises `Unsupported` if it cannot tell, and another `Failure` if the result has no meaning.
+    Raises `Untested` if it cannot tell, and another `Failure` if the result has no meaning.
     """
-    results = []
-    for garbage in _GARBAGE:
-        machine = Machine(Op.of(module), _RULES, source, garbage)
+    environment = kits_environment(STAGE)
+    if "torch.aten." in source:
+        variables = (*environment.variables, ("KIT_IMPORT_TORCH", "1"))
+        environment = replace(environment, variables=variables)
+    worker = Worker(environment, Path(__file__).with_name("evaluate.py"))
+    request = {"module": module, "source": source, "function": interface.function}
+    with Job(limits) as job:
         try:
-            with np.errstate(all="ignore"):
-                outputs = machine.call(interface.function, list(inputs))
-                results.append(tuple(map(np.asarray, outputs)))
-        except (ArithmeticError, LookupError, TypeError, ValueError, MemoryError) as error:
-            raise Unsupported(
-                f"the interpreter cannot follow {machine.current}: {error}"
-            ) from error
-        if not machine.garbage_from:
-            break
-    if any(a.tobytes() != b.tobytes() for a, b in zip(results[0], results[-1], strict=True)):
-        raise Failure(Verdict.RUNTIME_ERROR, f"the result depends on {machine.garbage_from}")
-    if len(results[0]) != len(interface.outputs):
+            found = worker.call(job, "evaluate", stage=STAGE, inputs=inputs, **request)
+        except Untested:
+            raise
+        except Failure as failure:
+            raise Unsupported(f"{STAGE} gave no result: {failure}") from failure
+    if "undefined" in found:
+        raise Failure(Verdict.RUNTIME_ERROR, found["undefined"])
+    if "unknown" in found:
+        raise Unsupported(found["unknown"])
+    if len(found["outputs"]) != len(interface.outputs):
         raise Unsupported("the function's results are not those of the program")
-    return tuple(
-        reinterpreted(array, output.dtype)
-        for array, output in zip(results[0], interface.outputs, strict=True)
-    )
+    return tuple(map(_as_declared, found["outputs"], (each.dtype for each in interface.outputs)))
+
+
+def _as_declared(array: Array, dtype: DType | None) -> Array:
+    """MLIR's integers have no sign, and a compiler may narrow the types inside a function."""
+    if dtype is None or is_inexact(dtype) != is_inexact(array.dtype):
+        return array
+    return array.astype(dtype)

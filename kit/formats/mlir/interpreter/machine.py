@@ -10,7 +10,6 @@ import numpy as np
 
 from kit.core.errors import Failure, Unsupported, Verdict
 from kit.core.values.arrays import Array, DType
-from kit.execution.budget import require_time
 from kit.formats.mlir.types import parameter_of
 
 MOST_STEPS = 300_000
@@ -96,7 +95,6 @@ class Machine:
             self._steps, self.current = self._steps + 1, op.name
             if self._steps > MOST_STEPS:
                 raise Unsupported("the program is too large for the interpreter")
-            require_time()
             dialect = op.name.partition(".")[0]
             if not (rule := self._rules.get(op.name) or self._rules.get(f"{dialect}.*")):
                 raise Unsupported(f"the interpreter does not know {op.name}")
