@@ -44,4 +44,4 @@ def test_a_large_program_is_small_after_a_few_probes():
     with fake.installed("y"):
         program = fake.program(f"{'inc ' * 600}{fake.TRIGGER}{' inc' * 240}")
         result = kit.reduce(program, release(0), cache=False)
-    assert result.nodes == 2 and result.probes < 12
+    assert result.nodes == 2 and result.probes < 20

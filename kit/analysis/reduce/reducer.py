@@ -14,7 +14,7 @@ from kit.analysis.reduce.narrowing import first_that, narrow
 from kit.analysis.reduce.options import with_fewer_options
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.slicing import Slicer
-from kit.analysis.reduce.suspects import HeadStart, find_suspect
+from kit.analysis.reduce.suspects import LARGE_NODES, HeadStart, find_suspect
 from kit.compilers.capabilities import Editing
 from kit.compilers.registry import open_build
 from kit.core.errors import Failure, KitError
@@ -151,6 +151,12 @@ class Reducer:
     def _cut(self, slicer: Slicer) -> bool:
         """Keep fewer steps and outputs. False if that gained nothing."""
         before = self.bug
+        # Guessing compiles unfused ops, which takes twice as long, so a large model is cut first.
+        if len(slicer.steps) > LARGE_NODES and (part := next(narrow(slicer, self._has_bug), None)):
+            self._keep(part.program, self.bug.setup, f"{len(part.steps)} steps left")
+            if smaller := self._slicer():
+                self._cut(smaller)
+            return True
         suspect = None
         if self._head_start and self._head_start.slicer is slicer:
             suspect = self._head_start.suspect

@@ -28,7 +28,7 @@ STRETCH, OVERLAP = 36, 4
 # Errors, as shares of a tensor's largest value, that rounding seldom makes within one stretch.
 PLAIN_ERROR, PLAIN_ERROR_IN_HALF_PRECISION = 1e-4, 0.02
 # For a larger program, guessing beside the first check would hold that check up for too long.
-HEAD_START_NODES, HEAD_START_BYTES = 300, 16 * 1024**2
+LARGE_NODES, LARGE_BYTES = 300, 16 * 1024**2
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def find_suspect(slicer: Slicer, setup: Setup) -> int | None:
 def check_with_head_start(program: Program, setup: Setup) -> tuple[Outcome, HeadStart | None]:
     """A check leaves cores idle, so they look for a suspect in case the result is wrong."""
     nodes = program.handler.count_nodes(program.source) or 0
-    is_small = nodes <= HEAD_START_NODES and len(program.source) <= HEAD_START_BYTES
+    is_small = nodes <= LARGE_NODES and len(program.source) <= LARGE_BYTES
     if program.handler.is_opaque or nodes <= MANY_STEPS or not is_small:
         return run_check(program, setup), None
 
