@@ -33,10 +33,12 @@ class Intermediates:
     first_wrong_step: int | None = None
 
 
-def first_that(holds: Callable[[T], bool], candidates: Iterable[T]) -> T | None:
-    """The earliest candidate that holds, trying as many at once as there are cores."""
+def first_that(
+    holds: Callable[[T], bool], candidates: Iterable[T], width: int | None = None
+) -> T | None:
+    """The earliest candidate that holds, trying `width` at once; by default, one for each core."""
     remaining = iter(candidates)
-    while batch := list(islice(remaining, cores())):
+    while batch := list(islice(remaining, width or cores())):
         answers: dict[int, bool] = {}
         with in_parallel([partial(holds, candidate) for candidate in batch]) as results:
             for position, answer in results:

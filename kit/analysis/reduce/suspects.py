@@ -21,7 +21,7 @@ from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.core.values.arrays import Array, is_inexact, widen
 from kit.execution.budget import OutOfTime
-from kit.execution.parallel import in_parallel
+from kit.execution.parallel import cores, in_parallel
 
 MANY_STEPS = 16  # with fewer, searching costs less than guessing
 STRETCH, OVERLAP = 36, 4
@@ -37,7 +37,7 @@ class HeadStart:
     suspect: int | None
 
 
-def find_suspect(slicer: Slicer, setup: Setup) -> int | None:
+def find_suspect(slicer: Slicer, setup: Setup, width: int | None = None) -> int | None:
     if len(slicer.steps) <= MANY_STEPS:
         return None
     found: dict[int, int | None] = {}
@@ -46,7 +46,7 @@ def find_suspect(slicer: Slicer, setup: Setup) -> int | None:
         found[start] = _first_wrong(slicer, slicer.steps[start : start + STRETCH + OVERLAP], setup)
         return found[start] is not None
 
-    start = first_that(has_suspect, range(0, len(slicer.steps) - OVERLAP, STRETCH))
+    start = first_that(has_suspect, range(0, len(slicer.steps) - OVERLAP, STRETCH), width)
     return None if start is None else found[start]
 
 
@@ -61,7 +61,7 @@ def check_with_head_start(program: Program, setup: Setup) -> tuple[Outcome, Head
         supposed = replace(blank_outcome(setup, Verdict.WRONG), runs=1)
         try:
             slicer = Slicer(Bug(program, setup, supposed, AnyFailure()), None)
-            return HeadStart(slicer, find_suspect(slicer, setup))
+            return HeadStart(slicer, find_suspect(slicer, setup, width=max(1, cores() - 1)))
         except (Failure, KitError, OutOfTime):
             return None
 
