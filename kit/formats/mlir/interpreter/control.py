@@ -77,6 +77,7 @@ RULES: dict[str, Rule] = {
         _same_values,
     ),
     **dict.fromkeys(
-        ("util.null", "hal.devices.get", "hal.fence.create", "hal.fence.await"), _token
+        ("util.null", "hal.devices.get", "hal.fence.create", "hal.fence.await", "hal.fence.signal"),
+        _token,
     ),
 }

@@ -101,6 +101,7 @@ _MATH: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("log1p", "sqrt", "cbrt", "floor", "ceil", "trunc")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
     **{"absf": np.abs, "absi": np.abs, "copysign": np.copysign, "roundeven": np.rint},
     **{"powf": np.power, "fpowi": np.power, "round": round_away_from_zero},
     "rsqrt": lambda x: 1 / np.sqrt(x),

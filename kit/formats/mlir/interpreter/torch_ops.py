@@ -39,7 +39,9 @@ def _aten(machine: Machine, op: Op, *operands: Any) -> Any:
         result = taken(function(*(v for each, v in pairs if not each.kwarg_only), **by_name))
     except (AttributeError, RuntimeError) as error:
         raise Unsupported(f"PyTorch does not run {op.name}: {error}") from error
-    return list(result) if len(op.results) > 1 else result
+    if len(op.results) > 1:
+        return list(result)
+    return int(result) if op.results and op.types[0][0] == "!torch.int" else result
 
 
 def _onnx(machine: Machine, op: Op, *operands: Any) -> Any:
