@@ -18,7 +18,6 @@ from kit.core import saved_files
 from kit.core.errors import Verdict
 from kit.core.values.arrays import npy_bytes
 from kit.execution.fingerprints import files_named
-from kit.reports.execute import execute_notebook
 from kit.reports.findings import Findings
 from kit.reports.markdown import report
 from kit.reports.privacy import Scrubber
@@ -59,6 +58,8 @@ class TriageFolder:
             (self._path / name).unlink(missing_ok=True)
 
     def execute(self) -> None:
+        from kit.reports.execute import execute_notebook  # Jupyter is slow to import
+
         with self._build_linked():
             execute_notebook(self._path / NOTEBOOK, self._scrubbed)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from kit.analysis.blame.compile_failures import PassesFail
 from kit.analysis.blame.replaying import isolated, run_alone
 from kit.analysis.blame.result import Blame, Method
 from kit.analysis.check.bug import Bug
@@ -149,9 +148,8 @@ def _reduced(run: PassRun, bad: Setup, good: Setup | None) -> PassRun:
     bug = Bug.seen_in(program, alone, run_check(program, alone), AnyFailure())
     if not bug or bug.outcome.verdict == Verdict.TIMEOUT:
         return run
-    bug = replace(bug, predicate=PassesFail(bug.predicate))
     fixed = good and alone.on(good.toolchain)
-    if fixed and not bug.probe(setup=fixed).is_no:
+    if fixed and not bug.probe(setup=fixed, briefly=True).is_no:
         return run
     smallest = Reducer(bug, fixed, lambda text: None, lambda best: None).run().program
     return replace(run, ir=smallest.text)

@@ -5,6 +5,7 @@ import math
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,6 +34,7 @@ from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
 from kit.execution.budget import OutOfTime, seconds_left, time_budget
+from kit.execution.parallel import gather
 from kit.reports.findings import Findings
 from kit.reports.folder import TriageFolder
 from kit.reports.regression import ShownTest, regression_tests
@@ -176,6 +178,7 @@ class _Steps:
 
     def __init__(self, bug: Bug, good: Setup | None, folder: Path, report: Listener) -> None:
         self._bug, self._good, self._folder, self._report = bug, good, folder, report
+        self._writing = threading.Lock()
         self.original_on_fixed: Outcome | None = None
         self.unfinished: str | None = None  # the step in which the time ran out
 
@@ -201,21 +204,26 @@ class _Steps:
         self.unfinished = "looking for the pass"
         blame = assign_blame(small, good, True, self._report, rewrite=True)
         self._add(blame=blame)
-        self.unfinished = "writing the regression tests"
+        self.unfinished = "writing the regression tests, and looking for a known case"
         release = bisection.fixed_in or bisection.last_good
         fixed = good or (small.setup.on(select_one(release)) if release else None)
-        tests, missing = regression_tests(small, blame, fixed, self._report)
-        self._add(tests=tests, missing_tests=missing)
-        self.unfinished = "looking for a known case"
-        self._add(known=tuple(matches_of_triage(small, blame.proved_pass)))
-        if bisection.fixed_in:
-            self.unfinished = "checking the whole program on the fixed release"
-            whole = self._bug.setup.on(select_one(bisection.fixed_in))
-            self.original_on_fixed = run_check(self._bug.program, whole)
+
+        def write_tests() -> None:
+            tests, missing = regression_tests(small, blame, fixed, self._report)
+            self._add(tests=tests, missing_tests=missing)
+
+        def compare() -> None:
+            self._add(known=tuple(matches_of_triage(small, blame.proved_pass)))
+            if bisection.fixed_in:
+                whole = self._bug.setup.on(select_one(bisection.fixed_in))
+                self.original_on_fixed = run_check(self._bug.program, whole)
+
+        gather([write_tests, compare])
 
     def _add(self, **found: Any) -> None:
-        self.findings = replace(self.findings, **found)
-        TriageFolder(self._folder, self.findings).write()
+        with self._writing:
+            self.findings = replace(self.findings, **found)
+            TriageFolder(self._folder, self.findings).write()
 
 
 def _require_usable(folder: Path, overwrite: bool) -> bool:

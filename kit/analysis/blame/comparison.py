@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from kit.analysis.blame.edges import find_first_yes, stretches
 from kit.analysis.blame.finishing import Finisher, counterparts, kernels_of
 from kit.analysis.check.bug import Bug
-from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import Tracing, require
 from kit.compilers.registry import open_build
 from kit.core.predicate import Answer
@@ -36,9 +35,11 @@ class Difference:
 class Comparison:
     """Of the two traces; if the bad one stopped inside a kernel, of that kernel's passes."""
 
-    def __init__(self, bug: Bug, good: Setup, trace: Trace, kernel: str | None) -> None:
+    def __init__(
+        self, bug: Bug, good: Setup, trace: Trace, good_trace: Trace, kernel: str | None
+    ) -> None:
         self._bug, self._good = bug, good
-        self._trace = record_trace(bug.program, good, complete=True)
+        self._trace = good_trace
         self._kernels = kernels_of(self._trace, good)
         self._bad_trace, self._bad_kernels = trace, kernels_of(trace, bug.setup)
         self._kernel = kernel if kernel in self._kernels.values() else None

@@ -79,7 +79,9 @@ def find_cause(bug: Bug, good: Setup, detected: Blame, trace: Trace, report: Lis
         )
         return Finding(replace(detected, method=Method.REPLAY, summary=summary))
 
-    search = HandOver(bug, good, trace, report)
+    good_trace = record_trace(bug.program, good, complete=True)
+    search = HandOver(bug, good, trace, good_trace, report)
+    comparison = Comparison(bug, good, trace, good_trace, search.failing_kernel)
     edge = search.search()
     if edge.first_yes == 0:
         why = f"Even {good} fails on its IR, before any pass."
@@ -88,13 +90,12 @@ def find_cause(bug: Bug, good: Setup, detected: Blame, trace: Trace, report: Lis
         found = _by_option(detected, trace, edge, good, search)
     elif guilty := search.replay(edge.suspects[::-1]):
         why = f"On the same IR, what it makes in {good} compiles, and in {bug.setup} it does not."
-        if decisions := Comparison(bug, good, trace, search.failing_kernel).in_decisions():
+        if decisions := comparison.in_decisions():
             why += f" {decisions.sentence}" if decisions.passes == (guilty.name,) else ""
         blame = _caused_by(detected, guilty, Method.REPLAY, why)
         found = Finding(blame, search.test_at(guilty.index))
     else:
         fails_in_both = isinstance(alone, Failure) and not isinstance(alone, Untested)
-        comparison = Comparison(bug, good, trace, search.failing_kernel)
         found = _by_comparison(detected, trace, edge, comparison, fails_in_both, search, report)
     return replace(found, blame=replace(found.blame, probes=tuple(search.probes)))
 

@@ -52,7 +52,7 @@ def find_first_yes(
         answers.update(zip(new, gather([partial(ask, each) for each in new]), strict=True))
         return [answers[position] for position in positions]
 
-    if ask_all([0]) == [Answer.YES]:
+    if ask_all([0, searched[0][-1]] if len(searched) > 1 else [0])[0] is Answer.YES:
         return Edge(None, 0, ())
     last_no = 0 if answers[0] is Answer.NO else None
     suspects: list[int] = []

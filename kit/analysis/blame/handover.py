@@ -5,7 +5,6 @@ go wrong. So `right` is taken at its word, but `wrong` only counts if the good c
 from the same point, finished in the same way, comes out right.
 """
 
-import threading
 from collections.abc import Callable, Sequence
 
 from kit.analysis.bisect.edges import find_edge
@@ -14,7 +13,6 @@ from kit.analysis.blame.finishing import Finisher, counterparts, kernels_of
 from kit.analysis.blame.replaying import replayed_on_both
 from kit.analysis.blame.result import SnapshotProbe
 from kit.analysis.check.bug import Bug
-from kit.analysis.trace import record_trace
 from kit.core.predicate import Answer
 from kit.core.progress import Listener
 from kit.core.setup import Setup
@@ -30,14 +28,14 @@ IrTest = Callable[[str], Answer]
 class HandOver:
     """Hands snapshots of `trace`, which is the bug's, to the `good` setup."""
 
-    def __init__(self, bug: Bug, good: Setup, trace: Trace, report: Listener) -> None:
-        self._bug, self._trace, self._report = bug, trace, report
+    def __init__(
+        self, bug: Bug, good: Setup, trace: Trace, good_trace: Trace, report: Listener
+    ) -> None:
+        self._trace, self._good_trace, self._report = trace, good_trace, report
         self._good, self._bad = Finisher(bug, good), Finisher(bug, bug.setup)
         self._kernels = kernels_of(trace, bug.setup)
+        self._counterparts = counterparts(trace, bug.setup, good_trace, good)
         self._shown_by: dict[int, tuple[Finisher, str]] = {}
-        self._tracing = threading.Lock()
-        self._counterparts: tuple[Trace, dict[int, int]] | None = None
-        self.answers: dict[int, Answer] = {}
         self.probes: list[SnapshotProbe] = []
 
     @property
@@ -113,22 +111,14 @@ class HandOver:
                 self._shown_by[position] = good, way
                 break
             detail = "wrong, but resuming here is not shown to work for correct IR either"
-        self.answers[position] = answer
         self.probes.append(SnapshotProbe(position, snapshot.name, WORDS[answer], detail))
         return answer
 
     def _control_is_right(self, position: int, way: str) -> bool:
         if position == 0:  # that is no resumption: it is how the good compiler always starts
             return True
-        with self._tracing:
-            self._counterparts = self._counterparts or self._align()
-        good_trace, matching = self._counterparts
-        if position not in matching:
+        if position not in self._counterparts:
             return False
-        text = self._good.text_of(good_trace[matching[position]])
-        return self._good.finish(self._good.ways(text, good_trace).get(way)) is Answer.NO
-
-    def _align(self) -> tuple[Trace, dict[int, int]]:
-        """The good compiler's trace, and which of its snapshots stands where each of ours does."""
-        trace = record_trace(self._bug.program, self._good.setup, complete=True)
-        return trace, counterparts(self._trace, self._bad.setup, trace, self._good.setup)
+        good, trace = self._good, self._good_trace
+        text = good.text_of(trace[self._counterparts[position]])
+        return good.finish(good.ways(text, trace).get(way)) is Answer.NO

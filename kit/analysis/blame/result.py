@@ -144,10 +144,9 @@ class Blame(Displayable):
         sentences = []
         if self.rewrite:
             op = _OP_NAME.match(self.rewrite_op or "")
-            sentences.append(
-                f"Inside that pass, it comes down to the rewrite {self.rewrite}"
-                + (f", on {op[1]}." if op else ".")
-            )
+            verb = "surfaced in" if self.method == Method.DETECTED else "comes down to"
+            on = f", on {op[1]}" if op else ""
+            sentences.append(f"Inside that pass, it {verb} the rewrite {self.rewrite}{on}.")
         if self.cured_by_dropping:
             sentences.append(f"As a workaround, drop {' or '.join(self.cured_by_dropping)}.")
         if self.location:

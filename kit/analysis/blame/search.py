@@ -1,5 +1,6 @@
 """Name the pass at fault, and say no more than was proved."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,7 @@ from kit.core.predicate import AnyFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
+from kit.execution.parallel import gather
 
 LARGE_BYTES, LARGE_NODES = 1024**2, 20
 
@@ -96,13 +98,18 @@ def assign_blame(
                 by_option = find_cause(bug, nearest, detected, trace, report)
                 if by_option.blame.method == Method.OPTION:
                     found, good = by_option, nearest
-    result = _with_rewrite(found, bug, report) if rewrite else found.blame
+    last_steps: list[Callable[[], Any]] = [
+        lambda: _with_rewrite(found, bug, report) if rewrite else found.blame,
+        lambda: locate(bug, good, report) if where else location,
+    ]
+    result, location = gather(last_steps)
+    blamed: Blame = result
     return replace(
-        result,
+        blamed,
         summary=result.summary + scope,
         good=str(good) if good else None,
         probes=tuple(sorted(result.probes, key=lambda probe: probe.snapshot)),
-        location=locate(bug, good, report) if where else location,
+        location=location,
         cured_by_dropping=tuple(cured),
     )
 

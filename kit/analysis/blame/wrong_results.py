@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from kit.analysis.blame.edges import Edge
 from kit.analysis.blame.handover import HandOver
@@ -11,6 +12,7 @@ from kit.analysis.check.bug import Bug
 from kit.analysis.trace import record_trace
 from kit.core.progress import Listener
 from kit.core.setup import Setup
+from kit.execution.parallel import gather
 from kit.ir.trace import Snapshot, Trace
 
 _NO_GOOD = (
@@ -21,12 +23,13 @@ _NO_GOOD = (
 
 def find_first_wrong(bug: Bug, good: Setup | None, report: Listener) -> Finding:
     """By handing IR over to `good` and, if that names no one pass, by interpreting the IR."""
-    trace = record_trace(bug.program, bug.setup, complete=True)
+    setups = [bug.setup, good] if good else [bug.setup]
+    trace, *others = gather([partial(record_trace, bug.program, each, True) for each in setups])
     if not trace:
         return Finding(Blame(bug.outcome, f"The IR could not be traced: {trace.message}."))
-    found = (
-        _handed_over(bug, good, trace, report) if good else Finding(Blame(bug.outcome, _NO_GOOD))
-    )
+    found = Finding(Blame(bug.outcome, _NO_GOOD))
+    if good:
+        found = _handed_over(bug, good, trace, HandOver(bug, good, trace, others[0], report))
     if found.blame.pass_name or found.blame.method == Method.FRONT_END:
         return found
     interpreted = _interpreted(bug, trace, report)
@@ -39,8 +42,7 @@ def find_first_wrong(bug: Bug, good: Setup | None, report: Listener) -> Finding:
     return found
 
 
-def _handed_over(bug: Bug, good: Setup, trace: Trace, report: Listener) -> Finding:
-    search = HandOver(bug, good, trace, report)
+def _handed_over(bug: Bug, good: Setup, trace: Trace, search: HandOver) -> Finding:
     edge = search.search()
     # Gentler options skip later passes too, so with them only `right` is proof.
     if good.difference and good.backend == bug.setup.backend and edge.first_yes is not None:

@@ -122,6 +122,7 @@ class IreeBuild(
         except Failure as failure:
             controls.require_usable_flags(self.tools, flags, failure, job.options)
             raise
+        controls.note_success(self.tools, flags)
         if not demotion_breaks_interface(mlir.read_bytes(), flags):
             return IreeModule(self.tools, job, module, flags, program.parameters)
 

@@ -19,6 +19,14 @@ func.func @main(%x: tensor<4xi32>) -> tensor<4xi32> {
 """
 
 
+_working_flags: set[tuple[Tools, tuple[str, ...]]] = set()
+
+
+def note_success(tools: Tools, flags: Sequence[str]) -> None:
+    """Flags with which anything has compiled need no control."""
+    _working_flags.add((tools, tuple(flags)))
+
+
 def require_usable_flags(
     tools: Tools, flags: Sequence[str], failure: Failure, options: Options
 ) -> None:
@@ -28,6 +36,8 @@ def require_usable_flags(
     resumes = any(flag.startswith(("--compile-from", "--compile-mode")) for flag in flags)
     if failure.verdict in (Verdict.COMPILE_ERROR, Verdict.CRASH) and is_the_users and not resumes:
         files = files_read_by(flags)
+        if not files and (tools, tuple(flags)) in _working_flags:
+            return
         control = _trivial_failure(tools, tuple(flags), options.limits, fingerprint(files))
         if control == (failure.verdict, failure.signature):
             # With a file, the fault may be in its content and not in the spelling of a flag.
