@@ -44,3 +44,23 @@ func.func @tail_sums() {{
   return
 }}
 """
+
+# The report's function, called twice from a loop, in the form that JAX gives to `fori_loop`.
+IN_A_LOOP = """
+func.func public @main(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %result:2 = stablehlo.while(%i = %zero, %value = %x) : tensor<i32>, tensor<4xi32>
+  cond {
+    %two = stablehlo.constant dense<2> : tensor<i32>
+    %more = stablehlo.compare LT, %i, %two : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  } do {
+    %sums = func.call @tail_sums(%value) : (tensor<4xi32>) -> tensor<4xi32>
+    %less = stablehlo.subtract %sums, %x : tensor<4xi32>
+    %one = stablehlo.constant dense<1> : tensor<i32>
+    %next = stablehlo.add %i, %one : tensor<i32>
+    stablehlo.return %next, %less : tensor<i32>, tensor<4xi32>
+  }
+  return %result#1 : tensor<4xi32>
+}
+"""

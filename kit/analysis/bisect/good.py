@@ -12,9 +12,10 @@ from kit.core.setup import Setup
 _JUDGING_OPTIONS = {"rtol", "atol", "repeat", "timeout", "memory"}
 
 
-def named_good(bug: Bug, name: str) -> Setup:
+def named_good(bug: Bug, name: str, briefly: bool = False) -> Setup:
+    """With `briefly`, compiling is enough against a failure to compile."""
     good = bug.setup.on(select_one(name))
-    probe = bug.probe(setup=good)
+    probe = bug.probe(setup=good, briefly=briefly)
     if not probe.is_no:
         raise KitError(f"--good needs a toolchain that works, and this is {probe.outcome!r}")
     return good

@@ -11,26 +11,10 @@ from kit.analysis.check.bug import Bug
 from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import PassRun
 from kit.core.errors import Failure, Untested, Verdict
-from kit.core.outcome import Outcome
-from kit.core.predicate import Answer, Predicate
-from kit.core.program import Program
 from kit.core.progress import Listener
 from kit.core.setup import Setup
 from kit.ir.diff import Diff
 from kit.ir.trace import Snapshot, Trace
-
-
-class PassesFail(Predicate):
-    """For mode `passes`: once they have all run the bug is gone, whatever the finisher does."""
-
-    def __init__(self, strict: Predicate) -> None:
-        self._strict = strict
-
-    def ask(self, program: Program, setup: Setup, outcome: Outcome) -> Answer:
-        answer = self._strict.ask(program, setup, outcome)
-        if answer is Answer.UNKNOWN and record_trace(program, setup).verdict == Verdict.COMPILED:
-            return Answer.NO
-        return answer
 
 
 def where_detected(bug: Bug) -> tuple[Blame, Trace]:

@@ -42,7 +42,7 @@ class Finisher:
         program = replace(
             self._bug.program, format=resumption.format, source=resumption.ir.encode()
         )
-        return self._bug.probe(program, setup).answer
+        return self._bug.probe(program, setup, briefly=True).answer
 
 
 def kernels_of(trace: Trace, setup: Setup) -> dict[range, str]:

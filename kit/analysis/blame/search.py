@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from kit.analysis.bisect.good import find_good, named_good
-from kit.analysis.blame.compile_failures import PassesFail, find_cause, where_detected
+from kit.analysis.blame.compile_failures import find_cause, where_detected
 from kit.analysis.blame.cures import cures
 from kit.analysis.blame.locate import locate
 from kit.analysis.blame.replaying import isolated
@@ -52,8 +52,7 @@ def blame(
         outcome = run_check(program, setup)
         if not (bug := Bug.seen_in(program, setup, outcome, AnyFailure())):
             return Blame(outcome, f"There is nothing to blame: {outcome!r}.")
-        bug = _followed(bug)
-        finisher = named_good(bug, good) if good else None
+        finisher = named_good(bug, good, briefly=True) if good else None
         return assign_blame(bug, finisher, where, report, rewrite=True)
 
 
@@ -70,7 +69,6 @@ def assign_blame(
     if failure.signature == MISMATCH:
         summary = "The test fails on the text that is printed, which no other build can finish."
         return Blame(failure, summary, candidates=options.passes)
-    bug = _followed(bug)
     location, scope = None, ""
     where = where and failure.failed_at_run_time
     if where and _is_large(bug.program):
@@ -114,19 +112,12 @@ def assign_blame(
     )
 
 
-def _followed(bug: Bug) -> Bug:
-    is_in_named_passes = bug.setup.options.mode == "passes" and not bug.outcome.failed_at_run_time
-    if is_in_named_passes and not isinstance(bug.predicate, PassesFail):
-        return replace(bug, predicate=PassesFail(bug.predicate))
-    return bug
-
-
 def _good_for_an_error(bug: Bug, cured: dict[str, Setup]) -> Setup | None:
     """A release if there is one, and else the setup that differs least."""
     if bug.outcome.verdict == Verdict.TIMEOUT:
         # Each release that hangs too costs the whole time limit, so only the newest is tried.
         newest = bug.setup.on(select(bug.setup.toolchain.compiler)[-1])
-        return newest if bug.probe(setup=newest).is_no else None
+        return newest if bug.probe(setup=newest, briefly=True).is_no else None
     good = find_good(bug)
     return good if good and not good.difference else next(iter(cured.values()), good)
 

@@ -15,7 +15,6 @@ from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
 from kit.core.errors import KitError
 from kit.core.program import Program
 from kit.core.progress import progress
-from kit.core.setup import Setup
 from kit.execution.budget import OutOfTime, time_budget
 
 __all__ = ["Reducer", "reduce"]
@@ -54,7 +53,9 @@ def reduce(
         try:
             outcome, head_start = check_with_head_start(program, setup)
             bug = Bug.seen_in(program, setup, outcome, predicate)
-            good_setup = _named_good(bug, good) if bug and good else None
+            # For a failure of named passes, a release is good if they succeed, finished or not.
+            briefly = setup.options.mode == "passes"
+            good_setup = named_good(bug, good, briefly) if bug and good else None
         except OutOfTime:
             if minutes is None:
                 raise
@@ -72,12 +73,3 @@ def reduce(
                 f"There is no failure to keep: {outcome!r}. Name a failing toolchain with --on."
             )
         return Reducer(bug, good_setup, report, save, head_start).run()
-
-
-def _named_good(bug: Bug, name: str) -> Setup:
-    """For a failure of named passes, a release is good if they succeed, finished or not."""
-    if bug.setup.options.mode == "passes":
-        good = bug.setup.on(select_one(name))
-        if bug.probe(setup=good, briefly=True).is_no:
-            return good
-    return named_good(bug, name)
