@@ -46,7 +46,7 @@ def pass_tests(
     command = f"// RUN: iree-opt {shlex.join(words)} %s | FileCheck %s"
     for checks in _ways_to_check(ir, wrong, right):
         for module in dict.fromkeys([without_targets(ir), ir]):
-            text = "\n".join([command, "", module.rstrip(), "", *checks, ""])
+            text = "\n".join([command, "", *checks, module.rstrip(), ""])
             yield RegressionTest(PASS_TEST, text, "a lit test of the pass alone")
 
 
