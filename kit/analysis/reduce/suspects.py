@@ -1,7 +1,8 @@
 """Guess which step first computes a wrong value, so that a search can begin there.
 
-Stretches of the program are compiled alone with every value made an output. That is quicker than
-the whole at once, and can stop at the first that is wrong. A guess is never taken for a verdict.
+The whole is compiled with every few values made outputs, and then the steps before the first
+wrong one with all of theirs. Failing that, so is each stretch in turn. A guess is never taken for
+a verdict.
 """
 
 from collections.abc import Callable
@@ -25,6 +26,7 @@ from kit.execution.parallel import cores, in_parallel
 
 MANY_STEPS = 16  # with fewer, searching costs less than guessing
 STRETCH, OVERLAP = 36, 4
+CHECKPOINT_SPACING = 8
 # Errors, as shares of a tensor's largest value, that rounding seldom makes within one stretch.
 PLAIN_ERROR, PLAIN_ERROR_IN_HALF_PRECISION = 1e-4, 0.02
 # For a larger program, guessing beside the first check would hold that check up for too long.
@@ -40,6 +42,11 @@ class HeadStart:
 def find_suspect(slicer: Slicer, setup: Setup, width: int | None = None) -> int | None:
     if len(slicer.steps) <= MANY_STEPS:
         return None
+    if (
+        len(slicer.steps) > STRETCH + OVERLAP
+        and (step := _by_checkpoints(slicer, setup)) is not None
+    ):
+        return step
     found: dict[int, int | None] = {}
 
     def has_suspect(start: int) -> bool:
@@ -80,8 +87,20 @@ def check_with_head_start(program: Program, setup: Setup) -> tuple[Outcome, Head
     return outcome, head_start
 
 
-def _first_wrong(slicer: Slicer, steps: list[int], setup: Setup) -> int | None:
-    names = [name for name in slicer.intermediates if slicer.producer[name] in steps]
+def _by_checkpoints(slicer: Slicer, setup: Setup) -> int | None:
+    """Few outputs leave most ops fused, and so take little longer to compile than one."""
+    steps = slicer.steps
+    if (wrong := _first_wrong(slicer, steps, setup, steps[::-CHECKPOINT_SPACING])) is None:
+        return None
+    # Twice as far back, since the checkpoint before it may lie on another branch.
+    end = steps.index(wrong) + 1
+    return _first_wrong(slicer, steps[max(0, end - 2 * CHECKPOINT_SPACING) : end], setup)
+
+
+def _first_wrong(
+    slicer: Slicer, steps: list[int], setup: Setup, watched: list[int] | None = None
+) -> int | None:
+    names = [name for name in slicer.intermediates if slicer.producer[name] in (watched or steps)]
     part = slicer.part(steps, names)
     if not part or part.inputs is None or part.expected is None:
         return None
