@@ -68,7 +68,7 @@ def score(subject: Subject) -> dict[str, Any]:
     return {
         "answer": answer,
         "method": blame.method,
-        "proved": bool(blame.proved_pass) or answer == FRONT_END,
+        "proved": blame.to_json()["proved"],
         "right": answer in subject.accepted if subject.accepted or not answer else None,
         "rewrite": blame.rewrite,
         "rewrite_right": blame.rewrite == subject.rewrite if subject.rewrite else None,

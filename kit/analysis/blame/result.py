@@ -123,7 +123,7 @@ class Blame(Displayable):
             "pass": self.pass_name,
             "candidates": self.candidates,
             "detected_in": self.detected_in,
-            "proved": self.proved_pass is not None,
+            "proved": self.proved_pass is not None or self.method == Method.FRONT_END,
             "rewrite": self.rewrite,
             "rewrite_op": self.rewrite_op,
             "rewrite_diff": None if self.rewrite_diff is None else str(self.rewrite_diff),
