@@ -299,9 +299,8 @@ def test_a_case_that_is_named_is_linked(site, browser):
         for case in CASES:
             if case.notebook and (ROOT / "notebooks" / case.notebook).exists():
                 assert case.name in linked_cases(f"notebooks/{Path(case.notebook).stem}.html")
-        page.goto((site / "docs/triage.html").as_uri())
-        names = page.locator("#score tbody td:first-child")
-        assert names.count() == names.filter(has=page.locator("a")).count() > 0
+        page.goto((site / "data/cases/scatter-dynamic/index.html").as_uri())
+        expect(page.locator("#what-blame-says")).to_contain_text("agrees with the recorded cause")
         page.goto((site / "notebooks/04-one-hot.html").as_uri())
         page.get_by_role("link", name="docs/emulation.md").click()
         expect(page).to_have_url(re.compile("docs/emulation.html$"))

@@ -32,7 +32,7 @@ def test_the_notebooks_toggles_change_the_verdict(monkeypatch):
     cells = nbformat.read(NOTEBOOKS / "04-one-hot.ipynb", 4).cells
     sources = [cell.source for cell in cells if cell.cell_type == "code"]
     names = {"BAD": "iree@3.5.0", "DYNAMIC": {"tokens": (0,), "nothing": ()}}
-    for defined in ("def route", "def export", "explorer ="):
+    for defined in ("def route", "explorer ="):
         exec(next(source for source in sources if defined in source), names)
     explorer = names["explorer"]
     controls = explorer.controls

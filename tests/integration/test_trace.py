@@ -103,4 +103,5 @@ def test_a_trace_that_could_not_start_says_why():
 def test_headers_of_every_release(name, title, spelling, scope, failed):
     middle = f"{title}{' Failed' * failed}{spelling.format(name)}{scope}"
     banner = f"// -----// IR Dump After {middle} //----- //"
-    assert parse_header(banner) == Header(name, False, failed)
+    options = "a=1 b={c: d (e)}" if "a=1" in spelling else ""
+    assert parse_header(banner) == Header(name, False, failed, options)
