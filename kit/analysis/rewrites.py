@@ -66,7 +66,7 @@ def trace_of_rewrites(snapshot: Snapshot, setup: Setup) -> Trace:
         edits, message = [], f"{snapshot.name} cannot be opened into rewrites: {failure}"
     verdict = Verdict.COMPILED if edits else Verdict.UNTESTED
     if edits and snapshot.failed:
-        verdict, message = snapshot.trace.verdict, snapshot.trace.message
+        verdict, message = snapshot.trace.verdict, f"{snapshot.trace.message} {message}".strip()
     language, toolchain = snapshot.trace.language, str(setup.toolchain)
     return Trace(toolchain, setup.backend, edits, language, verdict, message, inside=snapshot.name)
 
@@ -89,7 +89,11 @@ def _edits(snapshot: Snapshot, setup: Setup) -> tuple[list[Edit], str]:
     if start != given:
         edits.append(Edit(OWN_CODE, compress(start)))
     counts = steps.first_rewrites(MOST_REWRITES + 1, verify)
+    again = PassSteps(run, setup)
     for count in counts[:MOST_REWRITES]:
+        # A pass that reads uninitialised memory would seem to rewrite at every attempt.
+        if str(again.after(count - 1, verify)) != str(steps.after(count - 1, verify)):
+            return edits, "After the last of these, the IR differs from run to run."
         if isinstance(text := steps.after(count, verify), str):
             attempt = steps.attempts[count - 1]
             edits.append(Edit(attempt.pattern, compress(text), matched=attempt.op))

@@ -97,3 +97,9 @@ def test_a_pass_opens_into_its_rewrites():
     assert any(case.rewrite in label for label, _ in timeline.passes.options)
     timeline.opener.click()
     assert timeline.trace is trace and timeline.passes.value == chosen
+
+
+def test_ir_that_differs_from_run_to_run_is_not_taken_for_rewrites():
+    failed = kit.trace(report("iree-24719-vmap-scatter"), "iree@3.11.0")[-1]
+    names = [step.name for step in failed.rewrites()[1:]]
+    assert names[0] == "ScatterCollapseBatch" and "ZeroExtentTensorCanon" not in names
