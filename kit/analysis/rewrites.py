@@ -39,9 +39,9 @@ class PassSteps:
             self._results[count, verify] = result
         return self._results[count, verify]
 
-    def rewrites(self, limit: int, verify: bool = True) -> list[int] | None:
+    def rewrites(self, limit: int) -> list[int] | None:
         """The attempts that changed the IR, counted from 1; None if there are over `limit`."""
-        found = self.first_rewrites(limit + 1, verify)
+        found = self.first_rewrites(limit + 1)
         return found if len(found) <= limit else None
 
     def first_rewrites(self, limit: int, verify: bool = True) -> list[int]:

@@ -4,27 +4,14 @@ from dataclasses import replace
 from functools import partial
 
 from kit.analysis.check.bug import Bug
-from kit.compilers.registry import compiler_of
-from kit.core.options import Options, as_arguments
+from kit.analysis.reduce.options import with_one_dropped
 from kit.core.setup import Setup
 from kit.execution.parallel import gather
-
-_OPTIONS = ("opt_level", "data_tiling")
 
 
 def cures(bug: Bug) -> dict[str, Setup]:
     """By what is dropped, as the command line spells it: the setup that is then free of the bug."""
-    setup, compiler = bug.setup, compiler_of(bug.setup.toolchain)
-    options = setup.options
-    fewer = {
-        flag: setup.with_options(flags=tuple(other for other in options.flags if other != flag))
-        for flag in options.flags
-        if not compiler.names_a_target(flag)
-    }
-    for name, value in options.as_keywords().items():
-        if name in _OPTIONS:
-            [spelled] = as_arguments({name: value})
-            fewer[spelled] = setup.with_options(**{name: Options.model_fields[name].default})
+    fewer = with_one_dropped(bug.setup)
     probes = gather([partial(bug.probe, setup=each) for each in fewer.values()])
     return {
         dropped: replace(each, difference=f"{dropped} dropped")

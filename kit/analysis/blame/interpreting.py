@@ -27,6 +27,7 @@ from kit.ir.trace import Edit, Snapshot, Trace, compress
 
 # For telling two results apart, where the check has worked out no bounds.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-2, 1e-4
+LONGEST_STEP = 8
 UNKNOWN_IN_A_ROW = 5  # after so many, the IR is taken to have left what the interpreter knows
 
 
@@ -65,7 +66,7 @@ class Interpreter:
         while position < (end if first_yes is None else first_yes) and unknown < UNKNOWN_IN_A_ROW:
             answer = self._ask(position)
             if answer is Answer.NO:
-                last_no, step, unknown = position, min(2 * step, 8), 0
+                last_no, step, unknown = position, min(2 * step, LONGEST_STEP), 0
                 position += step if position + step < (first_yes or end) else 1
                 continue
             if answer is Answer.YES:

@@ -14,6 +14,7 @@ from kit.ir.diff import Diff
 from kit.ir.trace import Snapshot
 
 PROBE_BUDGET = 40
+FEW_REWRITES = 8
 
 
 def first_wrong_rewrite(steps: PassSteps, snapshot: Snapshot, has_bug: IrTest) -> Rewrite | None:
@@ -31,7 +32,7 @@ def first_wrong_rewrite(steps: PassSteps, snapshot: Snapshot, has_bug: IrTest) -
     if not steps.attempts or ask(0) is not Answer.NO:
         return None
     # Most attempts change nothing, so with few rewrites it is cheaper to find those first.
-    counts = steps.rewrites(limit=8) or range(1, len(steps.attempts) + 1)
+    counts = steps.rewrites(FEW_REWRITES) or range(1, len(steps.attempts) + 1)
     low, high = find_edge(
         -1,
         len(counts) - 1,

@@ -12,6 +12,7 @@ from kit.compilers.iree import (
     emulated,
     excerpts,
     frontend,
+    importing,
     isolating,
     layout,
     regression,
@@ -81,7 +82,7 @@ class IreeBuild(
         environment = self.tools.environment
         variables = dict(environment.variables)
         if name in ("python", "iree-import-onnx"):
-            module = ["-P", "-m", frontend.IMPORTER] if name != "python" else []
+            module = ["-P", "-m", importing.IMPORTER] if name != "python" else []
             return [environment.python, *module], variables
         return ([path], variables) if (path := self.tools.find(name)) else None
 

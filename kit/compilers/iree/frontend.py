@@ -11,7 +11,6 @@ from kit.core.errors import UnknownSyntax
 from kit.core.program import Program
 from kit.execution.job import Job
 
-IMPORTER = importing.IMPORTER
 ELIDE_WEIGHTS = (
     "--mlir-elide-elementsattrs-if-larger=16",
     "--mlir-elide-resource-strings-if-larger=64",
