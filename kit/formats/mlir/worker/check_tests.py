@@ -3,6 +3,7 @@
 from typing import Any
 
 from .modules import describe_type, functions_in, ir, keep_only, parse
+from .structure import attributes_of
 
 _DROPPED = ("function_type", "arg_attrs", "res_attrs", "sym_name", "sym_visibility")
 _DEFAULT_TOLERANCE = 1e-4  # that of check.expect_almost_eq
@@ -16,8 +17,7 @@ def as_check_test(
     function = functions_in(module)[name]
     [old] = function.regions[0].blocks
     *ops, terminator = (op.operation for op in old.operations)
-    named = (function.attributes[index] for index in range(len(function.attributes)))
-    attributes = {each.name: each.attr for each in named if each.name not in _DROPPED}
+    attributes = {key: each for key, each in attributes_of(function).items() if key not in _DROPPED}
     attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get([], []))
     attributes["sym_name"] = ir.StringAttr.get("regression")
     test = ir.Operation.create(

@@ -4,6 +4,7 @@ import contextlib
 from typing import Any
 
 from .modules import describe_type, parse, passmanager
+from .structure import attributes_of
 
 
 def export_module(source: bytes) -> dict[str, Any]:
@@ -25,12 +26,11 @@ def _op(op: Any, numbers: dict[Any, int]) -> dict[str, Any]:
             "ops": [_op(inner.operation, numbers) for inner in each.operations],
         }
 
-    named = (op.attributes[index] for index in range(len(op.attributes)))
     return {
         "name": op.name,
         "operands": [number(value) for value in op.operands],
         "results": [number(value) for value in op.results],
         "types": [describe_type(value.type) for value in op.results],
-        "attributes": {each.name: str(each.attr) for each in named},
+        "attributes": {name: str(each) for name, each in attributes_of(op).items()},
         "regions": [[block(each) for each in region.blocks] for region in op.regions],
     }
