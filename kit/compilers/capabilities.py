@@ -1,7 +1,7 @@
 """What a build may offer besides compiling. It does so by inheriting from these classes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -117,6 +117,35 @@ class Evaluating(Capability):
         Raises `Untested` if the interpreter cannot tell, and any other `Failure` if the IR does
         what has no meaning, such as reading out of bounds.
         """
+
+
+class LeavingOut(Capability):
+    """With `Tracing`, this lets blame name a pass though no release gets the program right."""
+
+    purpose = "leave passes out"
+
+    @abstractmethod
+    def optional_passes(self, program: Program, job: Job) -> list[str]:
+        """The names that can be left out of this compilation, each once, in the order of running.
+
+        Those that change nothing belong here too, since one may take over from another. A name
+        is spelled as in a trace. It does no harm if the compiler turns out to need some of them.
+        """
+
+    @abstractmethod
+    def without_passes(self, options: Options, names: Sequence[str]) -> Options:
+        """Options with which these passes do not run, nor any that `options` already leave out."""
+
+    @abstractmethod
+    def as_program(self, snapshot: Snapshot, job: Job) -> Program | None:
+        """A snapshot of a complete trace, for this build to compile from the start; or None.
+
+        Only its format and source are used. It takes and returns what the traced program does.
+        """
+
+    def ops_brought_in(self, snapshot: Snapshot) -> list[str]:
+        """Ops of the compiler's own that its pass made, whose kernels may be at fault instead."""
+        return []
 
 
 @dataclass(frozen=True)
