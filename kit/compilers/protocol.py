@@ -92,7 +92,8 @@ class Compiler(ABC):
     comes_with_the_kit: bool = False  # so `@local` is always there
     # Builds that are not the project's own, by release, with where they come from.
     third_party: Mapping[str, str] = {}
-    # The project's bug template: which part of a report goes under which heading.
+    # The project's bug template: which part of a report goes under which heading. A part with no
+    # heading follows the one before it.
     report_headings: Sequence[tuple[str, str]] = (
         ("actual", "What happened"),
         ("expected", "What should happen"),
@@ -108,6 +109,10 @@ class Compiler(ABC):
     def requirements(self, toolchain: Toolchain) -> Sequence[str]:
         """What pip must install for a release."""
         return [f"{self.package}=={toolchain.packaged_version}"]
+
+    def report_answers(self, toolchain: Toolchain) -> Mapping[str, str]:
+        """The text of each part in `report_headings` that only this project's template asks for."""
+        return {}
 
     def declines(self, message: str) -> bool:
         """Whether an error message is a deliberate "not supported"."""

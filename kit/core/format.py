@@ -37,6 +37,10 @@ class Format:
         """Whether only a compiler can read and evaluate its programs."""
         return self.default_reference is None
 
+    def independent_of(self, compiler: str) -> "Format":
+        """This format, with a `reference` and `rounding` in which that compiler has no part."""
+        return self
+
     def read_binary(self, data: bytes, path: Path) -> bytes | None:
         """The source, if the file is in this format's binary form."""
         return None

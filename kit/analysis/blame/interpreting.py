@@ -13,6 +13,7 @@ from kit.analysis.blame.handover import WORDS
 from kit.analysis.blame.result import SnapshotProbe
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.preparing import Call, call_on
+from kit.analysis.check.reference import judging_format
 from kit.compilers.capabilities import Evaluating
 from kit.compilers.registry import open_build
 from kit.core.errors import Failure, KitError, Untested, Verdict
@@ -54,7 +55,8 @@ class Interpreter:
         """Whether the format's own evaluator gives the expected values, which may be the user's."""
         program, failure = self._bug.program, self._bug.outcome
         limits = self._bug.setup.options.limits
-        found = program.handler.reference(program.source, self._call.inputs, limits, False)
+        handler = judging_format(program, self._bug.setup)
+        found = handler.reference(program.source, self._call.inputs, limits, False)
         return isinstance(found, Reference) and agree(
             found.outputs, failure.expected, failure.bounds
         )

@@ -8,7 +8,12 @@ import numpy as np
 
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import Call, inspector_for
-from kit.analysis.check.reference import default_reference, reference_executable
+from kit.analysis.check.reference import (
+    another_compilers_opinion,
+    default_reference,
+    judging_format,
+    reference_executable,
+)
 from kit.analysis.check.reference_setup import reference_limits
 from kit.compilers.protocol import Build, Module
 from kit.core.errors import Failure, KitError, Untested, Verdict
@@ -78,12 +83,16 @@ class RunJudge:
         if self._program.reference or self._program.provenance.from_default_reference:
             return None
         try:
-            found = default_reference(self._program, self._call, self._options, True)
+            found = default_reference(self._program, self._call, self._setup, True)
         except (KitError, Failure):
             return None
         if not isinstance(found, Reference):
             return None
-        return found.second_opinion if self._call.expected is None else found
+        if self._call.expected is not None:
+            return found
+        return found.second_opinion or another_compilers_opinion(
+            self._program, self._call, self._setup
+        )
 
     def _measure_rounding(self, outputs: Arrays) -> Sequence[Rounding | None]:
         """Op by op where the format can be evaluated, and otherwise from outside."""
@@ -104,11 +113,12 @@ class RunJudge:
     def _simulated_rounding(self) -> Sequence[Rounding] | None:
         program, limits = self._program, reference_limits(self._options)
         inputs, precision = self._call.inputs, self._precision
+        handler = judging_format(program, self._setup)
         try:
             return remembered(
                 program,
-                ("rounding", precision, limits),
-                lambda: program.handler.rounding(program.source, inputs, precision, limits),
+                ("rounding", handler.default_reference, precision, limits),
+                lambda: handler.rounding(program.source, inputs, precision, limits),
             )
         except Untested as limit:
             # From outside it can be measured only by disturbing a float.

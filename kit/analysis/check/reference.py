@@ -6,12 +6,14 @@ from kit.analysis.check.compile import Executable
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import Call, call_on
 from kit.analysis.check.reference_setup import reference_limits, reference_setup
+from kit.compilers.registry import compilers_taking
 from kit.core.errors import Failure, KitError, Untested
+from kit.core.format import Format
 from kit.core.judging.reference import NoReference, Reference
-from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.program import Program, Provenance
 from kit.core.setup import Setup
+from kit.core.toolchain import LOCAL
 from kit.core.values.arrays import Arrays
 
 RECORDED = "the values recorded for it"
@@ -27,19 +29,22 @@ def reference_for(program: Program, call: Call, setup: Setup) -> Reference | NoR
         trusted = reference_setup(program.reference, setup)
         return remembered(program, trusted, lambda: _from_toolchain(program, call, setup))
     # A second opinion is slow, so for a large program it is asked for only about a mismatch.
-    return default_reference(
-        program, call, setup.options, len(program.source) < SMALL_PROGRAM_BYTES
-    )
+    return default_reference(program, call, setup, len(program.source) < SMALL_PROGRAM_BYTES)
+
+
+def judging_format(program: Program, setup: Setup) -> Format:
+    """The program's format, evaluating without the compiler under test: nothing judges itself."""
+    return program.handler.independent_of(setup.toolchain.compiler)
 
 
 def default_reference(
-    program: Program, call: Call, options: Options, second_opinion: bool
+    program: Program, call: Call, setup: Setup, second_opinion: bool
 ) -> Reference | NoReference:
-    limits = reference_limits(options)
+    limits, handler = reference_limits(setup.options), judging_format(program, setup)
     found = remembered(
         program,
-        ("default reference", second_opinion, limits),
-        lambda: program.handler.reference(program.source, call.inputs, limits, second_opinion),
+        ("default reference", handler.default_reference, second_opinion, limits),
+        lambda: handler.reference(program.source, call.inputs, limits, second_opinion),
     )
     if isinstance(found, NoReference) and found.refused_inputs:
         which = "the generated" if program.inputs is None else "these"
@@ -48,6 +53,25 @@ def default_reference(
             "Give inputs that suit it, with --input."
         )
     return found
+
+
+def another_compilers_opinion(program: Program, call: Call, setup: Setup) -> Reference | None:
+    """For when the compiler under test is itself the evaluator that would have been asked."""
+    if judging_format(program, setup) is program.handler:
+        return None
+    others = (each for each in compilers_taking(program.format) if each.comes_with_the_kit)
+    name = next((each.name for each in others if each.name != setup.toolchain.compiler), None)
+    if not name:
+        return None
+
+    def ask() -> Reference | None:
+        try:
+            found = _from_toolchain(replace(program, reference=f"{name}@{LOCAL}"), call, setup)
+        except (Failure, KitError):
+            return None
+        return found if isinstance(found, Reference) else None
+
+    return remembered(program, ("opinion", name), ask)
 
 
 def reference_executable(program: Program, setup: Setup) -> Executable:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.compile import Executable
 from kit.analysis.check.memo import remembered
+from kit.analysis.check.preparing import call_on
+from kit.analysis.check.reference import default_reference, judging_format
 from kit.analysis.check.reference_setup import reference_limits
 from kit.analysis.interpret import interpret
 from kit.core.errors import Failure, KitError, Verdict
@@ -41,13 +43,23 @@ class Evaluator:
     def _evaluate(self, program: Program, inputs: Arrays) -> Arrays | None:
         if not program.handler.is_opaque:
             limits = reference_limits(self._bug.setup.options)
-            found = program.handler.reference(program.source, inputs, limits, False)
-            return found.outputs if isinstance(found, Reference) else None
+            handler = judging_format(program, self._bug.setup)
+            found = handler.reference(program.source, inputs, limits, False)
+            if isinstance(found, Reference):
+                return found.outputs
+            # The evaluator that was left out may be the only one to know this program's ops.
+            if handler is program.handler or not self._good or self._evaluates_the_whole():
+                return None
         if self._good:
             return Executable(program, self._limited(self._good)).outputs_for(inputs)
         if remembered(self._bug.program, "interpreter agrees", self._interpreter_agrees):
             return interpret(program, self._limited(self._bug.setup))
         return None
+
+    def _evaluates_the_whole(self) -> bool:
+        program, setup = self._bug.program, self._bug.setup
+        found = default_reference(program, call_on(program, setup), setup, False)
+        return isinstance(found, Reference)
 
     def _interpreter_agrees(self) -> bool:
         """Whether it gives the expected values for the whole program."""

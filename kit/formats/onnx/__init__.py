@@ -23,7 +23,14 @@ class OnnxFormat(Format):
     name = "onnx"
     suffixes = hunted_suffixes = (".onnx", ".onnxtxt")
     text_suffix = ".onnxtxt"
-    default_reference = "onnxruntime"
+
+    def __init__(self, evaluators: tuple[str, ...] = evaluator.EVALUATORS) -> None:
+        self._evaluators = evaluators
+        self.default_reference = evaluators[0]
+
+    def independent_of(self, compiler: str) -> "OnnxFormat":
+        others = tuple(name for name in self._evaluators if name != compiler)
+        return self if others == self._evaluators else OnnxFormat(others)
 
     def read_binary(self, data: bytes, path: Path) -> bytes | None:
         if path.suffix.lower() != ".onnx" or data.lstrip().startswith((b"<", codecs.BOM_UTF8)):
@@ -96,15 +103,15 @@ class OnnxFormat(Format):
     def reference(
         self, source: bytes, inputs: Arrays, limits: Options, second_opinion: bool
     ) -> Reference | NoReference:
-        return evaluator.reference(source, inputs, limits, second_opinion)
+        return evaluator.reference(source, inputs, limits, second_opinion, self._evaluators)
 
     def rounding(
         self, source: bytes, inputs: Arrays, precision: DType | None, limits: Options
     ) -> Sequence[Rounding] | None:
-        return evaluator.rounding(source, inputs, precision, limits)
+        return evaluator.rounding(source, inputs, precision, limits, self._evaluators)
 
     def undefined_behaviour(self, source: bytes, inputs: Arrays, limits: Options) -> str | None:
-        return evaluator.undefined_behaviour(source, inputs, limits)
+        return evaluator.undefined_behaviour(source, inputs, limits, self._evaluators)
 
     def graph(self, source: bytes) -> Graph:
         from kit.formats.onnx.graph import OnnxGraph

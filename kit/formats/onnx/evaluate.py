@@ -9,15 +9,16 @@ import onnx
 from kit.core.values.arrays import Arrays, DType, is_numpy_native
 from kit.formats.onnx.randomness import random_outputs
 from kit.formats.onnx.simulation import trials
-from kit.formats.onnx.simulation.kernels import EVALUATORS, tensors_in
+from kit.formats.onnx.simulation.kernels import EVALUATORS, tensors_in, use_only
 from kit.formats.onnx.source import graph_inputs, parameter_of
 
 SECOND_OPINION_SECONDS = 5
 PROBLEM_CHARACTERS = 300
 
 
-def evaluate(source: bytes, inputs: Arrays, both: bool) -> dict[str, Any]:
+def evaluate(source: bytes, inputs: Arrays, both: bool, evaluators: list[str]) -> dict[str, Any]:
     """By evaluator, its outputs or its problem. The second is asked only if need be, or `both`."""
+    use_only(evaluators)
     model = onnx.load_model_from_string(source)
     report: dict[str, Any] = {"outputs": {}, "problems": {}, "refused_inputs": False}
     if random := random_outputs(model, inputs):
@@ -45,8 +46,9 @@ def evaluate(source: bytes, inputs: Arrays, both: bool) -> dict[str, Any]:
 
 
 def measure_rounding(
-    source: bytes, inputs: Arrays, widest: str | None, seconds: float
+    source: bytes, inputs: Arrays, widest: str | None, seconds: float, evaluators: list[str]
 ) -> list[dict[str, Any]] | None:
+    use_only(evaluators)
     model = onnx.load_model_from_string(source)
     roundings = trials.measure_rounding(
         model, inputs, np.dtype(widest) if widest else None, seconds
@@ -60,7 +62,8 @@ def measure_rounding(
     ]
 
 
-def find_undefined_behaviour(source: bytes, inputs: Arrays) -> str | None:
+def find_undefined_behaviour(source: bytes, inputs: Arrays, evaluators: list[str]) -> str | None:
+    use_only(evaluators)
     return trials.find_undefined_behaviour(onnx.load_model_from_string(source), inputs)
 
 

@@ -13,14 +13,18 @@ from kit.execution.job import Job
 from kit.execution.workers import Worker
 
 STAGE = "the reference"
+EVALUATORS = ("onnxruntime", "onnx.reference")  # in order of preference
+Evaluators = tuple[str, ...]
 
 
 def reference(
-    source: bytes, inputs: Arrays, limits: Options, second_opinion: bool
+    source: bytes, inputs: Arrays, limits: Options, second_opinion: bool, evaluators: Evaluators
 ) -> Reference | NoReference:
-    """onnxruntime's outputs, or onnx.reference's if it has none."""
+    """The outputs of the first evaluator that has any."""
     try:
-        found = _call("evaluate", limits, source=source, inputs=inputs, both=second_opinion)
+        found = _call(
+            "evaluate", limits, evaluators, source=source, inputs=inputs, both=second_opinion
+        )
     except Untested:
         raise
     except Failure as failure:
@@ -29,7 +33,13 @@ def reference(
     if not found["outputs"]:
         if found["refused_inputs"]:
             return NoReference("; ".join(problems), refused_inputs=True)
-        return NoReference(f"there is no reference ({'; '.join(problems)})")
+        why = f"there is no reference ({'; '.join(problems)})"
+        if left_out := [name for name in EVALUATORS if name not in evaluators]:
+            why += (
+                f", and {left_out[0]} cannot judge itself; give expected values, "
+                "or compare with --reference=--opt-level=O0"
+            )
+        return NoReference(why)
     (origin, outputs), *others = found["outputs"].items()
     notes: tuple[str, ...] = ()
     if problem := found["problems"].get("onnxruntime"):
@@ -39,14 +49,15 @@ def reference(
 
 
 def rounding(
-    source: bytes, inputs: Arrays, precision: DType | None, limits: Options
+    source: bytes, inputs: Arrays, precision: DType | None, limits: Options, evaluators: Evaluators
 ) -> list[Rounding] | None:
-    """None if the model has an operator that neither evaluator knows."""
+    """None if the model has an operator that no evaluator knows."""
     widest = precision.name if precision is not None else None
     try:
         found = _call(
             "measure_rounding",
             limits,
+            evaluators,
             source=source,
             inputs=inputs,
             widest=widest,
@@ -63,19 +74,23 @@ def rounding(
     return [Rounding(**fields) for fields in found]
 
 
-def undefined_behaviour(source: bytes, inputs: Arrays, limits: Options) -> str | None:
+def undefined_behaviour(
+    source: bytes, inputs: Arrays, limits: Options, evaluators: Evaluators
+) -> str | None:
     try:
-        found: str | None = _call("find_undefined_behaviour", limits, source=source, inputs=inputs)
+        found: str | None = _call(
+            "find_undefined_behaviour", limits, evaluators, source=source, inputs=inputs
+        )
     except Failure:
         return None
     return found
 
 
-def _call(function: str, limits: Options, **arguments: Any) -> Any:
+def _call(function: str, limits: Options, evaluators: Evaluators, **arguments: Any) -> Any:
     worker = Worker(kits_environment(STAGE), Path(__file__).with_name("evaluate.py"))
     with Job(limits) as job:
         try:
-            return worker.call(job, function, stage=STAGE, **arguments)
+            return worker.call(job, function, stage=STAGE, evaluators=evaluators, **arguments)
         except Failure as failure:
             if failure.verdict == Verdict.TIMEOUT:
                 raise Untested(f"{failure.message}; raise --timeout") from failure

@@ -34,6 +34,12 @@ EVALUATORS: dict[str, Callable[[onnx.ModelProto], Any]] = {
 }
 
 
+def use_only(names: Sequence[str]) -> None:
+    """Leave out the other evaluators for the rest of this process, which serves one request."""
+    for name in EVALUATORS.keys() - set(names):
+        del EVALUATORS[name]
+
+
 def tensors_in(value: Any) -> list[Array]:
     """A sequence stands for its tensors, and an absent optional for none."""
     if isinstance(value, list | tuple):
@@ -79,6 +85,7 @@ class Kernel:
         # onnx.reference is slow, so onnxruntime in f32 comes before it where f32 is enough.
         self._candidates.insert(2 if needs_f64 else 1, ("onnxruntime", "float32"))
         self._candidates.append(("onnx.reference", "float32"))
+        self._candidates = [each for each in self._candidates if each[0] in EVALUATORS]
         self._run: Callable[[Mapping[str, Any]], Sequence[Any]] | None = None
 
     def __call__(self, inputs: Mapping[str, Any]) -> Sequence[Any]:
