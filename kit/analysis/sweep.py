@@ -114,6 +114,8 @@ def sweep(
     """
     program, backend, options = as_requested(program, backend, options)
     tasks = [CheckTask(program, setup) for setup in combinations(on, backend, options, cache)]
+    for task in tasks:
+        task.setup.options.require_baseline_for_factor()
     outcomes = check_all(tasks, on_result, executor)
     require_understood(outcomes)
     column = Sweep(outcomes).column

@@ -30,7 +30,9 @@ def trace(
 ) -> Trace:
     """Compile with dumps. If no IR came of it, the trace is empty and its verdict says why."""
     program, backend, options = as_requested(program, backend, options)
-    return record_trace(only_piece(program), configure(select_one(on), backend, options, cache))
+    setup = configure(select_one(on), backend, options, cache)
+    setup.options.require_no_metric("trace")
+    return record_trace(only_piece(program), setup)
 
 
 def record_trace(program: Program, setup: Setup, complete: bool = False) -> Trace:

@@ -21,7 +21,8 @@ _SHOWN_WHOLE = ("silently-wrong", "crash-or-hang")
 def hunt(
     settings: Settings,
     models: Annotated[
-        Path | None, Argument(help="A folder of models; by default, ONNX's conformance cases.")
+        Path | None,
+        Argument(help="A folder of models; by default ONNX's cases, or with --metric common ops."),
     ] = None,
     only: Annotated[
         Names, Option("--only", "--filter", "-k", help="An operator, a glob or a part of a name.")
@@ -54,10 +55,9 @@ def hunt(
 
 
 def _report(result: "kit.Hunt") -> None:
-    from kit.hunts.finding import CATEGORIES
-
-    for category in reversed(CATEGORIES[:-1]):  # the worst last, where a terminal leaves it
-        if groups := result.groups(category):
+    for category in reversed(result.categories[:-1]):  # the worst last, where a terminal leaves it
+        # Each model that regressed is listed below.
+        if category != "regressed" and (groups := result.groups(category)):
             say(f"{category}: {sum(map(len, groups))} in {len(groups)} group(s)")
             shown = groups if category in _SHOWN_WHOLE else groups[:SHOWN_GROUPS]
             for group in shown:

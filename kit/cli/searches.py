@@ -14,7 +14,6 @@ from kit.core import saved_files
 from kit.core.errors import KitError
 from kit.core.options import as_arguments
 
-Good = Annotated[str | None, Option(help="A toolchain that works; found by itself if absent.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
 Interesting = Annotated[
     str | None,
@@ -51,7 +50,6 @@ def bisect(
 @on_a_program
 def blame(
     request: Request,
-    good: Good = None,
     where: Annotated[bool, Option(help="Also find the place in the model.")] = True,
     output: Annotated[
         Path | None, Option("-o", "--output", help="A file for the part of the model at fault.")
@@ -70,7 +68,7 @@ def blame(
         saved_files.require_writable(before.parent)
         if before.exists() and not overwrite:
             raise KitError(f"{before} already exists. Choose another file, or pass --overwrite.")
-    result = kit.blame(request.program, good=good, where=where, **request.single())
+    result = kit.blame(request.program, where=where, **request.single())
     run = result.pass_run
     if before and run:
         saved_files.write(before.parent, {before.name: f"{run.ir}\n".encode()})
@@ -102,7 +100,6 @@ def blame(
 def reduce(
     request: Request,
     output: Annotated[Path, Option("-o", "--output", help="The file for the result.")],
-    good: Good = None,
     interesting: Interesting = None,
     overwrite: Overwrite = False,
     minutes: Minutes = None,
@@ -110,7 +107,6 @@ def reduce(
     """Shrink a failing program and its flags. Ctrl-C keeps the best so far."""
     result = kit.reduce(
         request.program,
-        good=good,
         interesting=interesting,
         output=output,
         overwrite=overwrite,
@@ -129,7 +125,6 @@ def reduce(
 def triage(
     request: Request,
     output: Annotated[Path, Option("-o", "--output", help="The folder to write.")],
-    good: Good = None,
     interesting: Interesting = None,
     overwrite: Overwrite = False,
     execute: Annotated[bool, Option(help="Run the folder's notebook.")] = True,
@@ -139,7 +134,7 @@ def triage(
     arguments = request.single()
     if not request.named_toolchains:
         del arguments["on"]
-    arguments |= {"good": good, "interesting": interesting, "minutes": minutes}
+    arguments |= {"interesting": interesting, "minutes": minutes}
     result = kit.triage(request.program, output, overwrite=overwrite, execute=execute, **arguments)
     if request.as_json:
         return say_json(result.to_json())

@@ -14,6 +14,7 @@ class Verdict(StrEnum):
     RUNTIME_ERROR = "runtime-error"
     TIMEOUT = "timeout"
     UNTESTED = "untested"
+    REGRESSED = "regressed"  # right, but worse by a metric than on the baseline
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -33,7 +34,7 @@ class Reason(StrEnum):
     UNSUPPORTED = "unsupported"  # the compiler lacks the format or the capability
     CANNOT_RUN = "cannot-run"
     NO_REFERENCE = "no-reference"
-    UNDECIDED = "undecided"  # the values differ, and a correct compiler might give them
+    UNDECIDED = "undecided"  # a correct compiler might give these values, or noise this figure
 
     @property
     def is_refusal(self) -> bool:

@@ -10,6 +10,7 @@ IN_CHECKOUT = not (PACKAGE / "bundled").is_dir()
 _CONTENT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "bundled"
 CASES = _CONTENT / "data" / "cases"
 HUNTS = _CONTENT / "data" / "hunts"
+COMMON_OPS = _CONTENT / "data" / "suites" / "common-ops"
 NOTEBOOKS = _CONTENT / "notebooks"
 
 

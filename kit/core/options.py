@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from kit.core.errors import KitError
+from kit.core.measurement import Metric
 
 Mode = Literal["compile", "passes", "round-trip"]
 OptLevel = Literal["O0", "O1", "O2", "O3"]
@@ -25,6 +26,7 @@ OPT_LEVELS: tuple[str, ...] = get_args(OptLevel)
 DATA_TILING: tuple[str, ...] = get_args(DataTiling)
 
 SWEPT_OPTIONS = ("target", "opt_level", "data_tiling")  # a sweep or a hunt takes several of each
+METRIC_OPTIONS = ("metric", "good", "factor")
 LIST_OPTIONS = ("flags", "passes")
 
 # As a target: name none, and leave the choice to the compiler.
@@ -59,6 +61,16 @@ class Options(BaseModel):
     repeat: int = Field(default=3, ge=1, description="Runs, to catch races (default 3).")
     timeout: _Positive = Field(default=120.0, description="Seconds for each tool (default 120).")
     memory: _Positive | None = Field(default=None, description="GiB for each tool (default: half).")
+    metric: Metric | None = Field(
+        default=None, description="Measure run-time, compile-time, size or memory."
+    )
+    good: str | None = Field(
+        default=None,
+        description="A toolchain that works, or the baseline of --metric. A search finds its own.",
+    )
+    factor: Annotated[float, Field(gt=1, allow_inf_nan=False)] = Field(
+        default=1.5, description="How many times the baseline's figure is regressed (default 1.5)."
+    )
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -79,6 +91,15 @@ class Options(BaseModel):
     def limits(self) -> "Options":
         """Only the limits on time and memory, for work that supports a check."""
         return Options(timeout=self.timeout, memory=self.memory)
+
+    def require_baseline_for_factor(self) -> None:
+        """For a verb that does not look for a baseline by itself."""
+        if not self.good and "factor" in self.as_keywords():
+            raise KitError("--factor needs a baseline to compare with. Name one with --good.")
+
+    def require_no_metric(self, verb: str) -> None:
+        if self.metric:
+            raise KitError(f"`{verb}` measures nothing. Leave out --metric, or use check or blame.")
 
     @property
     def has_tolerance(self) -> bool:
@@ -105,6 +126,18 @@ class Options(BaseModel):
     def _require_consistency(self) -> Self:
         if (self.mode == "passes") != bool(self.passes) or (self.finisher and not self.passes):
             raise ValueError("Mode 'passes' and a list of passes (--pass NAME) go together.")
+        if not self.metric and (self.good or "factor" in self.as_keywords()):
+            raise ValueError(
+                f"{'--good' if self.good else '--factor'} compares a metric here, and none was "
+                "given. Add --metric run-time, compile-time, size or memory."
+            )
+        if self.metric and self.mode == "round-trip":
+            raise ValueError("A round trip makes nothing to measure. Leave out --metric.")
+        if self.metric == Metric.COMPILE_TIME and self.mode == "passes":
+            raise ValueError(
+                "Compile time is measured for a whole compilation. Leave out --pass; "
+                "`kit blame --metric compile-time` lists the time of each pass."
+            )
         for flag in self.flags:
             if not flag.startswith("-"):
                 raise ValueError(f"{flag!r} is not a flag. Write each as --name or --name=value.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from kit.core.display import Displayable
 from kit.core.errors import Reason, Verdict
 from kit.core.match import Match
+from kit.core.measurement import Measurement
 from kit.core.values.arrays import Arrays, describe
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Stage(IntEnum):
         """
         if verdict == Verdict.OK:
             return cls.DONE
-        if verdict == Verdict.WRONG:
+        if verdict in (Verdict.WRONG, Verdict.REGRESSED):
             return cls.COMPARE
         if verdict in (Verdict.RUNTIME_ERROR, Verdict.TIMEOUT, Verdict.COMPILED):
             return cls.RUN
@@ -71,6 +72,7 @@ class Outcome(Displayable):
     attachments: dict[str, bytes] = field(default_factory=dict)
     known: tuple[Match, ...] = ()  # the documented cases that this failure plainly is
     group: int | None = None  # in a sweep with no reference: the same for results that agree
+    measurement: Measurement | None = None  # with the option `metric`, unless it failed first
 
     @property
     def exit_status(self) -> int:
@@ -107,6 +109,9 @@ class Outcome(Displayable):
     def to_json(self) -> dict[str, Any]:
         record = {key: getattr(self, key) for key in _JSON_KEYS}
         record["known"] = [match.to_json() for match in self.known]
+        if "metric" in self.options:
+            record["measurement"] = self.measurement and self.measurement.to_json()
+            record["baseline"] = self.measurement and self.measurement.baseline_json()
         return {**record, "output_types": [describe(output) for output in self.outputs]}
 
     def __repr__(self) -> str:

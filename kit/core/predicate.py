@@ -1,14 +1,20 @@
 """Predicates answer "is this the bug that we follow?". A search sees nothing but their answers."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
 from kit.core.errors import Verdict
+from kit.core.measurement import Measurement, Metric
 from kit.core.outcome import Outcome, Stage
 from kit.core.program import Program
 from kit.core.setup import Setup
+
+# Of what a program lost. Below that, a smaller one may be slow for another reason, such as the
+# cost of a call.
+LEAST_SHARE_OF_LOSS = 0.01
 
 
 class Answer(Enum):
@@ -45,6 +51,8 @@ class AnyFailure(Predicate):
         return Answer.YES if outcome.verdict.failed else Answer.NO
 
     def narrowed_to(self, outcome: Outcome) -> Predicate:
+        if outcome.verdict == Verdict.REGRESSED and outcome.measurement:
+            return SameRegression(outcome.measurement)
         return SameFailure(outcome)
 
 
@@ -60,6 +68,51 @@ class SameFailure(Predicate):
         if got_past(self.failure.stage, outcome.verdict, outcome.stage):
             return Answer.NO
         return Answer.UNKNOWN
+
+
+class AnyRegression(Predicate):
+    """Yes if the setup's metric is worse than the baseline's by its factor."""
+
+    def __init__(self, description: str | None = None) -> None:
+        self.description = description
+
+    def ask(self, program: Program, setup: Setup, outcome: Outcome) -> Answer:
+        if outcome.verdict == Verdict.REGRESSED or _ran_out_of_time(setup, outcome):
+            return Answer.YES
+        if outcome.verdict in (Verdict.OK, Verdict.COMPILED):
+            return Answer.NO
+        return Answer.UNKNOWN
+
+
+class SameRegression(AnyRegression):
+    """Yes if much of this regression is left, so that a search does not stray to a slighter one."""
+
+    def __init__(self, seen: Measurement) -> None:
+        assert seen.ratio
+        self.least_ratio = math.sqrt(seen.ratio.value)  # halfway, for a ratio
+        self._least_loss = seen.loss * LEAST_SHARE_OF_LOSS
+        super().__init__()
+
+    def ask(self, program: Program, setup: Setup, outcome: Outcome) -> Answer:
+        found = outcome.measurement
+        if found and found.ratio:
+            is_slighter = found.ratio.value < self.least_ratio or found.loss < self._least_loss
+            if is_slighter and outcome.verdict == Verdict.REGRESSED:
+                return Answer.NO
+            if found.ratio.high < self.least_ratio:
+                return Answer.NO
+        answer = super().ask(program, setup, outcome)
+        # A time-out has no figure, so there is no telling that it is this regression.
+        return Answer.UNKNOWN if outcome.verdict == Verdict.TIMEOUT else answer
+
+
+def _ran_out_of_time(setup: Setup, outcome: Outcome) -> bool:
+    """Whether the step that is being timed passed the time limit."""
+    timed = {Metric.COMPILE_TIME: Stage.COMPILE, Metric.RUN_TIME: Stage.RUN}
+    metric = setup.options.metric
+    return outcome.verdict == Verdict.TIMEOUT and bool(
+        metric and timed.get(metric) == outcome.stage
+    )
 
 
 @dataclass(frozen=True)

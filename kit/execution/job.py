@@ -18,6 +18,7 @@ from kit.core.errors import Failure, Untested, Verdict
 from kit.core.limits import GIB
 from kit.core.options import Options
 from kit.execution.process import Finished, Limit, run_process
+from kit.execution.quiet import sharing_the_machine
 from kit.ir.weights import without_weights
 
 # The two stages that a verdict can be about, as messages name them.
@@ -93,13 +94,14 @@ class Job:
         if shown:
             self.record(shown)
         try:
-            raw = run_process(
-                command,
-                seconds=self.options.timeout,
-                memory=memory,
-                environment={"TMPDIR": str(self.folder), **(environment or {})},
-                watch=watch,
-            )
+            with sharing_the_machine():
+                raw = run_process(
+                    command,
+                    seconds=self.options.timeout,
+                    memory=memory,
+                    environment={"TMPDIR": str(self.folder), **(environment or {})},
+                    watch=watch,
+                )
         except OSError as error:
             raise Untested(f"{stage} could not be started: {error}") from error
         finished = Finished(raw.status, self.scrub(raw.stdout), self.scrub(raw.stderr))

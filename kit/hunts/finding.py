@@ -18,6 +18,7 @@ from kit.hunts.suite import Suite
 CATEGORIES = (
     "silently-wrong",
     "crash-or-hang",
+    "regressed",  # only in a hunt with a metric
     "other-error",
     "not-supported",
     "not-judged",
@@ -40,6 +41,8 @@ class Finding(Displayable):
     notes: tuple[str, ...] = ()
     emulated: bool = False
     ended_in: Stage | None = None  # where the verdict does not tell
+    measurement: dict[str, Any] | None = None  # as in an outcome's JSON
+    ratio: float | None = None  # of the measurement to that of `options["good"]`
 
     @property
     def stage(self) -> Stage:
@@ -52,6 +55,8 @@ class Finding(Displayable):
             return "passed"
         if self.verdict == Verdict.WRONG:
             return "silently-wrong"
+        if self.verdict == Verdict.REGRESSED:
+            return "regressed"
         if not self.verdict.failed:
             return "not-judged"
         died = re.fullmatch(r"SIG[A-Z]+", self.signature or "")
@@ -63,7 +68,7 @@ class Finding(Displayable):
     @property
     def config(self) -> str:
         """The options in a few words, to tell a hunt's configs apart."""
-        return shlex.join([self.options["backend"], *_arguments(_without_limits(self.options))])
+        return shlex.join([self.options["backend"], *_arguments(_defining(self.options))])
 
     def program(self) -> Program:
         """The model with its values, for `kit.triage` and the rest."""
@@ -81,6 +86,8 @@ class Finding(Displayable):
     def to_json(self) -> dict[str, Any]:
         shown = ("name", "operator", "toolchain", "options", "verdict", "category", "signature")
         record = {key: getattr(self, key) for key in (*shown, "message", "notes", "emulated")}
+        if "metric" in self.options:
+            record |= {"measurement": self.measurement, "ratio": self.ratio}
         return {**record, "backend": self.options["backend"]}
 
     def __repr__(self) -> str:
@@ -95,12 +102,12 @@ class Finding(Displayable):
 
 def question(name: str, toolchain: str, options: dict[str, Any]) -> Question:
     """What was asked. A later answer replaces an earlier one."""
-    return name, toolchain, json.dumps(_without_limits(options), sort_keys=True)
+    return name, toolchain, json.dumps(_defining(options), sort_keys=True)
 
 
-def _without_limits(options: dict[str, Any]) -> dict[str, Any]:
-    """Raising a limit asks nothing new of the checks that stayed within it."""
-    return {name: value for name, value in options.items() if name not in ("timeout", "memory")}
+def _defining(options: dict[str, Any]) -> dict[str, Any]:
+    """Raising a limit asks nothing new, and each release of one config has its own baseline."""
+    return {k: value for k, value in options.items() if k not in ("timeout", "memory", "good")}
 
 
 def _arguments(options: dict[str, Any]) -> list[str]:

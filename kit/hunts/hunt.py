@@ -66,7 +66,14 @@ class Hunt(Displayable):
         tally: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for finding in self:
             tally[finding.toolchain, finding.config][finding.category] += 1
-        return {key: {name: counter[name] for name in CATEGORIES} for key, counter in tally.items()}
+        names = self.categories
+        return {key: {name: counter[name] for name in names} for key, counter in tally.items()}
+
+    @property
+    def categories(self) -> list[str]:
+        """Those that its findings could be in, the worst first."""
+        measures = any("metric" in finding.options for finding in self)
+        return [name for name in CATEGORIES if measures or name != "regressed"]
 
     def groups(self, category: str | None = None) -> list[tuple[Finding, ...]]:
         """Failures with one signature on one toolchain and config: the worst, then the largest.
@@ -89,7 +96,10 @@ class Hunt(Displayable):
     def regressions(
         self, old: str | None = None, new: str | None = None
     ) -> list[tuple[Finding, Finding]]:
-        """(before, after) for what worked and then fails; by default, between neighbours."""
+        """(before, after) for what worked and then fails; by default, between neighbours.
+
+        A model that regressed by a metric is listed with its baseline, the worst ratio first.
+        """
         builds = {name: select_one(name) for name in {finding.toolchain for finding in self}}
         toolchains = sorted(builds, key=lambda name: builds[name].order)
         pairs = [
@@ -101,11 +111,19 @@ class Hunt(Displayable):
                 raise KitError(f"Name two toolchains of this hunt: {', '.join(toolchains)}.")
             pairs = [(str(names[0]), str(names[1]))]
         known = {(f.toolchain, f.name, f.config): f for f in self}
-        return [
+        slower = [
+            (before, after)
+            for after in sorted(self, key=lambda finding: -(finding.ratio or 0))
+            if after.verdict == Verdict.REGRESSED
+            if not (old or new) or (after.options["good"], after.toolchain) in pairs
+            if (before := known.get((after.options["good"], after.name, after.config)))
+        ]
+        return slower + [
             (before, after)
             for older, newer in pairs
             for after in self
             if after.toolchain == newer and after.verdict.failed
+            if after.verdict != Verdict.REGRESSED
             if (before := known.get((older, after.name, after.config)))
             if got_past(after.stage, before.verdict, before.stage)
         ]
@@ -116,6 +134,9 @@ class Hunt(Displayable):
 
         rows = ([getattr(finding, column) for column in _COLUMNS] for finding in self)
         frame = pandas.DataFrame(rows, columns=list(_COLUMNS))
+        if "regressed" in self.categories:
+            frame["value"] = [(finding.measurement or {}).get("value") for finding in self]
+            frame["ratio"] = pandas.Series([finding.ratio for finding in self], dtype=float)
         return frame.assign(verdict=[str(finding.verdict) for finding in self])
 
     def to_json(self) -> dict[str, Any]:

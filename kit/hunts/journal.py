@@ -38,6 +38,8 @@ class _Line(BaseModel):
     emulated: bool = False
     stamp: str = ""
     ended_in: Stage | None = None
+    measurement: dict[str, Any] | None = None
+    ratio: float | None = None
 
 
 class Journal:

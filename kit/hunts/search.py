@@ -17,13 +17,15 @@ from kit.analysis.check.tasks import CheckTask, running
 from kit.analysis.sweep import combinations, require_understood
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, open_build, select
 from kit.core.errors import KitError, Reason, Untested, Verdict
-from kit.core.locations import cache_folder
+from kit.core.locations import COMMON_OPS, cache_folder
 from kit.core.options import Options
 from kit.core.outcome import ARRAY_FIELDS, Outcome, Stage
 from kit.core.progress import progress
 from kit.core.setup import Setup
 from kit.execution.cache import key_for
 from kit.execution.fingerprints import files_named
+from kit.execution.machine import cpu_name
+from kit.hunts.baselines import with_baselines
 from kit.hunts.finding import Finding, Question, question
 from kit.hunts.hunt import Hunt
 from kit.hunts.journal import Journal
@@ -51,14 +53,22 @@ def hunt(
     `only` keeps the models that match: an operator, a glob, or a part of a name. Each of `configs`
     is laid over `options`. Results go to the folder `output`, or else to the cache. `on_result`
     gets each new finding once it is stored.
+
+    With `metric`, the models are by default the kit's common ops, and each toolchain is compared
+    with `good`, or else with the one before it. Such a hunt resumes only in a named `output`.
     """
-    suite = Suite.at(models)
     backends = backend if backend is None or isinstance(backend, str) else list(backend)
-    setups = (
+    setups = [
         setup
         for toolchain, config in product(select(on), configs)
         for setup in combinations(str(toolchain), backends, {**options, **config}, cache=False)
-    )
+    ]
+    measures = any(setup.options.metric for setup in setups)
+    if measures:
+        # With the cache on, a module serves as subject and then as baseline. No figure is kept.
+        setups = [replace(setup, cache=True) for setup in with_baselines(setups)]
+        cache = cache and output is not None
+    suite = Suite.at(COMMON_OPS if measures and models is None else models)
     targets = [_Target.of(setup, executor) for setup in dict.fromkeys(setups)]
     subjects = suite.select([only] if isinstance(only, str) else list(only))
     folder = Path(output or cache_folder() / "hunts" / key_for(suite)[:16]).expanduser()
@@ -77,9 +87,13 @@ class _Target:
             digest.update(Path(name).read_bytes())
         # A build may exist on the workers alone.
         excused = (Untested,) if executor is None else (Untested, KitError)
-        with contextlib.suppress(*excused):
-            if not setup.toolchain.version:
-                digest.update(open_build(setup.toolchain).identity(setup.options).encode())
+        baseline = select(setup.options.good) if setup.options.good else []
+        for toolchain in (setup.toolchain, *baseline):
+            with contextlib.suppress(*excused):
+                if not toolchain.version:
+                    digest.update(open_build(toolchain).identity(setup.options).encode())
+        if setup.options.metric:
+            digest.update(f"{cpu_name()} {setup.options.good}".encode())
         return cls(setup, digest.hexdigest())
 
     def question_about(self, subject: Subject) -> Question:
@@ -159,6 +173,7 @@ class _Run:
                 yield _HuntTask(program, target.setup, subject, stamp)
 
     def _keep(self, subject: Subject, setup: Setup, outcome: Outcome, stamp: str) -> None:
+        measured = outcome.measurement
         finding = Finding(
             subject.name,
             outcome.toolchain,
@@ -173,6 +188,8 @@ class _Run:
             outcome.notes,
             outcome.emulated,
             None if outcome.stage == Stage.of(outcome.verdict) else outcome.stage,
+            measured.to_json() if measured else None,
+            measured.ratio.value if measured and measured.ratio else None,
         )
         self._journal.add(finding)
         self._findings[finding.question] = finding

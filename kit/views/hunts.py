@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from kit.core.errors import Verdict
-from kit.hunts.finding import CATEGORIES, Finding
+from kit.hunts.finding import Finding
 from kit.hunts.hunt import Hunt
 from kit.views.markup import badge, code, folded, line, muted, panel, table, text
 
@@ -19,9 +19,9 @@ def hunt_view(hunt: Hunt) -> str:
         [f"{code(toolchain)} {text(config)}", *map(text, numbers.values())]
         for (toolchain, config), numbers in hunt.counts().items()
     ]
-    parts = [table(["toolchain", *(name.replace("-", " ") for name in CATEGORIES)], counts)]
-    for category in CATEGORIES[:-1]:
-        if groups := hunt.groups(category):
+    parts = [table(["toolchain", *(name.replace("-", " ") for name in hunt.categories)], counts)]
+    for category in hunt.categories[:-1]:
+        if category != "regressed" and (groups := hunt.groups(category)):
             title = f"{category.replace('-', ' ')}: {sum(map(len, groups))}"
             parts.append(folded(f"{title} in {len(groups)} group(s)", groups_view(groups)))
     if regressions := hunt.regressions():

@@ -7,18 +7,20 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from kit.analysis.baseline import with_best_as_baseline
 from kit.analysis.bisect.crashes import SameCrash, across_releases
 from kit.analysis.bisect.edges import coarse_to_fine, find_edge
 from kit.analysis.bisect.result import Bisection
-from kit.analysis.check.bug import Bug
+from kit.analysis.check.bug import Bug, is_its_own_baseline
 from kit.analysis.check.check import run_check
 from kit.analysis.check.interesting import Interesting, predicate_for
 from kit.analysis.request import as_requested
 from kit.analysis.sweep import Sweep, require_understood
 from kit.compilers.registry import compilers_taking, configure, select, select_one
 from kit.core.errors import KitError
+from kit.core.options import Options
 from kit.core.outcome import Outcome, Stage
-from kit.core.predicate import Answer, Predicate, SameFailure
+from kit.core.predicate import Answer, AnyRegression, Predicate, SameFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
@@ -41,7 +43,8 @@ def bisect(
     """Follow the failure of `bad`, or else the newest one, through the releases in `on`.
 
     A single toolchain, or none, stands for every release of its compiler. With `interesting`, a
-    release is bad if that command or function says so.
+    release is bad if that command or function says so. With `metric`, it is bad if it is worse by
+    `factor` than `good`, which by default is the best of them.
     """
     program, backend, options = as_requested(program, backend, options)
     anchor = select_one(bad) if bad else None
@@ -55,12 +58,23 @@ def bisect(
     if len({toolchain.compiler for toolchain in toolchains}) > 1:
         raise KitError("Releases of different compilers have no order. Bisect one at a time.")
     setup = configure(toolchains[0], backend, options, cache)
-    result = bisect_releases(program, setup, toolchains, predicate_for(interesting), anchor)
+    setup = with_best_as_baseline(program, setup, list(dict.fromkeys(toolchains)))
+    predicate = predicate_for(interesting)
+    if setup.options.metric and not interesting:
+        predicate = AnyRegression(_worse_than_baseline(setup.options))
+    result = bisect_releases(program, setup, toolchains, predicate, anchor)
     require_understood(list(result.probes))
     if anchor and not result.failure:
-        what = "is interesting" if interesting else "fails"
+        what = f"is {predicate.description}" if predicate.description else "fails"
         raise KitError(f"--bad needs a release that {what}, and this is {result.probes[0]!r}")
     return result
+
+
+def _worse_than_baseline(options: Options) -> str:
+    assert options.metric
+    return (
+        f"worse in {options.metric.in_words} than {options.good} by a factor of {options.factor:g}"
+    )
 
 
 def bisect_bug(bug: Bug) -> Bisection:
@@ -136,7 +150,8 @@ class _History:
         setup, key = self._setups[position], (id(predicate), position)
         if position not in self.outcomes:
             self._report(str(setup.toolchain))
-            self.outcomes[position] = run_check(self._program, setup)
+            checked = setup.with_options(good=None) if is_its_own_baseline(setup) else setup
+            self.outcomes[position] = run_check(self._program, checked)
         if key not in self._answers:
             self._answers[key] = predicate.ask(self._program, setup, self.outcomes[position])
             if self._answers[key] is Answer.UNKNOWN and _is_about_passes(predicate, setup):

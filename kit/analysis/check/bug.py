@@ -6,13 +6,19 @@ from dataclasses import dataclass, replace
 from kit.analysis.check.check import blank_outcome, run_check
 from kit.analysis.check.parts import parts_of, pieces_of
 from kit.analysis.check.reference import RECORDED
-from kit.compilers.registry import open_build
+from kit.compilers.registry import open_build, select_one
 from kit.core.errors import KitError, Verdict
 from kit.core.lit import MISMATCH
 from kit.core.outcome import Outcome, Stage
 from kit.core.predicate import Answer, Predicate, SameFailure
 from kit.core.program import Program, Provenance
 from kit.core.setup import Setup
+
+
+def is_its_own_baseline(setup: Setup) -> bool:
+    """A search need not find out that a build is no worse than itself."""
+    good = setup.options.good
+    return bool(good) and not setup.baseline and select_one(str(good)) == setup.toolchain
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Bug:
         """None unless the predicate says yes. Of a file of tests, it keeps the one at fault."""
         if predicate.ask(program, setup, outcome) is not Answer.YES:
             return None
+        if outcome.verdict.failed and outcome.verdict != Verdict.REGRESSED:
+            setup = setup.without_metric()  # this failure comes before any measuring
         return cls(program, setup, outcome, predicate.narrowed_to(outcome)).in_one_test()
 
     @property
@@ -60,6 +68,8 @@ class Bug:
         `briefly` stops after compiling, if the answer is known by then.
         """
         program, setup = program or self.program, setup or self.setup
+        if is_its_own_baseline(setup):
+            setup = setup.without_metric()
         try:
             outcome = run_check(program, setup, briefly and self.shows_in_compiling)
         except KitError as error:  # a search makes many programs, and not all are valid

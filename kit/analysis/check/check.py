@@ -17,9 +17,10 @@ from kit.analysis.check.compile import (
     note_unused_options,
 )
 from kit.analysis.check.judging import RunJudge
+from kit.analysis.check.measuring import measure
 from kit.analysis.check.parts import most_telling, parts_of
 from kit.analysis.check.preparing import Call, prepare_call
-from kit.analysis.check.reference import reference_for
+from kit.analysis.check.reference import judging_format, reference_for
 from kit.analysis.request import as_requested
 from kit.compilers.capabilities import Printing, RoundTripping, require
 from kit.compilers.protocol import Build, Module
@@ -48,6 +49,7 @@ def check(
     """`kit.check`, without the search for a known case."""
     program, backend, options = as_requested(program, backend, options)
     setup = configure(select_one(on), backend, options, cache)
+    setup.options.require_baseline_for_factor()
     with progress(f"Checking {setup.toolchain}"):
         return run_check(program, setup)
 
@@ -62,10 +64,14 @@ def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Out
         key = caching.key_for("outcome", program, setup, build)
     except Untested as failure:
         return replace(blank_outcome(setup), **_fields_of(failure))
+    started = time.monotonic()
+    if setup.options.metric and not compile_only:  # a figure never comes from the cache
+        outcome = measure(program, setup, _check_and_keep_module)
+        asked = blank_outcome(setup).options
+        return replace(outcome, options=asked, seconds=round(time.monotonic() - started, 3))
     if key and (stored := caching.load_outcome(key)):
         return stored
 
-    started = time.monotonic()
     parts = parts_of(program, build, setup.options)
     outcomes = []
     for outcome in _check_each(parts, setup, build, compile_only):
@@ -77,6 +83,19 @@ def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Out
     if key and (outcome.verdict.failed or not compile_only):
         caching.save_outcome(key, outcome)
     return outcome
+
+
+def _check_and_keep_module(
+    program: Program, setup: Setup, build: Build, job: Job
+) -> tuple[Outcome, Module | None]:
+    first, *others = parts_of(program, build, setup.options)
+    if others:
+        raise KitError(
+            f"This file holds {len(others) + 1} tests, and a metric is of one. "
+            "Name it with --function, or put it in a file of its own."
+        )
+    steps = _Check(first, setup, build, job, None)
+    return steps.result(compile_only=False), steps.module
 
 
 def _check_each(
@@ -244,7 +263,8 @@ class _Check:
         if failure.verdict != Verdict.RUNTIME_ERROR:
             return
         limits = self._setup.options.limits
-        what = program.handler.undefined_behaviour(program.source, call.inputs, limits)
+        handler = judging_format(program, self._setup)
+        what = handler.undefined_behaviour(program.source, call.inputs, limits)
         is_blind_guess = program.inputs is None and call.inputs and program.handler.is_opaque
         if not what and failure.signature == "SIGFPE" and is_blind_guess:
             what = "they may well make it divide an integer by zero"

@@ -68,6 +68,7 @@ def compile(
     program, backend, options = as_requested(program, backend, options)
     program = only_piece(program)
     setup = configure(select_one(on), backend, options)
+    setup.options.require_no_metric("compile")
     if setup.options.mode == "round-trip":
         raise KitError("Mode 'round-trip' makes nothing to run. Use check() for it.")
     with progress(f"Compiling with {setup.toolchain}"):

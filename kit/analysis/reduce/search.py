@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from kit.analysis.baseline import with_baseline
 from kit.analysis.bisect.good import named_good
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.interesting import Interesting, predicate_for
@@ -36,7 +37,7 @@ def reduce(
     """Keep the same failure, or with `interesting`, whatever that command or function accepts.
 
     An interrupt, or the end of `minutes`, returns the best so far. With `output`, each improvement
-    is saved there.
+    is saved there. With `metric`, what is kept is the regression against `good`.
     """
     program, backend, options = as_requested(program, backend, options)
     setup = configure(select_one(on), backend, options, cache)
@@ -51,10 +52,12 @@ def reduce(
     with time_budget(minutes), progress("Reducing") as report:
         report(f"checking {setup.toolchain}")
         try:
+            setup = with_baseline(program, setup, good)
             outcome, head_start = check_with_head_start(program, setup)
             bug = Bug.seen_in(program, setup, outcome, predicate)
             # For a failure of named passes, a release is good if they succeed, finished or not.
             briefly = setup.options.mode == "passes"
+            good = good or (bug.setup.options.good if bug else None)
             good_setup = named_good(bug, good, briefly) if bug and good else None
         except OutOfTime:
             if minutes is None:

@@ -15,6 +15,7 @@ from kit.compilers.iree import (
     importing,
     isolating,
     layout,
+    profiling,
     regression,
     resuming,
     rewrites,
@@ -29,6 +30,7 @@ from kit.compilers.iree.releases import DEMOTE_F64, NIGHTLY_PAGE, backend_of, re
 from kit.compilers.iree.runtime import IreeModule
 from kit.compilers.iree.syntax import respelled
 from kit.compilers.iree.tools import BINDINGS, locate
+from kit.compilers.measuring import Kernel, Profiling
 from kit.compilers.protocol import Build
 from kit.core.errors import CannotRun, Failure, UnknownSyntax, Untested, Verdict
 from kit.core.judging.assertions import Assertion
@@ -63,6 +65,7 @@ class IreeBuild(
     capabilities.RoundTripping,
     capabilities.SelfChecking,
     capabilities.Printing,
+    Profiling,
 ):
     def __init__(self, toolchain: Toolchain) -> None:
         self.tools = locate(toolchain)
@@ -125,7 +128,7 @@ class IreeBuild(
             raise
         controls.note_success(self.tools, flags)
         if not demotion_breaks_interface(mlir.read_bytes(), flags):
-            return IreeModule(self.tools, job, module, flags, program.parameters)
+            return IreeModule(self.tools, job, mlir, module, flags, program.parameters)
 
         # The verdict on compiling is for the flags as given; this second module is for running.
         problem = "IREE's demotion of f64 leaves a torch or ONNX function with no usable interface"
@@ -137,7 +140,7 @@ class IreeBuild(
         except Failure as failure:
             raise CannotRun(f"{problem}, and in f64 it does not compile: {failure}") from failure
         job.note(f"{problem}, so it was compiled again in f64 to be run")
-        return IreeModule(self.tools, job, module, flags, program.parameters)
+        return IreeModule(self.tools, job, mlir, module, flags, program.parameters)
 
     def interface(self, program: Program, job: Job) -> Interface:
         try:
@@ -271,6 +274,12 @@ class IreeBuild(
     def decisions(self, snapshot: Snapshot) -> dict[str, str]:
         return decisions(snapshot.scope_text)
 
+    def pass_times(self, program: Program, job: Job) -> dict[str, float]:
+        return profiling.pass_times(self._compile_command(program, job), job)
+
+    def compiled_kernels(self, program: Program, job: Job) -> list[Kernel]:
+        return profiling.compiled_kernels(self.tools, self._compile_command(program, job), job)
+
     def isolate(self, snapshot: Snapshot, job: Job) -> PassRun | None:
         return isolating.isolate(self.tools, snapshot, job)
 
@@ -315,6 +324,10 @@ class IreeBuild(
         return regression.end_to_end_test(
             self._bindings(job), mlir, function.function, failure, flags, job.options
         )
+
+    def _compile_command(self, program: Program, job: Job) -> list[str | Path]:
+        tool, mlir = self.tools.tool("iree-compile"), self._stage(program, job)
+        return [tool, mlir, *self._flags(program, job), "-o", job.folder / "model.vmfb"]
 
     def _bindings(self, job: Job) -> Bindings:
         return Bindings(self.tools.environment, BINDINGS, job.options.limits)

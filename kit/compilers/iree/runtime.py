@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kit.compilers.iree import controls, emulated, values
+from kit.compilers.iree import controls, emulated, meters, values
 from kit.compilers.iree.diagnostics import runtime_failure
 from kit.compilers.iree.flags import converted_type, devices_in, flag_name, why_not_runnable
 from kit.compilers.iree.releases import BACKENDS, backend_of
 from kit.compilers.iree.tools import Tools
+from kit.compilers.measuring import Measurable, Meter
 from kit.compilers.protocol import Module
 from kit.core.errors import CannotRun
 from kit.core.lit import PRINTED
@@ -54,17 +55,18 @@ _KERNEL_FAULT = re.compile(
 )
 
 
-class IreeModule(Module):
+class IreeModule(Module, Measurable):
     def __init__(
         self,
         tools: Tools,
         job: Job,
+        source: Path,
         path: Path,
         flags: Sequence[str],
         parameters: Sequence[ParameterFile] = (),
     ) -> None:
         self._tools, self._job, self._path, self._flags = tools, job, path, flags
-        self._parameters = parameters
+        self._source, self._parameters = source, parameters
         self._driver = backend_of(job.options).driver
         drivers = [BACKENDS[name].driver for name in devices_in(flags) if name] or [self._driver]
         self._devices = [f"--device={driver}" for driver in drivers]
@@ -97,6 +99,23 @@ class IreeModule(Module):
         if not self._job.commands[-1].endswith(PRINTED):
             self._job.commands[-1] += f" > {PRINTED}"
         return printed
+
+    def run_time(self, interface: Interface, inputs: Arrays) -> Meter:
+        return meters.run_time(self._tools, self._job, self._measured_call(interface, inputs))
+
+    def memory(self, interface: Interface, inputs: Arrays) -> Meter:
+        return meters.memory(self._tools, self._job, self._measured_call(interface, inputs))
+
+    def compile_time(self) -> Meter:
+        arguments: list[str | Path] = [self._source, *self._flags, "-o", self._path]
+        return meters.compile_time(self._tools, self._job, arguments)
+
+    def size(self) -> Meter:
+        return meters.size(self._job, self._path)
+
+    def _measured_call(self, interface: Interface, inputs: Arrays) -> list[str]:
+        devices = (meters.ONE_THREAD if "=local-" in each else each for each in self._devices)
+        return [*devices, f"--module={self._path}", *self._prepare(interface, inputs)]
 
     def _prepare(self, interface: Interface, inputs: Arrays) -> list[str]:
         """Write what a call reads, and give its flags."""

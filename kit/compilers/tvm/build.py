@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from kit.compilers import capabilities
+from kit.compilers.measuring import Kernel, Profiling
 from kit.compilers.protocol import Build
 from kit.compilers.tvm import diagnostics, resuming, scripts
 from kit.compilers.tvm.driver import Driver, name_in_module
@@ -23,6 +23,7 @@ from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays, dtype_named
 from kit.core.values.interface import Interface, Parameter, choose_function
 from kit.execution.job import Job
+from kit.ir.assembly import functions_in
 from kit.ir.trace import Snapshot, Trace
 
 
@@ -36,6 +37,7 @@ class TvmBuild(
     capabilities.Evaluating,
     capabilities.RunningPasses,
     capabilities.RoundTripping,
+    Profiling,
 ):
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
@@ -45,33 +47,7 @@ class TvmBuild(
         return self._driver.environment.identity
 
     def compile(self, program: Program, job: Job) -> TvmModule:
-        # In mode `passes` the job's folder already holds the program as it was before them.
-        stem = "after-passes" if job.options.mode == "passes" else "model"
-        source, settings = self._driver.stage(program, job, stem), settings_for(job.options)
-        only_kernels = program.format == "relax" and self._driver.has_only_kernels(source, job)
-        building = scripts.building(settings, only_kernels)
-        job.record(scripts.command(source, building))
-        position = len(job.commands) - 1
-
-        @cache
-        def roles(function: str, given: int) -> Any:
-            return self._driver.call(
-                job, "describe_kernel_call", source=source, name=function, given=given
-            )
-
-        def record_run(function: str, inputs: Arrays, outputs: Arrays) -> None:
-            """One script builds and runs, since the module is never written to a file."""
-            if only_kernels:
-                steps = scripts.running_kernel(
-                    function, inputs, outputs, *roles(function, len(inputs))
-                )
-            else:
-                steps = scripts.running(function, inputs)
-            del job.commands[position:]
-            job.record(scripts.command(source, [*building, *steps]))
-
-        machine = self._driver.call(job, "build", source=source, settings=settings)
-        return TvmModule(job, machine, partial(name_in_module, program), record_run)
+        return TvmModule(self._driver, program, job)
 
     def tool_command(self, name: str) -> tuple[list[str | Path], Mapping[str, str]] | None:
         environment = self._driver.environment
@@ -143,6 +119,27 @@ class TvmBuild(
         request = {"source": self._driver.stage(before, job), "settings": settings_for(job.options)}
         after = self._driver.call(job, "replay", **request, name=snapshot.name)
         return resuming.in_place_of(snapshot, after) if after else None
+
+    def pass_times(self, program: Program, job: Job) -> dict[str, float]:
+        request = {
+            "source": self._driver.stage(program, job),
+            "settings": settings_for(job.options),
+        }
+        return dict(self._driver.call(job, "pass_times", **request))
+
+    def compiled_kernels(self, program: Program, job: Job) -> list[Kernel]:
+        request = {
+            "source": self._driver.stage(program, job),
+            "settings": settings_for(job.options),
+        }
+        kernels, assembly = self._driver.call(job, "describe_kernels", **request)
+        functions = functions_in(assembly)
+        # A kernel's own symbol only unpacks its arguments.
+        return [
+            Kernel(name, script, code)
+            for name, script in kernels.items()
+            if (code := functions.get(f"{name}_compute_") or functions.get(name))
+        ]
 
     def evaluate(
         self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job

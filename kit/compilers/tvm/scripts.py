@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS
 from kit.core.values.arrays import Arrays, is_numpy_native
 
 _LOAD = {
@@ -32,6 +33,11 @@ _SAVE = [
     "    numpy.save(f'output_{index}.npy', value)",
     "    print(value)",
 ]
+SIZE = [
+    "import os",
+    "add_up = lambda output, objects, **_: print(sum(map(os.path.getsize, objects)))",
+    "compiled.export_library('model.so', fcompile=add_up)",
+]
 ROUND_TRIP = [
     "tvm.ir.assert_structural_equal(mod, tvm.script.from_source(mod.script(show_meta=True)))"
 ]
@@ -52,9 +58,8 @@ def building(settings: dict[str, Any], only_kernels: bool) -> list[str]:
     return [
         f"with tvm.target.Target({target}) as target, {_context(settings)}:",
         *(f"    mod = relax.get_pipeline({name!r})(mod)" for name in settings["pipelines"]),
-        "    vm = tvm.build(mod, target=target)"
-        if only_kernels
-        else "    vm = relax.VirtualMachine(relax.build(mod, target), tvm.cpu())",
+        f"    compiled = {'tvm' if only_kernels else 'relax'}.build(mod, target=target)",
+        "vm = compiled" if only_kernels else "vm = relax.VirtualMachine(compiled, tvm.cpu())",
     ]
 
 
@@ -70,15 +75,8 @@ def running_kernel(
     function: str, inputs: Arrays, outputs: Arrays, takes: list[int], writes: list[int]
 ) -> list[str]:
     """For a TIR function, which takes its outputs as arguments at the positions `writes`."""
-    arguments = {
-        position: f"tensor(numpy.zeros({array.shape}, {array.dtype.name!r}))"
-        for position, array in zip(writes, outputs, strict=False)
-    }
-    for position, array, load in zip(takes, inputs, _loads(inputs), strict=True):
-        arguments[position] = load if array.ndim or position in writes else repr(array.item())
     return [
-        *_PREPARE,
-        f"arguments = [{', '.join(arguments[position] for position in sorted(arguments))}]",
+        *kernel_arguments(inputs, outputs, takes, writes),
         f"vm[{function!r}](*arguments)",
         f"result = [arguments[position] for position in {writes}]",
         *_SAVE,
@@ -86,7 +84,52 @@ def running_kernel(
 
 
 def running(function: str, inputs: Arrays) -> list[str]:
-    return [*_PREPARE, f"result = vm[{function!r}]({', '.join(_loads(inputs))})", *_SAVE]
+    return [*arguments(inputs), f"result = vm[{function!r}](*arguments)", *_SAVE]
+
+
+def arguments(inputs: Arrays) -> list[str]:
+    return [*_PREPARE, f"arguments = [{', '.join(_loads(inputs))}]"]
+
+
+def kernel_arguments(
+    inputs: Arrays, outputs: Arrays, takes: list[int], writes: list[int]
+) -> list[str]:
+    values = {
+        position: f"tensor(numpy.zeros({array.shape}, {array.dtype.name!r}))"
+        for position, array in zip(writes, outputs, strict=False)
+    }
+    for position, array, load in zip(takes, inputs, _loads(inputs), strict=True):
+        values[position] = load if array.ndim or position in writes else repr(array.item())
+    return [*_PREPARE, f"arguments = [{', '.join(values[each] for each in sorted(values))}]"]
+
+
+def timing(function: str) -> list[str]:
+    repeating = f"repeat={REPETITIONS}, min_repeat_ms={round(REPETITION_SECONDS * 1000)}"
+    return [
+        "import os",
+        "os.environ['TVM_NUM_THREADS'] = '1'",
+        f"timer = vm.time_evaluator({function!r}, tvm.cpu(), number=1, {repeating})",
+        "print(timer(*arguments).min)",
+    ]
+
+
+def measuring_memory(function: str) -> list[str]:
+    return [
+        "peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])",
+        "print(5, file=open('/proc/self/clear_refs', 'w'), flush=True)",
+        "before = peak()",
+        f"vm[{function!r}](*arguments)",
+        "print((peak() - before) * 1024)",
+    ]
+
+
+def timed(steps: list[str]) -> list[str]:
+    return [
+        "import time",
+        "started = time.process_time()",
+        *steps,
+        "print(time.process_time() - started)",
+    ]
 
 
 def _loads(inputs: Arrays) -> list[str]:

@@ -10,6 +10,7 @@ os.environ["TVM_FFI_DISABLE_TORCH_C_DLPACK"] = "1"  # it would compile an extens
 from .dataflow import describe_dataflow
 from .inspecting import name_module, print_input, run_test
 from .interpreter import evaluate
+from .measuring import compile_time, describe_kernels, pass_times, size
 from .modules import describe_dialect
 from .operations import (
     build,
@@ -25,18 +26,22 @@ from .resuming import replay
 
 __all__ = [
     "build",
+    "compile_time",
     "describe_dataflow",
     "describe_dialect",
     "describe_functions",
     "describe_kernel_call",
+    "describe_kernels",
     "evaluate",
     "find_passes",
     "has_only_kernels",
     "name_module",
+    "pass_times",
     "print_input",
     "replay",
     "round_trip",
     "run_test",
+    "size",
     "trace",
     "transform",
 ]

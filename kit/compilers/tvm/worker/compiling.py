@@ -36,6 +36,11 @@ def require_known(settings: dict[str, Any]) -> None:
 
 def build(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Any:
     """A virtual machine or a library, ready to run the module's functions."""
+    compiled = compile_module(module, settings, instruments)
+    return compiled if has_only_kernels(module) else relax.VirtualMachine(compiled, tvm.cpu())
+
+
+def compile_module(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Any:
     with reading_options():
         pipelines = [relax.get_pipeline(name) for name in settings["pipelines"]]
     with configured(settings, instruments):
@@ -43,7 +48,7 @@ def build(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()
             module = pipeline(module)
         if has_only_kernels(module):
             return tvm.build(with_symbols(module), target=tvm.target.Target.current())
-        return relax.VirtualMachine(relax.build(module, tvm.target.Target.current()), tvm.cpu())
+        return relax.build(module, tvm.target.Target.current())
 
 
 def transform(

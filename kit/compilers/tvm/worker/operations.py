@@ -1,12 +1,11 @@
 """What the kit may ask of a build. To add a function, list it in `__init__.py` too."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import tvm
 
-from . import compiling, kernels, modules, resuming, values
+from . import compiling, kernels, measuring, modules, resuming, values
 from .recording import Recorder
 from .refusals import refusing
 
@@ -28,9 +27,16 @@ def describe_functions(source: Source, given: int | None) -> dict[str, Any]:
 def build(source: Source, settings: Settings) -> Callable[..., Any]:
     module = resuming.load(source)
     built = resuming.build(source, module, settings)
-    if modules.has_only_kernels(module):
-        return functools.partial(kernels.call, built, module)
-    return functools.partial(values.call, built)
+
+    def call(metric: str | None = None, **arguments: Any) -> Any:
+        """The outputs, or with `metric` one sample of it."""
+        if metric:
+            return getattr(measuring, metric)(built, module, **arguments)
+        if modules.has_only_kernels(module):
+            return kernels.call(built, module, **arguments)
+        return values.call(built, **arguments)
+
+    return call
 
 
 def describe_kernel_call(source: Source, name: str, given: int) -> tuple[list[int], list[int]]:

@@ -1,0 +1,57 @@
+"""Choose the release to compare a metric with, when the user names none."""
+
+import math
+from collections.abc import Sequence
+
+from kit.analysis.check.tasks import CheckTask
+from kit.analysis.sweep import check_all
+from kit.compilers.registry import select
+from kit.core.errors import KitError
+from kit.core.program import Program
+from kit.core.setup import Setup
+from kit.core.toolchain import Toolchain
+
+
+def with_baseline(program: Program, setup: Setup, good: str | None) -> Setup:
+    """With a metric, the baseline is `good`, or else the nearest release that is much better."""
+    if not setup.options.metric:
+        return setup
+    if good:
+        return setup.with_options(good=good)
+    here = setup.toolchain
+    releases = sorted({*select(here.compiler), here}, key=lambda release: release.order)
+    figures = _figures(program, setup, releases)
+    if not (others := [release for release in figures if release != here]):
+        return setup
+    best = min(others, key=figures.__getitem__)
+    # Halfway between the best and this one, for a ratio.
+    most = math.sqrt(figures[best] * figures.get(here, figures[best]))
+    much_better = [release for release in others if figures[release] <= most] or [best]
+    # Of two that are as near, the newer may hold the fix.
+    nearest = min(
+        reversed(much_better), key=lambda r: abs(releases.index(r) - releases.index(here))
+    )
+    return setup.with_options(good=str(nearest))
+
+
+def with_best_as_baseline(program: Program, setup: Setup, releases: Sequence[Toolchain]) -> Setup:
+    """With a metric and no baseline, that is the one of `releases` which has the best figure."""
+    if not setup.options.metric or setup.options.good:
+        return setup
+    if not (figures := _figures(program, setup, releases)):
+        raise KitError(
+            f"No release gave a figure for {setup.options.metric.in_words}. "
+            "`kit sweep` with the same options says why."
+        )
+    return setup.with_options(good=str(min(figures, key=figures.__getitem__)))
+
+
+def _figures(
+    program: Program, setup: Setup, releases: Sequence[Toolchain]
+) -> dict[Toolchain, float]:
+    outcomes = check_all([CheckTask(program, setup.on(release)) for release in releases], None)
+    return {
+        release: outcome.measurement.value
+        for release, outcome in zip(releases, outcomes, strict=True)
+        if outcome.measurement
+    }
