@@ -9,6 +9,7 @@ from typer import Option
 import kit
 from kit.cli.command import interrupted
 from kit.cli.output import outcome_row, say, say_json
+from kit.cli.profiles import say_profile
 from kit.cli.request import Request, on_a_program
 from kit.core import saved_files
 from kit.core.errors import KitError
@@ -84,6 +85,8 @@ def blame(
         say(line[:DIFF_LINE_LENGTH])
     if len(lines) > DIFF_LINES:
         say("(the whole diff is in --json)")
+    if result.profile:
+        say_profile(result.profile, result.outcome.toolchain, str(result.good))
     if not result.pass_name and result.candidates:
         say(f"Candidates: {', '.join(result.candidates)}")
     say(result)

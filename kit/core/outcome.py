@@ -109,10 +109,18 @@ class Outcome(Displayable):
     def to_json(self) -> dict[str, Any]:
         record = {key: getattr(self, key) for key in _JSON_KEYS}
         record["known"] = [match.to_json() for match in self.known]
-        if "metric" in self.options:
-            record["measurement"] = self.measurement and self.measurement.to_json()
-            record["baseline"] = self.measurement and self.measurement.baseline_json()
+        record |= self.measurement_json()
         return {**record, "output_types": [describe(output) for output in self.outputs]}
+
+    def measurement_json(self) -> dict[str, Any]:
+        """The keys that the option `metric` adds."""
+        if "metric" not in self.options:
+            return {}
+        found = self.measurement
+        return {
+            "measurement": found and found.to_json(),
+            "baseline": found and found.baseline_json(),
+        }
 
     def __repr__(self) -> str:
         emulated = " (emulated)" if self.emulated else ""

@@ -12,9 +12,9 @@ from kit.core.outcome import Outcome, Stage
 from kit.core.program import Program
 from kit.core.setup import Setup
 
-# Of what a program lost. Below that, a smaller one may be slow for another reason, such as the
-# cost of a call.
-LEAST_SHARE_OF_LOSS = 0.01
+# A smaller program must keep these shares of what was lost: the first of the last step's loss, so
+# that the main cause is followed, and the second of the original's, or the cost of a call would do.
+SHARE_OF_LAST_LOSS, SHARE_OF_FIRST_LOSS = 0.3, 0.01
 
 
 class Answer(Enum):
@@ -87,19 +87,25 @@ class AnyRegression(Predicate):
 class SameRegression(AnyRegression):
     """Yes if much of this regression is left, so that a search does not stray to a slighter one."""
 
-    def __init__(self, seen: Measurement) -> None:
-        assert seen.ratio
-        self.least_ratio = math.sqrt(seen.ratio.value)  # halfway, for a ratio
-        self._least_loss = seen.loss * LEAST_SHARE_OF_LOSS
+    def __init__(self, first: Measurement, last: Measurement | None = None) -> None:
+        assert first.ratio
         super().__init__()
+        self._first = first
+        self._least_ratio = math.sqrt(first.ratio.value)  # halfway, for a ratio
+        self._least_loss = max(
+            first.loss * SHARE_OF_FIRST_LOSS, (last or first).loss * SHARE_OF_LAST_LOSS
+        )
+
+    def narrowed_to(self, outcome: Outcome) -> Predicate:
+        return SameRegression(self._first, outcome.measurement)
 
     def ask(self, program: Program, setup: Setup, outcome: Outcome) -> Answer:
         found = outcome.measurement
         if found and found.ratio:
-            is_slighter = found.ratio.value < self.least_ratio or found.loss < self._least_loss
+            is_slighter = found.ratio.value < self._least_ratio or found.loss < self._least_loss
             if is_slighter and outcome.verdict == Verdict.REGRESSED:
                 return Answer.NO
-            if found.ratio.high < self.least_ratio:
+            if found.ratio.high < self._least_ratio:
                 return Answer.NO
         answer = super().ask(program, setup, outcome)
         # A time-out has no figure, so there is no telling that it is this regression.

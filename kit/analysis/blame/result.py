@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from kit.analysis.blame.profile import Profile
 from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.compilers.capabilities import PassRun
 from kit.core.display import Displayable
@@ -29,6 +30,7 @@ class Method(StrEnum):
     INTERPRETER = "interpreter"
     COMPARISON = "comparison"  # a good release parts from the bad one in the pass
     OPTION = "option"  # after the pass, dropping an option no longer helps
+    PROFILE = "profile"  # the pass lost most compile time, perhaps on account of an earlier one
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -99,6 +101,7 @@ class Blame(Displayable):
     rewrite_op: str | None = None
     rewrite_diff: Diff | None = None
     pass_run: PassRun | None = None  # the pass alone, with the IR from just before it
+    profile: Profile | None = None  # for a regression
 
     @property
     def proved_pass(self) -> str | None:
@@ -135,13 +138,15 @@ class Blame(Displayable):
             **{key: s and {"index": s.index, "pass": s.name} for key, s in sides.items()},
             "diff": None if (diff := self.diff) is None else str(diff),
             "location": self.location and self.location.to_json(),
+            **self.outcome.measurement_json(),
+            **(self.profile.to_json() if self.profile else {}),
             "probes": [vars(probe) for probe in self.probes],
         }
 
     @property
     def remarks(self) -> list[str]:
         """What there is to say besides the summary, in sentences."""
-        sentences = []
+        sentences = self.profile.remarks if self.profile else []
         if self.rewrite:
             op = _OP_NAME.match(self.rewrite_op or "")
             verb = "surfaced in" if self.method == Method.DETECTED else "comes down to"

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from kit.analysis.baseline import with_baseline
 from kit.analysis.bisect.good import find_good, named_good
 from kit.analysis.blame.compile_failures import find_cause, where_detected
 from kit.analysis.blame.cures import cures
 from kit.analysis.blame.locate import locate
+from kit.analysis.blame.regressions import blame_regression
 from kit.analysis.blame.replaying import isolated
 from kit.analysis.blame.result import Blame, Finding, Location, Method
 from kit.analysis.blame.rewrites import failing_rewrite, first_wrong_rewrite
@@ -39,7 +41,10 @@ def blame(
     cache: bool = True,
     **options: Any,
 ) -> Blame:
-    """Find the guilty pass and, with `where`, the place in the model that first goes wrong."""
+    """Find the guilty pass and, with `where`, the place in the model that first goes wrong.
+
+    With `metric`, the question is what made the program worse than it is on `good`.
+    """
     program, backend, options = as_requested(program, backend, options)
     toolchain = select_one(on)
     setup = configure(toolchain, backend, options, cache)
@@ -48,6 +53,7 @@ def blame(
             f"{good} cannot finish the IR of {toolchain}. Name a {toolchain.compiler} build."
         )
     with progress("Blaming") as report:
+        setup = with_baseline(program, setup, good)
         report(f"checking {toolchain}")
         outcome = run_check(program, setup)
         if not (bug := Bug.seen_in(program, setup, outcome, AnyFailure())):
@@ -63,6 +69,8 @@ def assign_blame(
     failure, options = bug.outcome, bug.setup.options
     if not failure.verdict.failed:
         return Blame(failure, f"No pass is named, since the kit sees no failure: {failure!r}.")
+    if failure.verdict == Verdict.REGRESSED:
+        return blame_regression(bug, where, report)
     if options.mode == "round-trip":
         summary = "No pass runs in a round trip: the printer or the parser is at fault."
         return Blame(failure, summary)

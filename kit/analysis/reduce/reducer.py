@@ -262,6 +262,6 @@ class Reducer:
     def _keep(self, program: Program, setup: Setup, state: str) -> None:
         outcome = self._seen[program.digest, setup.options]
         assert outcome
-        self.bug = replace(self.bug, program=program, setup=setup, outcome=outcome)
+        self.bug = Bug(program, setup, outcome, self.bug.predicate.narrowed_to(outcome))
         self._on_improvement(self._result())
         self._report(f"{state} after {self._probes} probes")

@@ -35,6 +35,7 @@ class Reduction(Displayable):
         return {
             **{key: getattr(self, key) for key in own},
             **{key: getattr(self.outcome, key) for key in of_outcome},
+            **self.outcome.measurement_json(),
             "out_of_time": self.out_of_time,
             "flags": self.options.get("flags", []),
             "summary": repr(self),
@@ -52,5 +53,7 @@ class Reduction(Displayable):
             size = f"{self.nodes_before} {noun} to {self.nodes}"
         state = f"{self.criterion or self.outcome.verdict_label} on {self.outcome.toolchain}"
         right = f", and right on {self.good}" if self.good else ""
+        if self.outcome.measurement:
+            right = f": {self.outcome.measurement!r}"
         notes = "".join(f" Note: {note}." for note in self.notes)
         return f"{start} {size} in {self.probes} probes. Still {state}{right}.{notes}"
