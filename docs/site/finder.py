@@ -19,6 +19,7 @@ FAILURE_WORDS = {
     Verdict.CRASH: "compiler crash segfault segmentation SIGSEGV abort assertion died stack dump",
     Verdict.RUNTIME_ERROR: "runtime run execution error fails failure",
     Verdict.TIMEOUT: "hang timeout stuck freezes forever infinite loop never finishes slow",
+    Verdict.REGRESSED: "slow slower slowdown performance regression latency time size memory",
 }
 
 

@@ -27,10 +27,9 @@ def with_baseline(program: Program, setup: Setup, good: str | None) -> Setup:
     # Halfway between the best and this one, for a ratio.
     most = math.sqrt(figures[best] * figures.get(here, figures[best]))
     much_better = [release for release in others if figures[release] <= most] or [best]
-    # Of two that are as near, the newer may hold the fix.
-    nearest = min(
-        reversed(much_better), key=lambda r: abs(releases.index(r) - releases.index(here))
-    )
+    # An older one is preferred, since against it blame finds the change that did the harm.
+    older = [release for release in much_better if release.order < here.order]
+    nearest = older[-1] if older else much_better[0]
     return setup.with_options(good=str(nearest))
 
 

@@ -20,6 +20,7 @@ from kit.core.setup import Setup
 
 if TYPE_CHECKING:
     import pandas
+    from matplotlib.figure import Figure
 
 OnResult = Callable[[Outcome], None] | None
 _COLUMNS = ("toolchain", "backend", "verdict", "signature", "emulated", "message", "seconds")
@@ -84,7 +85,15 @@ class Sweep(Displayable):
         varied: dict[str, Any] = {
             name: [outcome.options.get(name) for outcome in self] for name in self._varied
         }
+        if any(outcome.measurement for outcome in self):
+            for key in ("value", "low", "high"):
+                varied[key] = [getattr(outcome.measurement, key, None) for outcome in self]
         return frame.assign(verdict=[str(outcome.verdict) for outcome in self], **varied)
+
+    def plot(self) -> "Figure":
+        """The metric over the releases, with its intervals."""
+        figure: Figure = self._view("plot")
+        return figure
 
     def to_json(self) -> list[dict[str, Any]]:
         return [outcome.to_json() for outcome in self]

@@ -47,6 +47,10 @@ class Case(Displayable):
         self.rewrite = file.rewrite
         self.notebook = file.notebook
         self.upstream_search = file.upstream_search
+        self.metric = file.config.metric
+        # For a metric: the ratio to the baseline by toolchain, and the CPU that gave them.
+        self.ratios = file.measured.ratios if file.measured else {}
+        self.cpu = file.measured.cpu if file.measured else None
         self.status = file.status or ("fixed" if file.fixed else "open")
         if self.status == "open" and file.fixed:
             raise KitError(f"{folder / CASE_FILE} is open and also fixed. Remove one of them.")
@@ -106,12 +110,15 @@ class Case(Displayable):
         full_paths = {path.name: str(path) for path in self.folder.iterdir() if path.is_file()}
         for name in options.keys() & set(LIST_OPTIONS):
             options[name] = [with_names_replaced(each, full_paths) for each in options[name]]
+        if options.get("good"):
+            options["good"] = str(self._toolchain(options["good"]))
         return {**options, "backend": self._backend(options, on)}
 
     def to_json(self) -> dict[str, Any]:
         shown = ("name", "title", "symptom", "cause", "layer", "status", "affected", "fixed")
         more = ("links", "upstream_search", "guilty_pass", "rewrite", "workaround", "verdicts")
-        return {name: getattr(self, name) for name in (*shown, *more)}
+        measured = ("metric", "ratios", "cpu") if self.metric else ()
+        return {name: getattr(self, name) for name in (*shown, *more, *measured)}
 
     def __repr__(self) -> str:
         return f"<Case {self.name}: {self.title}>"

@@ -42,6 +42,8 @@ def _of_the_record(case: Case) -> list[str]:
         found.append(f"Record that {case.fixed} works under `[verdicts]`.")
     if case.status == "fixed" and not case.fixed:
         found.append("Name the first release that works as `fixed`.")
+    if case.metric and case.affected not in case.ratios:
+        found.append(f"Record the CPU, and the ratio of {case.affected}, under `[measured]`.")
     releases = map(str, select(select_one(case.affected).compiler))
     if missing := [release for release in releases if release not in case.verdicts]:
         found.append(f"Record the verdicts of {', '.join(missing)}.")

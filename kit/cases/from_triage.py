@@ -13,7 +13,8 @@ from kit.analysis.blame.search import blame
 from kit.analysis.check.check import check
 from kit.analysis.sweep import sweep
 from kit.cases.case import CASE_FILE, Case, list_cases
-from kit.cases.schema import FORMAT, CaseFile, read_case_file
+from kit.cases.ratios import measured_keys
+from kit.cases.schema import FIRST_FORMAT, FORMAT, CaseFile, read_case_file
 from kit.cases.summary import LAYERS, Summary
 from kit.cases.text_values import as_literal
 from kit.cases.wording import failure_in_words, program_in_words
@@ -39,7 +40,7 @@ def case_from_triage(triage: Case, folder: Path, given: Mapping[str, Any]) -> Ca
         staged = Path(scratch, "case")
         staged.mkdir()
         record = {
-            "format": FORMAT,
+            "format": FORMAT if file.config.metric else FIRST_FORMAT,
             "title": triage.title,
             "program": _write_program(triage, file, failure, staged),
             "config": file.config.as_keywords(),
@@ -160,6 +161,7 @@ def _measured(draft: Case, failure: Outcome) -> dict[str, Any]:
     guilty_pass = blamed.proved_pass
     what = f"{program_in_words(program.op_names)} {failure_in_words(failure.verdict)}"
     return {
+        **measured_keys(outcomes),
         "title": f"A {what}",
         "symptom": f"On {failure.backend}, a {what}: {again.message.rstrip('.:')}.",
         "cause": blamed.summary,
@@ -185,7 +187,7 @@ def _signatures(outcomes: list[Outcome], failure: Verdict) -> list[str]:
 
 def _steady_message(first: Outcome, second: Outcome) -> str | None:
     """The message, if two runs agree on it, without values whose last digits depend on the CPU."""
-    if first.message != second.message:
+    if first.message != second.message or first.measurement:
         return None
     if first.verdict == Verdict.WRONG:
         return first.message.partition(";")[0]

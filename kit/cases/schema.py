@@ -3,14 +3,14 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from kit.core.errors import KitError, Verdict
 from kit.core.options import Options
 
-FORMAT = 1
+FIRST_FORMAT, FORMAT = 1, 2  # format 2 adds a metric, with `measured`
 
 
 class _Table(BaseModel):
@@ -36,8 +36,13 @@ class Variant(_Table):
     flags: list[str] | None = None
 
 
+class Measured(_Table):
+    cpu: str
+    ratios: dict[str, float] = {}  # by toolchain, to the figure of `config.good`
+
+
 class CaseFile(_Table):
-    format: Literal[1]
+    format: Literal[1, 2]
     title: str
     symptom: str = ""
     cause: str = ""
@@ -61,6 +66,15 @@ class CaseFile(_Table):
     config: Options = Options()
     variants: list[Variant] = []
     verdicts: dict[str, Verdict]
+    measured: Measured | None = None
+
+    @model_validator(mode="after")
+    def _require_all_of_a_metric(self) -> Self:
+        if Verdict.REGRESSED in self.verdicts.values() and not self.config.good:
+            raise ValueError("the verdict `regressed` needs `metric` and `good` under [config]")
+        if (self.config.metric or self.measured) and self.format == FIRST_FORMAT:
+            raise ValueError(f"a case with a metric needs `format = {FORMAT}`")
+        return self
 
 
 def read_case_file(path: Path) -> CaseFile:
@@ -77,5 +91,7 @@ def read_case_file(path: Path) -> CaseFile:
     try:
         return CaseFile.model_validate(table)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        problems = (
+            f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors()
+        )
         raise KitError(f"Mend these keys in {path}:\n  " + "\n  ".join(problems)) from error

@@ -13,10 +13,11 @@ from kit.analysis.sweep import OnResult, check_all
 from kit.cases.case import Case
 from kit.compilers.registry import configure, select, select_one
 from kit.core.display import Displayable
-from kit.core.errors import Verdict
+from kit.core.errors import Reason, Verdict
 from kit.core.outcome import Outcome, Stage
 from kit.core.predicate import got_past
 from kit.core.toolchain import Toolchain
+from kit.execution.machine import cpu_name
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,13 +35,19 @@ class Verification(Displayable):
         return [o.toolchain for o in self.outcomes if self.status(o) == "untested"]
 
     def status(self, outcome: Outcome) -> str:
-        """`holds`, `differs`, `not run` (only compiled), `untested`, or `unrecorded`."""
+        """`holds`, `differs`, `not run`, `untested`, or `unrecorded`.
+
+        `not run` means only compiled or, for a metric, that this CPU cannot show what the
+        recorded one did.
+        """
         recorded = self.case.verdicts.get(outcome.toolchain)
         if recorded is None:
             return "unrecorded"
         if outcome.verdict == recorded:
             message = self.case.message if outcome.toolchain == self.case.affected else None
             return "holds" if (message or "") in outcome.message + outcome.log else "differs"
+        if self._is_beyond_this_cpu(outcome, recorded):
+            return "not run"
         if outcome.verdict == Verdict.UNTESTED and not outcome.is_refusal:
             return "untested"
         if outcome.verdict == Verdict.COMPILED and recorded == Verdict.OK:
@@ -60,8 +67,19 @@ class Verification(Displayable):
             # The values that a wrong result quotes vary from build to build.
             same = outcome.verdict in symptoms and (said or outcome.verdict == Verdict.WRONG)
             return "present" if same else "other failure"
+        if case.metric and self.status(outcome) == "not run":
+            return "untested"
+        if case.metric and outcome.measurement and outcome.verdict == Verdict.COMPILED:
+            return "absent"
         stage = max(map(Stage.of, symptoms), default=Stage.COMPILE)
         return "absent" if got_past(stage, outcome.verdict, outcome.stage) else "untested"
+
+    def _is_beyond_this_cpu(self, outcome: Outcome, recorded: Verdict) -> bool:
+        compared = (Verdict.OK, Verdict.REGRESSED)
+        if not self.case.metric or recorded not in compared:
+            return False
+        is_another_cpu = outcome.verdict in compared and self.case.cpu != cpu_name()
+        return is_another_cpu or outcome.reason == Reason.CANNOT_RUN
 
     def to_json(self) -> dict[str, Any]:
         outcomes = [
@@ -82,6 +100,8 @@ class Verification(Displayable):
             return f"{self.case.name}: {', '.join(answers)}"
         counts = ", ".join(f"{statuses.count(s)} {s}" for s in dict.fromkeys(statuses))
         known = {"holds", "not run"} & set(statuses)
+        if self.case.metric and "not run" in statuses:
+            known, counts = set(), f"{counts}; it was recorded on {self.case.cpu or 'another CPU'}"
         verdict = "NO LONGER HOLDS" if not self.holds else "holds" if known else "not verified"
         return f"{self.case.name}: {verdict} ({counts})"
 

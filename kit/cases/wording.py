@@ -11,6 +11,7 @@ _FAILURES = {
     Verdict.CRASH: "crashes the compiler",
     Verdict.RUNTIME_ERROR: "fails when it runs",
     Verdict.TIMEOUT: "passes the time limit",
+    Verdict.REGRESSED: "has regressed",
 }
 
 

@@ -60,6 +60,7 @@ class Measurement(Estimate):
     samples: int
     method: str  # what was measured, and with which tool
     commands: tuple[str, ...] = ()  # that take one sample without the kit
+    requirements: tuple[str, ...] = ()  # what the first of them installs, if it does
     read_with: str = ""  # a shell filter from the last command's output to the figure
     baseline: "Measurement | None" = None  # sampled in turns with this one
     ratio: Estimate | None = None  # of this to the baseline

@@ -11,10 +11,13 @@ _X86_LEVELS = {"avx512vl": "x86-64-v4", "avx2": "x86-64-v3", "sse4_2": "x86-64-v
 
 @functools.cache
 def cpu_name() -> str:
-    """Such as "AMD EPYC 7B13 (x86-64-v3)". Equal names mean much the same generated code."""
+    """Such as "AMD EPYC, family 25 model 1 (x86-64-v3)". A virtual machine's name is vague."""
     listing = Path("/proc/cpuinfo")
     text = listing.read_text() if listing.exists() else ""
-    model = re.search(r"^model name\s*: (.*)", text, re.M)
-    features = set(text.split())
-    level = next((name for key, name in _X86_LEVELS.items() if key in features), None)
-    return f"{model[1] if model else platform.processor()} ({level or platform.machine()})".strip()
+    fields = dict(re.findall(r"^(model name|cpu family|model|flags)\s*: (.*)", text, re.M))
+    name = fields.get("model name") or platform.processor() or "a CPU"
+    if "cpu family" in fields and "model" in fields:
+        name += f", family {fields['cpu family']} model {fields['model']}"
+    features = fields.get("flags", "").split()
+    level = next((level for key, level in _X86_LEVELS.items() if key in features), None)
+    return f"{name} ({level or platform.machine()})"

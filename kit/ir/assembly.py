@@ -14,7 +14,7 @@ def functions_in(assembly: str) -> dict[str, str]:
     for found in _FUNCTION.finditer(assembly):
         lines = (_COMMENT.sub("", line).rstrip() for line in found[0].splitlines()[1:])
         kept = (x for x in lines if _BLOCK.match(x) or (x and not x.lstrip().startswith(".")))
-        functions[found[1]] = "\n".join(line.expandtabs(8) for line in kept)
+        functions[found[1]] = "\n".join(_indented(line) for line in kept)
     return functions
 
 
@@ -43,3 +43,7 @@ def inner_loop(function: str) -> str:
         return function
     start, end = max(innermost, key=weight)
     return "\n".join(lines[start : end + 1])
+
+
+def _indented(line: str) -> str:
+    return line if _BLOCK.match(line) else "  " + " ".join(line.split())

@@ -12,14 +12,15 @@ import tomli_w
 
 from kit.analysis.reduce.saving import VALUE_FILE, remove_if_written, with_values_of
 from kit.cases.case import CASE_FILE
-from kit.cases.schema import FORMAT
-from kit.compilers.registry import compiler_of, release_of
+from kit.cases.ratios import measured_keys
+from kit.compilers.registry import compiler_of, release_of, select_one
 from kit.core import saved_files
 from kit.core.errors import Verdict
 from kit.core.values.arrays import npy_bytes
 from kit.execution.fingerprints import files_named
 from kit.reports.findings import Findings
 from kit.reports.markdown import report
+from kit.reports.measuring_script import measuring_script
 from kit.reports.privacy import Scrubber
 from kit.reports.script import repro_script
 
@@ -44,6 +45,9 @@ class TriageFolder:
             renames[str(toolchain.folder)] = f"./{OWN_BUILD}"
         if self._release:
             renames[str(toolchain)] = str(self._release)
+        good = select_one(options.good) if options.good else None
+        if good and not good.version and (release := release_of(good)):
+            renames[str(good)] = str(release)
         self._scrub = Scrubber(renames)
 
     def write(self) -> None:
@@ -68,10 +72,10 @@ class TriageFolder:
         outcome, program = findings.reduction.outcome, findings.reduction.program
         if program.handler.is_text(program.source):
             program = replace(program, source=self._scrub(program.source.decode()).encode())
-        requirements = self._compiler.requirements(self._release) if self._release else ()
+        answers = self._compiler.report_answers(self._release or findings.setup.toolchain)
         texts = {
-            SCRIPT: self._scrub(repro_script(outcome, findings.setup.options, requirements)),
-            REPORT: self._scrub(report(self._compiler.report_headings, findings)),
+            SCRIPT: self._scrub(self._script()),
+            REPORT: self._scrub(report(self._compiler.report_headings, findings, answers)),
             **{test.filename: self._scrub(test.text) for test in findings.tests},
             CASE_FILE: tomli_w.dumps(self._scrubbed(self._case())),
         }
@@ -83,6 +87,16 @@ class TriageFolder:
             NOTEBOOK: Path(__file__).with_name(NOTEBOOK).read_bytes(),
             **{name: text.encode() for name, text in texts.items()},
         }
+
+    def _script(self) -> str:
+        outcome, options = self._findings.reduction.outcome, self._findings.setup.options
+        requirements = self._compiler.requirements(self._release) if self._release else ()
+        found = outcome.measurement
+        if not found or not found.baseline:
+            return repro_script(outcome, options, requirements)
+        good = release_of(select_one(found.baseline.toolchain))
+        of_good = found.baseline.requirements or (self._compiler.requirements(good) if good else ())
+        return measuring_script(found, options.factor, of_good, found.requirements or requirements)
 
     def _case(self) -> dict[str, Any]:
         reduction, bisection = self._findings.reduction, self._findings.bisection
@@ -99,7 +113,7 @@ class TriageFolder:
         verdicts = {o.toolchain: str(o.verdict) for o in probes if o.verdict != Verdict.UNTESTED}
         detail = f": {outcome.signature}" if outcome.signature else ""
         case = {
-            "format": FORMAT,
+            **measured_keys(probes),
             "title": f"{outcome.verdict} on {outcome.backend}{detail}",
             "cause": blame and repr(blame),
             "affected": outcome.toolchain,

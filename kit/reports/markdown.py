@@ -4,12 +4,15 @@ Its reader is a maintainer of that compiler, who has never heard of the kit.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from kit.analysis.bisect.result import Bisection
+from kit.analysis.blame.profile import Profile
 from kit.core.errors import Verdict
 from kit.core.match import Match
+from kit.core.measurement import Metric
 from kit.core.outcome import Outcome
+from kit.execution.machine import cpu_name
 from kit.ir.weights import without_weights
 from kit.reports.findings import Findings
 
@@ -21,6 +24,7 @@ _WHAT_HAPPENS = {
     Verdict.CRASH: "**crashes** while compiling the program",
     Verdict.RUNTIME_ERROR: "compiles the program, which then **fails at run time**",
     Verdict.TIMEOUT: "**does not finish**",
+    Verdict.REGRESSED: "compiles the program, and has **regressed**",
 }
 
 
@@ -39,11 +43,18 @@ def inline(text: object) -> str:
     return f"{_backticks(flat, 1)} {flat} {_backticks(flat, 1)}" if "`" in flat else f"`{flat}`"
 
 
-def report(headings: Sequence[tuple[str, str]], findings: Findings) -> str:
+def report(
+    headings: Sequence[tuple[str, str]], findings: Findings, answers: Mapping[str, str]
+) -> str:
+    """`answers` are the texts for headings that only this compiler's template has."""
     outcome, program = findings.reduction.outcome, findings.reduction.program
     expected = "It compiles and runs."
     if outcome.expected:
         expected = "It compiles and runs, and gives the values in `expected_N.npy`."
+    if (found := outcome.measurement) and found.baseline:
+        expected = (
+            f"Its {found.metric.in_words} is about that on {inline(found.baseline.toolchain)}."
+        )
     sections = {
         "expected": [expected],
         "actual": _what_happened(outcome),
@@ -59,7 +70,10 @@ def report(headings: Sequence[tuple[str, str]], findings: Findings) -> str:
         "version": _versions(outcome, findings.bisection),
         "context": _context(findings),
     }
-    parts = (part for role, title in headings for part in (f"### {title}", *sections[role]))
+    sections |= {role: [answer] for role, answer in answers.items()}
+    parts = []
+    for role, title in headings:
+        parts += [f"### {title}", *sections[role]] if title else sections[role]
     return "\n\n".join([*map(_duplicate_warning, findings.known), *parts]) + "\n"
 
 
@@ -75,6 +89,8 @@ def _what_happened(outcome: Outcome) -> list[str]:
     what = _WHAT_HAPPENS.get(outcome.verdict, f"gives the verdict **{outcome.verdict}**")
     parts = [f"{inline(outcome.toolchain)} on {inline(outcome.backend)} {what}:"]
     parts.append(fenced("\n".join([outcome.message, *outcome.notes])))
+    if outcome.measurement:
+        parts.append(f"That is {outcome.measurement.method}, on {inline(cpu_name())}.")
     if outcome.emulated:
         parts.append("This was seen with the GPU kernels **emulated** on a CPU, not on a device.")
     if outcome.log.strip():
@@ -105,6 +121,8 @@ def _context(findings: Findings) -> list[str]:
     parts.append(fenced(repr(blame)))
     if blame.candidates and not blame.pass_name:
         parts.append("The candidates: " + ", ".join(map(inline, blame.candidates)))
+    if blame.profile:
+        parts += _profile(blame.profile, blame.outcome.toolchain, str(blame.good))
     if blame.rewrite_diff:
         parts += ["What that rewrite changed:", fenced(str(blame.rewrite_diff), "diff")]
     elif blame.diff:
@@ -112,6 +130,20 @@ def _context(findings: Findings) -> list[str]:
     remarks = [*map(str, findings.tests), *findings.missing_tests]
     if remarks:
         parts += ["Regression tests:", fenced("\n".join(remarks))]
+    return parts
+
+
+def _profile(profile: Profile, bad: str, good: str) -> list[str]:
+    parts = []
+    if profile.passes:
+        show = Metric.COMPILE_TIME.show
+        rows = [f"| Pass | {inline(bad)} | {inline(good)} |", "|---|---|---|"]
+        for each in profile.slowest_passes:
+            rows.append(f"| {inline(each.name)} | {show(each.bad)} | {show(each.good)} |")
+        parts.append("\n".join(rows))
+    for kernel in profile.kernels or ():
+        parts.append(f"{inline(kernel.name)} on {inline(kernel.toolchain)}, and its inner loop:")
+        parts += [fenced(kernel.configuration), fenced(kernel.inner_loop, "asm")]
     return parts
 
 

@@ -52,6 +52,8 @@ def regression_tests(
     bug: Bug, blame: Blame, good: Setup | None, report: Listener
 ) -> tuple[tuple[ShownTest, ...], tuple[str, ...]]:
     """The tests, and why any is missing. `good` is a release without the bug, if there is one."""
+    if bug.outcome.verdict == Verdict.REGRESSED:
+        return (), ("No regression test was written for a metric; `repro.sh` compares the two.",)
     build = open_build(bug.setup.toolchain)
     if not isinstance(build, WritingTests):
         return (), (f"{bug.setup.toolchain.compiler} cannot {WritingTests.purpose}.",)

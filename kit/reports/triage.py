@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from kit.analysis.baseline import with_baseline
 from kit.analysis.bisect.good import named_good
 from kit.analysis.bisect.result import Bisection
 from kit.analysis.bisect.search import bisect, bisect_bug
@@ -103,7 +104,8 @@ def triage(
     holds_earlier_triage = _require_usable(folder, overwrite)
     with progress("Triage") as report, time_budget(minutes):
         try:
-            bug = _subject(program, on, backend, interesting, cache, options)
+            bug = _subject(program, on, backend, good, interesting, cache, options)
+            good = good or bug.setup.options.good
             finisher = named_good(bug, good) if good else None
         except OutOfTime:
             raise KitError(
@@ -150,17 +152,20 @@ def _subject(
     program: Program,
     on: str | None,
     backend: str | None,
+    good: str | None,
     interesting: Interesting,
     cache: bool,
     options: dict[str, Any],
 ) -> Bug:
     predicate = predicate_for(interesting)
     if not on or len(select(on)) > 1:
-        history = bisect(program, on, backend, interesting=interesting, cache=cache, **options)
+        searched = {**options, "good": good} if options.get("metric") else options
+        history = bisect(program, on, backend, interesting=interesting, cache=cache, **searched)
         if not (on := history.last_bad):
             raise KitError(f"There is nothing to triage. {history!r} Check the backend and flags.")
+        good = history.failure.options.get("good", good) if history.failure else good
     program, backend, options = as_requested(program, backend, options)
-    setup = configure(select_one(on), backend, options, cache)
+    setup = with_baseline(program, configure(select_one(on), backend, options, cache), good)
     outcome = run_check(program, setup)
     if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
         what = "it is not interesting, as " if interesting else ""

@@ -16,6 +16,7 @@ _LETTERS = {
     Verdict.CRASH: "C",
     Verdict.RUNTIME_ERROR: "R",
     Verdict.TIMEOUT: "T",
+    Verdict.REGRESSED: "S",
 }
 _NOTHING = panel(line(muted("No case matches.")))
 

@@ -13,13 +13,23 @@ def case_view(case: Case) -> str:
     rows = []
     for verdict, run in groupby(case.verdicts, case.verdicts.__getitem__):
         names = list(run)
-        rows.append([" to ".join(map(code, dict.fromkeys((names[0], names[-1])))), badge(verdict)])
+        span = " to ".join(map(code, dict.fromkeys((names[0], names[-1]))))
+        ratios = sorted(case.ratios[name] for name in names if name in case.ratios)
+        times = " to ".join(dict.fromkeys(f"{ratio:g}" for ratio in (*ratios[:1], *ratios[-1:])))
+        rows.append([span, badge(verdict) + (f" {times} times" if times else "")])
+    measured = ""
+    if case.metric and case.cpu:
+        good = case.options().get("good")
+        measured = line(
+            muted(f"The ratios are of {case.metric.in_words} to {good}, on {case.cpu}.")
+        )
     return panel(
         line(f"<b>{case_name(case.name)}</b>: {text(case.title)}"),
         line(text(case.symptom)),
         line(text(case.cause)),
         line(" · ".join(link(label, url) for label, url in case.links.items())),
         table(["releases", "recorded verdict"], rows),
+        measured,
     )
 
 

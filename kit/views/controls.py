@@ -1,4 +1,4 @@
-"""The explorer's menus and fields: the release, the backend, the options and the flags."""
+"""The explorer's menus and fields: the release, the backend, the options, the metric and the flags."""
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -8,10 +8,12 @@ import ipywidgets
 
 from kit.compilers.registry import all_backends, compiler_of, compilers_taking, select, select_one
 from kit.core.errors import KitError
+from kit.core.measurement import Metric
 from kit.core.options import DATA_TILING, OPT_LEVELS, Options
 from kit.views.fields import labelled, menu, text_field, wrapping_row
 
 DEFAULT_OPT_LEVEL = "default"
+NONE = "none"
 
 
 class Controls(ipywidgets.VBox):  # type: ignore[misc]
@@ -25,7 +27,12 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
         options: Options,
         vary: Mapping[str, Sequence[Any]],
     ) -> None:
-        self.release = menu("Release", _release_choices(program_format, [on, *releases]), on)
+        good = str(select_one(options.good)) if options.good else None
+        choices = _release_choices(program_format, [on, *releases, *filter(None, [good])])
+        self.release = menu("Release", choices, on)
+        self.metric = menu("Metric", labelled([NONE, *map(str, Metric)]), options.metric or NONE)
+        self.baseline = menu("Baseline", [(NONE, NONE), *choices], good or NONE)
+        self.baseline.disabled = not options.metric
         self.backend = menu("Backend", labelled(all_backends()), options.backend)
         levels = labelled([DEFAULT_OPT_LEVEL, *OPT_LEVELS])
         self.opt_level = menu("Opt level", levels, options.opt_level or DEFAULT_OPT_LEVEL)
@@ -37,7 +44,7 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
             name: menu(name, labelled(values), values[0]) for name, values in vary.items()
         }
         self._row = [self.release, self.backend, self.target, self.opt_level, self.data_tiling]
-        self._row += self.parameters.values()
+        self._row += [self.metric, self.baseline, *self.parameters.values()]
         super().__init__([wrapping_row(self._row), self.flags])
         self._target_by_backend: dict[str, str] = {}
         self._listening = True
@@ -50,6 +57,7 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
                 self._follow_compiler()
             elif change.owner is self.backend:
                 self._swap_target(change.old)
+            self.baseline.disabled = self.metric.value == NONE
             callback()
 
         for control in (*self._row, self.flags):
@@ -89,6 +97,8 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
             "opt_level": None if level == DEFAULT_OPT_LEVEL else level,
             "data_tiling": self.data_tiling.value,
             "flags": flags,
+            "metric": None if self.metric.value == NONE else self.metric.value,
+            "good": None if self.baseline.value == NONE else self.baseline.value,
         }
 
 

@@ -1,6 +1,5 @@
 """`kit.explore`: choose a release and options, and see what happens."""
 
-import base64
 import functools
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +13,7 @@ from kit.cases.case import Case
 from kit.cases.known.search import check
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
 from kit.core.errors import KitError
+from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.setup import Setup
@@ -22,7 +22,7 @@ from kit.views import outcomes, plots
 from kit.views.activity import Activity
 from kit.views.controls import Controls
 from kit.views.logs import log_excerpt
-from kit.views.markup import line, muted, panel, text
+from kit.views.markup import line, muted, panel
 from kit.views.static_output import WithStaticOutput
 from kit.views.timeline import Timeline
 
@@ -79,9 +79,13 @@ class Explorer(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
 
     def _ask(self, verb: Callable[..., Any]) -> Any:
         """Call `check` or `trace` with what the controls say."""
-        chosen = self.controls.chosen()
+        chosen = {**self._options, **self.controls.chosen()}
+        if verb is trace or not chosen["metric"]:
+            chosen = {name: value for name, value in chosen.items() if name not in METRIC_OPTIONS}
+        elif not chosen["good"]:
+            chosen.pop("factor", None)
         parameters = {name: menu.value for name, menu in self.controls.parameters.items()}
-        return verb(self._program(chosen["on"], parameters), **{**self._options, **chosen})
+        return verb(self._program(chosen["on"], parameters), **chosen)
 
     def _follow_case_flags(self, change: Any) -> None:
         """Respell a case's flags for the new release, unless the user has edited them."""
@@ -149,12 +153,6 @@ def explore(
 
 
 def _error_map(outcome: Outcome) -> str:
-    images = []
-    for index in plots.comparable_outputs(outcome)[:MAX_ERROR_MAPS]:
-        plot = plots.error_map(outcome, index)
-        data = base64.b64encode(plot.png()).decode()
-        images.append(
-            f'<img alt="{text(plot.description)}" style="max-width:100%" '
-            f'src="data:image/png;base64,{data}">'
-        )
+    outputs = plots.comparable_outputs(outcome)[:MAX_ERROR_MAPS]
+    images = [plots.error_map(outcome, index).as_html() for index in outputs]
     return panel(*images or [line(muted("There is no output with a reference of the same shape."))])

@@ -14,6 +14,7 @@ from kit.core.errors import KitError
 from kit.core.outcome import Outcome
 from kit.core.values.arrays import Array, describe, widen
 from kit.ir.trace import Trace
+from kit.views.markup import text
 
 MAX_CELLS = 256  # along each side of a heat map
 MAX_MARKS = 256
@@ -37,6 +38,10 @@ class Plot(Figure):
         """A bundle can carry the description, as the image's alt text."""
         data = {"image/png": base64.b64encode(self.png()).decode(), "text/plain": self.description}
         return data, {"image/png": {"alt": self.description}}
+
+    def as_html(self) -> str:
+        source = f"data:image/png;base64,{base64.b64encode(self.png()).decode()}"
+        return f'<img alt="{text(self.description)}" style="max-width:100%" src="{source}">'
 
     def png(self) -> bytes:
         buffer = io.BytesIO()

@@ -10,6 +10,7 @@ from kit.core.outcome import Outcome
 from kit.ir.trace import Trace
 from kit.reports.regression import ShownTest
 from kit.views import cases, diffs, hunts, matches, outcomes, programs, searches, sweeps, traces
+from kit.views.measurements import over_releases
 from kit.views.steps import Steps
 
 
@@ -47,7 +48,7 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Program: programs.program_view,
     ShownTest: searches.regression_test_view,
     kit.Snapshot: traces.snapshot_view,
-    kit.Sweep: sweeps.grid,
+    kit.Sweep: sweeps.sweep_view,
     kit.Trace: traces.trace_view,
     kit.Verification: cases.verification_view,
 }
@@ -56,5 +57,6 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
 for _result_type, _view in _VIEWS.items():
     register_view(_result_type, _view)
 register_view(Outcome, _error_map, "plot")
+register_view(kit.Sweep, over_releases, "plot")
 register_view(Trace, _op_counts, "plot")
 register_view(Trace, _steps, "steps")

@@ -11,9 +11,10 @@ from kit.views.diffs import side_by_side
 from kit.views.highlight import highlight
 from kit.views.markup import block, code, folded, line, muted, panel, shortened, table, text
 from kit.views.matches import matches_view
+from kit.views.measurements import profile_view
 from kit.views.outcomes import headline
 from kit.views.programs import program_view
-from kit.views.sweeps import grid
+from kit.views.sweeps import sweep_view
 
 DIFF_ROWS = 100
 _ANSWERS = {"right": "✓ right", "wrong": "✗ wrong", "no answer": "? no answer"}
@@ -25,7 +26,7 @@ def _finding(summary: object) -> str:
 
 
 def bisection_view(bisection: Bisection) -> str:
-    return panel(_finding(bisection), grid(bisection.probes, _answers(bisection)))
+    return panel(_finding(bisection), sweep_view(bisection.probes, _answers(bisection)))
 
 
 def _answers(bisection: Bisection) -> dict[str, str] | None:
@@ -38,6 +39,8 @@ def _answers(bisection: Bisection) -> dict[str, str] | None:
 def blame_view(blame: Blame) -> str:
     parts = [headline(blame.outcome), _finding(blame.summary)]
     parts += [line(text(remark)) for remark in blame.remarks]
+    if blame.profile:
+        parts.append(profile_view(blame.profile, blame.outcome.toolchain, str(blame.good)))
     if blame.location:
         parts.append(folded("That part of the model", program_view(blame.location.program)))
     if blame.candidates and not blame.pass_name:

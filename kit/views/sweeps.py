@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from kit.analysis.sweep import Sweep
 from kit.core.outcome import Outcome
 from kit.views.markup import badge, code, muted, panel, table, text
+from kit.views.measurements import over_releases
 
 REMARK_CHARACTERS = 160
 
@@ -35,3 +36,10 @@ def grid(sweep: Sweep, answers: Mapping[str, str] | None = None) -> str:
 def _cell(outcome: Outcome, groups: int) -> str:
     group = f" <b>group&nbsp;{outcome.group}</b>" if outcome.group and groups > 1 else ""
     return badge(outcome.verdict, outcome.emulated) + group
+
+
+def sweep_view(sweep: Sweep, answers: Mapping[str, str] | None = None) -> str:
+    """The grid, under a plot if a metric was measured."""
+    if not any(outcome.measurement for outcome in sweep):
+        return grid(sweep, answers)
+    return panel(over_releases(sweep).as_html(), grid(sweep, answers))

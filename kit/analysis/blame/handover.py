@@ -45,9 +45,11 @@ class HandOver:
         owners = (name for positions, name in self._kernels.items() if last in positions)
         return next(owners, None) if self._trace.verdict.failed else None
 
-    def search(self) -> Edge:
+    def search(self, only: str | None = None) -> Edge:
+        """With `only`, the passes on other kernels than that one are not suspected."""
         kernels, reach = self._kernels, self._reach()
-        edge = find_first_yes(self._ask, stretches(reach, kernels, self.failing_kernel), kernels)
+        searched = stretches(reach, kernels, only or self.failing_kernel)
+        edge = find_first_yes(self._ask, searched, kernels)
         if edge.first_yes is None and not self._trace.verdict.failed:
             return Edge(edge.last_no, None, (*edge.suspects, *range(reach, len(self._trace))))
         return edge

@@ -8,7 +8,10 @@ import math
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from kit.analysis.blame.edges import Edge
+from kit.analysis.blame.finishing import kernels_of
 from kit.analysis.blame.handover import HandOver
 from kit.analysis.blame.locate import locate
 from kit.analysis.blame.profile import Profile
@@ -16,15 +19,17 @@ from kit.analysis.blame.profiling import profile
 from kit.analysis.blame.result import Blame, Location, Method
 from kit.analysis.check.bug import Bug
 from kit.analysis.trace import record_trace
-from kit.compilers.capabilities import Resuming, Tracing
+from kit.compilers.capabilities import Resuming, Tracing, require
 from kit.compilers.registry import open_build, select_one
 from kit.core.errors import Failure
 from kit.core.measurement import Metric
 from kit.core.progress import Listener
 from kit.core.setup import Setup
+from kit.core.values.arrays import is_inexact, widen
 from kit.execution.parallel import gather
-from kit.ir.trace import Trace
+from kit.ir.trace import Snapshot, Trace
 
+LOOSE_TOLERANCE = 0.02
 # What a figure is like when it is good, and when it has regressed.
 _ADJECTIVES = {
     Metric.RUN_TIME: ("fast", "slow"),
@@ -40,13 +45,13 @@ def blame_regression(bug: Bug, where: bool, report: Listener) -> Blame:
     outcome, location = bug.outcome, None
     if where:
         location, bug = _smallest_part(bug, good, report)
-    result = _find_pass(bug, good, report)
     report("profiling both releases")
     try:
-        found = profile(bug.program, bug.setup, good)
+        found, remark = profile(bug.program, bug.setup, good), ""
     except Failure as failure:
-        found = Profile()
-        result = replace(result, summary=f"{result.summary} It was not profiled: {failure}.")
+        found, remark = Profile(), f" It was not profiled: {failure}."
+    result = _find_pass(bug, good, found, report)
+    result = replace(result, summary=result.summary + remark)
     slowest_pass = found.passes[0].name if found.passes else None
     if slowest_pass and not result.candidates and result.method != Method.FRONT_END:
         summary = f"{result.summary} By its time, the likely one is {slowest_pass}."
@@ -76,7 +81,7 @@ def _smallest_part(bug: Bug, good: Setup, report: Listener) -> tuple[Location | 
     return location, bug
 
 
-def _find_pass(bug: Bug, good: Setup, report: Listener) -> Blame:
+def _find_pass(bug: Bug, good: Setup, found: Profile, report: Listener) -> Blame:
     build, seen = open_build(good.toolchain), bug.outcome.measurement
     assert seen and seen.ratio
     if not isinstance(build, Tracing) or not isinstance(build, Resuming):
@@ -91,14 +96,15 @@ def _find_pass(bug: Bug, good: Setup, report: Listener) -> Blame:
         return Blame(bug.outcome, f"No pass can be named, since tracing failed: {trace.message}.")
 
     # Halfway between the two figures tells them apart best.
-    halfway, baseline = math.sqrt(seen.ratio.value), (bug.program, good)
-    bad, good = (
-        replace(setup.with_options(factor=halfway), baseline=baseline)
-        for setup in (bug.setup, good)
-    )
+    changes = {"factor": math.sqrt(seen.ratio.value), **_loose_tolerance(bug)}
+    baseline = bug.program, good
+    bad, good = (replace(s.with_options(**changes), baseline=baseline) for s in (bug.setup, good))
     search = HandOver(replace(bug, setup=bad), good, trace, good_trace, report)
-    edge = search.search()
+    kernel = _profiled_kernel(trace, bad, found)
+    is_timed = found.kernels and found.kernels[0].seconds is not None
+    edge = search.search(kernel if is_timed else None)
     better, worse = _ADJECTIVES[seen.metric]
+    named = None
     if edge.position:
         method = Method.HAND_OVER
         summary = (
@@ -114,23 +120,70 @@ def _find_pass(bug: Bug, good: Setup, report: Listener) -> Blame:
             f"First {worse} after {guilty.name}: on the same IR, that pass makes the program "
             f"{worse} in {bad} and leaves it {better} in {good}."
         )
+    elif decided := _different_decision(trace, bad, edge, kernel, found):
+        method, named = Method.COMPARISON, decided
+        summary = (
+            f"Likely {decided.name}, which configures the kernel otherwise than {good} does. "
+            + _range_in_words(trace, edge, good, better, worse)
+        )
     else:
         method, summary = Method.HAND_OVER, _range_in_words(trace, edge, good, better, worse)
     words = {"right": better, "wrong": worse}
-    last_no = edge.position - 1 if edge.position else edge.last_no
+    named = trace[edge.position] if edge.position else named
+    last_no, first_yes = (named.index - 1, named.index) if named else (edge.last_no, edge.first_yes)
     return Blame(
         bug.outcome,
         summary,
         method,
-        pass_name=trace[edge.position].name if edge.position else None,
+        pass_name=named.name if named else None,
         candidates=tuple(dict.fromkeys(trace[position].name for position in edge.suspects)),
         last_right=None if last_no is None else trace[last_no],
-        first_wrong=None if edge.first_yes is None else trace[edge.first_yes],
+        first_wrong=None if first_yes is None else trace[first_yes],
         probes=tuple(
             replace(probe, answer=words.get(probe.answer, probe.answer))
             for probe in sorted(search.probes, key=lambda probe: probe.snapshot)
         ),
     )
+
+
+def _profiled_kernel(trace: Trace, setup: Setup, found: Profile) -> str | None:
+    """The trace's name for the kernel that the profile points at."""
+    if not found.kernels:
+        return None
+    name = found.kernels[0].name
+    return next(
+        (k for k in kernels_of(trace, setup).values() if f"{name}_".startswith(f"{k}_")), None
+    )
+
+
+def _different_decision(
+    trace: Trace, setup: Setup, edge: Edge, kernel: str | None, found: Profile
+) -> Snapshot | None:
+    """The suspect that first writes down tile sizes and the like, if the two releases' differ."""
+    if not found.kernels or found.kernels[0].configuration == found.kernels[1].configuration:
+        return None
+    tracer = require(open_build(setup.toolchain), Tracing, setup.toolchain)
+    deciding = (
+        trace[position]
+        for positions, owner in kernels_of(trace, setup).items()
+        if owner == kernel
+        for position in positions
+        if tracer.decisions(trace[position])
+    )
+    first = next(deciding, None)
+    return first if first and first.index in edge.suspects else None
+
+
+def _loose_tolerance(bug: Bug) -> dict[str, float]:
+    """IR from the middle of a compilation does not tell how much rounding to allow for.
+
+    Its values need only show that the same work was done, and not less.
+    """
+    floats = [widen(each) for each in bug.outcome.expected if is_inexact(each.dtype)]
+    if bug.setup.options.has_tolerance or not floats:
+        return {}
+    largest = max(float(np.abs(each[np.isfinite(each)]).max(initial=0)) for each in floats)
+    return {"rtol": LOOSE_TOLERANCE, "atol": LOOSE_TOLERANCE * largest}
 
 
 def _range_in_words(trace: Trace, edge: Edge, good: Setup, better: str, worse: str) -> str:

@@ -10,7 +10,7 @@ from kit.analysis.check.sampling import compare, sample_alone
 from kit.compilers.measuring import Measurable, Meter
 from kit.compilers.protocol import Build, Module
 from kit.compilers.registry import open_for, select_one
-from kit.core.errors import Failure, KitError, Reason, Unsupported, Untested, Verdict
+from kit.core.errors import CannotRun, Failure, KitError, Reason, Unsupported, Untested, Verdict
 from kit.core.measurement import Estimate, Measurement, Metric
 from kit.core.outcome import Outcome
 from kit.core.predicate import Answer
@@ -39,6 +39,7 @@ class _Side:
             samples=samples,
             method=self.meter.method,
             commands=tuple(self.job.commands),
+            requirements=tuple(self.job.requirements),
             read_with=self.meter.read_with,
         )
 
@@ -94,9 +95,9 @@ def _prepare(
             meter = module.size() if metric == Metric.SIZE else module.compile_time()
             return _Side(outcome, job, meter)
         if outcome.emulated:
-            raise Untested("the GPU was emulated, which says nothing of a real one")
+            raise CannotRun("the GPU was emulated, which says nothing of a real one")
         if not outcome.outputs:
-            raise Untested(outcome.message or "the program returns nothing")
+            raise CannotRun(outcome.message or "the program returns nothing")
         interface = prepare_call(program, build, job).interface
         make_meter = module.run_time if metric == Metric.RUN_TIME else module.memory
         return _Side(outcome, job, make_meter(interface, outcome.inputs))
@@ -161,6 +162,6 @@ def _saying(outcome: Outcome, measurement: Measurement) -> Outcome:
 
 
 def _not_measured(outcome: Outcome, metric: Metric, why: Failure) -> Outcome:
-    reason = why.reason if isinstance(why, Untested) else Reason.UNAVAILABLE
+    reason = why.reason or Reason.UNAVAILABLE
     message = f"the {metric.in_words} was not measured: {why}"
     return replace(outcome, verdict=Verdict.UNTESTED, reason=reason, message=message)

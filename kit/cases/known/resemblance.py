@@ -65,7 +65,7 @@ def resemblance(symptoms: Symptoms, case: Case) -> Resemblance | None:
         return None
     if case.layer in _LAYERS_OF_ONE_BACKEND and outcome.backend != case.options()["backend"]:
         return None
-    if outcome.verdict != Verdict.WRONG:
+    if outcome.verdict not in (Verdict.WRONG, Verdict.REGRESSED):
         return _same_complaint(symptoms, case, release)
 
     is_same_kind = not case.signatures or outcome.signature in case.signatures
@@ -73,6 +73,10 @@ def resemblance(symptoms: Symptoms, case: Case) -> Resemblance | None:
         return None
     if not (features := _needed_features(symptoms, case)):
         return None
+    if outcome.verdict == Verdict.REGRESSED:
+        # An op can be slow for many reasons, so the releases must bear it out.
+        evidence = f"the same metric has regressed; {_has(features)}", *release
+        return Resemblance(case, evidence, False) if outcome.signature == case.metric else None
     own = ops_of(case.program())
     explained = own if len(own) <= OPS_IN_A_REDUCED_CASE else set()
     others = symptoms.ops - explained - {each.split()[0] for each in features}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from kit.analysis.baseline import with_baseline
 from kit.analysis.blame.search import assign_blame
 from kit.analysis.check import check as checking
 from kit.analysis.check.bug import Bug
@@ -48,6 +49,7 @@ def known(
     program, backend, options = as_requested(subject, backend, options)
     setup = configure(select_one(on), backend, options, cache)
     with progress("Looking for a known case") as report:
+        setup = with_baseline(program, setup, setup.options.good)
         outcome = checking.run_check(program, setup)
         if not (bug := Bug.seen_in(program, setup, outcome, AnyFailure())):
             return Matches()

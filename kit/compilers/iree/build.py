@@ -275,10 +275,12 @@ class IreeBuild(
         return decisions(snapshot.scope_text)
 
     def pass_times(self, program: Program, job: Job) -> dict[str, float]:
-        return profiling.pass_times(self._compile_command(program, job), job)
+        mlir, flags = self._stage(program, job), self._flags(program, job)
+        return profiling.pass_times(self.tools, mlir, flags, job)
 
     def compiled_kernels(self, program: Program, job: Job) -> list[Kernel]:
-        return profiling.compiled_kernels(self.tools, self._compile_command(program, job), job)
+        mlir, flags = self._stage(program, job), self._flags(program, job)
+        return profiling.compiled_kernels(self.tools, mlir, flags, job)
 
     def isolate(self, snapshot: Snapshot, job: Job) -> PassRun | None:
         return isolating.isolate(self.tools, snapshot, job)
@@ -324,10 +326,6 @@ class IreeBuild(
         return regression.end_to_end_test(
             self._bindings(job), mlir, function.function, failure, flags, job.options
         )
-
-    def _compile_command(self, program: Program, job: Job) -> list[str | Path]:
-        tool, mlir = self.tools.tool("iree-compile"), self._stage(program, job)
-        return [tool, mlir, *self._flags(program, job), "-o", job.folder / "model.vmfb"]
 
     def _bindings(self, job: Job) -> Bindings:
         return Bindings(self.tools.environment, BINDINGS, job.options.limits)

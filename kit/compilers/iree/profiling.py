@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,44 +10,53 @@ from pathlib import Path
 from kit.compilers.iree import meters
 from kit.compilers.iree.decisions import decisions
 from kit.compilers.iree.diagnostics import require_success
+from kit.compilers.iree.dumps import parse_header
+from kit.compilers.iree.frontend import ELIDE_WEIGHTS
 from kit.compilers.iree.releases import backend_of
 from kit.compilers.iree.tools import Tools
 from kit.compilers.measuring import Kernel
 from kit.execution.job import COMPILER, Job
 from kit.ir.assembly import functions_in
 
-_TIMING_ROW = re.compile(r"^ +([\d.]+) \( *[\d.]+%\)  ( *)(\S.*)$", re.M)
-_NOT_A_PASS = re.compile(r"Pipeline$|^Pipeline Collection|^Total$|^Rest$|^root$")
+_BANNERS = (
+    "--mlir-print-ir-before-all",
+    "--mlir-print-ir-after-all",
+    "--mlir-print-skip-regions",
+    "--mlir-print-local-scope",
+    "--mlir-disable-threading",
+)
+_OUTSIDE = "(outside any pass)"
 _EXPORT = re.compile(r"hal\.executable\.export public @\"?([^\s\"]+)")
 _BENCHMARK_FUNCTION = re.compile(r"util\.func public @\"?([^\s\"(]+)\"?\(%arg0: i32\)")
 _CONFIGURED_OP = re.compile(r"= \"?([a-z_]+\.[\w.]+).*lowering_config")
 
 
-def pass_times(command: Sequence[str | Path], job: Job) -> dict[str, float]:
-    """`command` is an iree-compile. A pipeline's own time counts for the pass that runs it."""
-    report = job.folder / "timing.txt"  # a tool's standard error is only kept in part
-    redirected: list[str | Path] = ["sh", "-c", 'exec "$@" 2>"$0"', report, *command]
-    timing = ["--mlir-timing", "--mlir-timing-display=tree", "--mlir-disable-threading"]
-    require_success(job.execute(COMPILER, [*redirected, *timing]))
+def pass_times(tools: Tools, mlir: Path, flags: Sequence[str], job: Job) -> dict[str, float]:
+    log = job.folder / "banners.log"
+    stopwatch: list[str | Path] = [sys.executable, "-I", Path(__file__).with_name("stopwatch.py")]
+    command = _command(tools, mlir, [*flags, *_BANNERS, *ELIDE_WEIGHTS], job.folder / "model.vmfb")
+    require_success(job.execute(COMPILER, [*stopwatch, log, *command]))
     times: dict[str, float] = defaultdict(float)
-    enclosing: list[tuple[int, str]] = []
-    for seconds, indent, name in _TIMING_ROW.findall(report.read_text(errors="replace")):
-        if _NOT_A_PASS.search(name):
+    running = [_OUTSIDE]
+    for line in log.read_text(errors="replace").splitlines():
+        seconds, _, banner = line.partition(" ")
+        if not (header := parse_header(banner)):
             continue
-        while enclosing and enclosing[-1][0] >= len(indent):
-            enclosing.pop()
-        times[name] += float(seconds)
-        if enclosing:
-            times[enclosing[-1][1]] -= float(seconds)
-        enclosing.append((len(indent), name))
-    return {name: max(0.0, seconds) for name, seconds in times.items()}
+        times[running[-1]] += float(seconds)
+        if header.before:
+            running.append(header.name or _OUTSIDE)
+        elif len(running) > 1:
+            running.pop()
+    return dict(times)
 
 
-def compiled_kernels(tools: Tools, command: Sequence[str | Path], job: Job) -> list[Kernel]:
+def compiled_kernels(tools: Tools, mlir: Path, flags: Sequence[str], job: Job) -> list[Kernel]:
     """IREE writes a benchmark for each dispatch whose sizes are static."""
     folder = job.folder / "executables"
     dumping = f"--iree-hal-dump-executable-files-to={folder}"
-    require_success(job.execute(COMPILER, [*command, dumping]))
+    require_success(
+        job.execute(COMPILER, _command(tools, mlir, [*flags, dumping], job.folder / "model.vmfb"))
+    )
     assembly: dict[str, str] = {}
     for listing in (*folder.glob("*.s"), *folder.glob("*.rocmasm")):
         assembly |= functions_in(listing.read_text(errors="replace"))
@@ -57,7 +67,9 @@ def compiled_kernels(tools: Tools, command: Sequence[str | Path], job: Job) -> l
         stem = configured.stem.removeprefix("configured_")
         benchmarks = [path for path in folder.glob("*_benchmark.mlir") if _is_of(path, stem)]
         for name in dict.fromkeys(_EXPORT.findall(ir)):
-            sample = _sampler(tools, benchmarks[0], name, job) if benchmarks and is_on_cpu else None
+            sample = None
+            if benchmarks and is_on_cpu:
+                sample = _sampler(tools, benchmarks[0], flags, name, job)
             kernels.append(Kernel(name, _configuration(ir), assembly.get(name, ""), sample))
     return kernels
 
@@ -69,7 +81,9 @@ def _configuration(ir: str) -> str:
     )
 
 
-def _sampler(tools: Tools, source: Path, name: str, job: Job) -> Callable[[], float] | None:
+def _sampler(
+    tools: Tools, source: Path, flags: Sequence[str], name: str, job: Job
+) -> Callable[[], float] | None:
     functions = _BENCHMARK_FUNCTION.findall(source.read_text(errors="replace"))
     if not (function := next((each for each in functions if name in each), None)):
         return None
@@ -77,11 +91,21 @@ def _sampler(tools: Tools, source: Path, name: str, job: Job) -> Callable[[], fl
     @functools.cache
     def compiled() -> Callable[[], float]:
         module = source.with_suffix(".vmfb")
-        require_success(job.execute(COMPILER, [tools.tool("iree-compile"), source, "-o", module]))
-        call = [meters.ONE_THREAD, f"--module={module}", f"--function={function}", "--input=1"]
+        # From the start, the dispatch would be simplified again and lose its tile sizes.
+        resumed = [*flags, "--compile-from=executable-configurations"]
+        require_success(job.execute(COMPILER, _command(tools, source, resumed, module)))
+        call = [
+            meters.ONE_THREAD,
+            f"--module={module}",
+            f"--benchmark_filter={re.escape(function)}/",
+        ]
         return meters.run_time(tools, job, call).sample
 
     return lambda: compiled()()
+
+
+def _command(tools: Tools, mlir: Path, flags: Sequence[str], module: Path) -> list[str | Path]:
+    return [tools.tool("iree-compile"), mlir, *flags, "-o", module]
 
 
 def _is_of(benchmark: Path, executable: str) -> bool:
