@@ -41,6 +41,14 @@ class Format:
         """This format, with a `reference` and `rounding` in which that compiler has no part."""
         return self
 
+    def calling(self, function: str | None) -> "Format":
+        """This format, with a `reference` and `rounding` for that function of a module."""
+        return self
+
+    def reference_name(self, source: bytes) -> str | None:
+        """Who gives this program's expected values, if anyone does."""
+        return self.default_reference
+
     def read_binary(self, data: bytes, path: Path) -> bytes | None:
         """The source, if the file is in this format's binary form."""
         return None

@@ -12,7 +12,7 @@ _INLINE_CODE = re.compile(r"`([^`\n]+)`")
 _BANNER = re.compile(r"^(?:// -----// |(?:// )?\*\*\* )IR Dump (?:Before|After) .*$", re.M)
 _LOOKS_LIKE_IR = re.compile(
     r"^\s*\"?(?:\w+\.(?:func|executable|module)|module)\b|opset_import|ir_module|prim_func"
-    r"|^(?:import|from) tvm\b",
+    r"|^(?:import|from) tvm\b|^\s*HloModule\s",
     re.M,
 )
 _LOOKS_LIKE_A_LOG = re.compile(r"^\S+:\d+:\d+: (?:error|note):|^Stack dump:|^Traceback \(", re.M)

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -50,11 +50,12 @@ class Provenance:
     rounding_error: Arrays | None = None  # per value, how far rounding moved their own evaluator
     bounds: Arrays | None = None  # if they have been judged against already; see judging/bounds.py
     from_default_reference: bool = False  # so a second look at that reference would add nothing
+    compiler: str | None = None  # one that computed them, and so cannot be judged by them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program(Displayable):
-    """Make one with `load`, `from_torch`, `from_onnx`, `from_mlir` or `from_relax`."""
+    """Make one with `load`, `from_torch`, `from_jax`, `from_onnx`, `from_mlir` or `from_relax`."""
 
     format: str
     source: bytes
@@ -78,7 +79,7 @@ class Program(Displayable):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
-        """Read ONNX, MLIR or Relax (.py, .relax), alone or in the text of an issue."""
+        """Read ONNX, MLIR, HLO or Relax (.py, .relax), alone or in the text of an issue."""
         path = Path(path).expanduser()
         return cls._with_context(*read_source(path), path.parent, path.name).replace(**options)
 
@@ -116,6 +117,22 @@ class Program(Displayable):
         """
         export = plugins.load_one("kit.frameworks", "torch")
         program: Self = export(cls, module, arguments, kwargs, via, dynamic_shapes)
+        return program
+
+    @classmethod
+    def from_jax(
+        cls,
+        function: Callable[..., Any],
+        args: Any = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """Lower a JAX function to StableHLO, for these arguments. It needs the extra `jax`.
+
+        Arguments and results may be pytrees, whose leaves become the inputs and the outputs. The
+        eager result is the reference, except on XLA, which computed it.
+        """
+        export = plugins.load_one("kit.frameworks", "jax")
+        program: Self = export(cls, function, args, kwargs)
         return program
 
     @classmethod
@@ -160,6 +177,19 @@ class Program(Displayable):
             raise KitError("Give expected values or a reference toolchain, not both.")
         return changed
 
+    def apart_from(self, compiler: str) -> Self:
+        """Without expected values that this compiler computed: nothing may judge itself."""
+        return self._without_expected if self.provenance.compiler == compiler else self
+
+    @cached_property
+    def _without_expected(self) -> Self:
+        """One copy, so that its reference is worked out once for a whole sweep."""
+        known = self.provenance
+        note = (
+            f"the values from {known.origin}, were not used, since {known.compiler} computed them"
+        )
+        return replace(self, expected=None, provenance=Provenance(), notes=(*self.notes, note))
+
     @property
     def text(self) -> str:
         """The source in readable form; for ONNX, without large weights."""
@@ -200,7 +230,7 @@ class Program(Displayable):
     @property
     def handler(self) -> Format:
         """The code that knows this program's format."""
-        return format_named(self.format)
+        return format_named(self.format).calling(self.function)
 
     @property
     def filename(self) -> str:

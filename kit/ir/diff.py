@@ -77,7 +77,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _align(before: list[str], after: list[str], language: str) -> list[Opcode]:
-    names = (Names(before), Names(after)) if language == "mlir" else None
+    names = (Names(before), Names(after)) if language in ("mlir", "hlo") else None
     sides = (names[0].masked, names[1].masked) if names else (before, after)
     # Small numbers, since the matcher is quickest on those.
     numbers = dict(zip(dict.fromkeys(chain(*sides)), count()))

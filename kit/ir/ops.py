@@ -10,7 +10,8 @@ _OP = {
         r'^ *(?:%[^=\n(]+= )?(?:torch\.operator (?="))?"?([a-z_]\w*\.[\w.]+|return\b|module\b)',
         re.M,
     ),
-    "onnxtxt": re.compile(r'^ *[^ =\n][^=\n]* = ([A-Za-z_][\w.]*) ?[<(]', re.M),
+    "onnxtxt": re.compile(r"^ *[^ =\n][^=\n]* = ([A-Za-z_][\w.]*) ?[<(]", re.M),
+    "hlo": re.compile(r"^ *(?:ROOT )?%?[\w.-]+ = .*?[\]})] ([a-z][\w-]*)\(", re.M),
     "python": re.compile(r"\b((?:R|T|I|cls)\.[\w.]+)\("),
 }
 

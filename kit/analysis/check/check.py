@@ -61,6 +61,7 @@ def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Out
     """
     try:
         build = open_for(program, setup)
+        program = program.apart_from(setup.toolchain.compiler)
         key = caching.key_for("outcome", program, setup, build)
     except Untested as failure:
         return replace(blank_outcome(setup), **_fields_of(failure))
@@ -80,7 +81,10 @@ def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Out
             break
     outcome = most_telling(parts, outcomes)
     outcome = replace(outcome, seconds=round(time.monotonic() - started, 3))
-    if key and (outcome.verdict.failed or not compile_only):
+    # A reference that could not be installed this time may be there the next.
+    has_reference = program.handler.reference_name(program.source) is not None
+    is_final = not (has_reference and outcome.reason == Reason.NO_REFERENCE)
+    if key and is_final and (outcome.verdict.failed or not compile_only):
         caching.save_outcome(key, outcome)
     return outcome
 

@@ -97,7 +97,7 @@ def pinned(program: Program, setup: Setup, failure: Outcome) -> Program:
     if not failure.expected:
         return fixed
     bounds = failure.bounds if failure.signature == "values" else None
-    provenance = replace(program.provenance, origin=RECORDED, bounds=bounds)
+    provenance = replace(program.provenance, origin=RECORDED, bounds=bounds, compiler=None)
     return replace(fixed, expected=failure.expected, provenance=provenance)
 
 

@@ -1,13 +1,21 @@
 """MLIR, as text or bytecode. Only a compiler's own bindings can parse it; see `bindings.py`."""
 
+import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 from kit.core.format import Format
+from kit.core.judging.reference import NoReference, Reference
+from kit.core.judging.rounding import Rounding
+from kit.core.options import Options
+from kit.core.values.arrays import Arrays, DType
 from kit.ir.ops import op_names
 
 BYTECODE_MAGIC = b"ML\xefR"
 _STRUCTURAL_OPS = {"module", "func", "return", "yield"}
 _LENGTH_BYTES = 4
+_STABLEHLO = ("stablehlo", "vhlo", "chlo", "mhlo")
+_WITH_STABLEHLO = ("func", "builtin", "sdy", "arith", "shape")
 
 
 class MlirFormat(Format):
@@ -16,6 +24,12 @@ class MlirFormat(Format):
     hunted_suffixes = (".mlir", ".mlirbc")
     text_suffix = ".mlir"
     language = "mlir"
+
+    def __init__(self, function: str | None = None) -> None:
+        self._function = function
+
+    def calling(self, function: str | None) -> "MlirFormat":
+        return self if function == self._function else _calling(function)
 
     def read_binary(self, data: bytes, path: Path) -> bytes | None:
         return data if data.startswith(BYTECODE_MAGIC) else _bytecode_inside(data)
@@ -28,6 +42,45 @@ class MlirFormat(Format):
 
     def op_names(self, source: bytes) -> set[str]:
         return op_names(self.outline(source), self.language, without=_STRUCTURAL_OPS)
+
+    def reference_name(self, source: bytes) -> str | None:
+        return "a StableHLO interpreter" if self._is_stablehlo(source) else None
+
+    def reference(
+        self, source: bytes, inputs: Arrays, limits: Options, second_opinion: bool
+    ) -> Reference | NoReference:
+        if not self._is_stablehlo(source):
+            return super().reference(source, inputs, limits, second_opinion)
+        from kit.formats.mlir.stablehlo import reference
+
+        return reference.reference(source, self._function, inputs, limits)
+
+    def rounding(
+        self, source: bytes, inputs: Arrays, precision: DType | None, limits: Options
+    ) -> Sequence[Rounding] | None:
+        if not self._is_stablehlo(source):
+            return None
+        from kit.formats.mlir.stablehlo import reference
+
+        return reference.rounding(source, self._function, inputs, precision, limits)
+
+    def undefined_behaviour(self, source: bytes, inputs: Arrays, limits: Options) -> str | None:
+        if not self._is_stablehlo(source):
+            return None
+        from kit.formats.mlir.stablehlo import reference
+
+        return reference.left_open(source, self._function, inputs, limits)
+
+    def _is_stablehlo(self, source: bytes) -> bool:
+        """Whether it is StableHLO throughout, and not a mixture that only IREE takes."""
+        if not any(dialect.encode() in source for dialect in _STABLEHLO):
+            return False
+        names = op_names(self.outline(source), self.language, without=set())
+        dialects = {name.partition(".")[0] for name in names if "." in name}
+        return dialects.issubset((*_STABLEHLO, *_WITH_STABLEHLO))
+
+
+_calling = functools.cache(MlirFormat)
 
 
 def _bytecode_inside(data: bytes) -> bytes | None:

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from kit.core.errors import Failure, Unsupported, Verdict
-from kit.core.values.arrays import Array, DType
+from kit.core.values.arrays import Array, DType, is_inexact
 from kit.formats.mlir.types import parameter_of
 
 MOST_STEPS = 300_000
 MOST_ELEMENTS = 2**25
 _NUMBER = re.compile(r"(?<![\w.])-?\d+")
+ALTERNATIVES = 6
+_EXTREMES = 4
+_ROUNDING = 1e-5
 UNWRITTEN = "memory that was never written"
 
 
@@ -32,6 +36,7 @@ class Op:
     types: list[Any]
     attributes: dict[str, str]
     regions: list[list[Block]]
+    operand_types: list[Any]
 
     @classmethod
     def of(cls, exported: Mapping[str, Any]) -> "Op":
@@ -44,9 +49,7 @@ class Op:
     @cached_property
     def dtype(self) -> DType:
         """The element type of the first result."""
-        if (found := parameter_of("", self.types[0]).dtype) is None:
-            raise Unsupported(f"the interpreter does not know the type {self.types[0][0]}")
-        return found
+        return element_type(self.types[0][0])
 
     @property
     def shape(self) -> list[Any]:
@@ -78,6 +81,9 @@ class Machine:
         self.symbols = {op.symbol("sym_name"): op for op in children if "sym_name" in op.attributes}
         self.source, self.current = source, "the module"
         self.garbage_from = ""
+        # Where an implementation may choose, 0 takes the usual choice and any other number does not.
+        self.alternative = 0
+        self.left_open = ""  # the first such place
         self._rules, self._garbage = rules, garbage
         self._values: dict[int, Any] = {}
         self._steps = 0
@@ -98,10 +104,32 @@ class Machine:
             dialect = op.name.partition(".")[0]
             if not (rule := self._rules.get(op.name) or self._rules.get(f"{dialect}.*")):
                 raise Unsupported(f"the interpreter does not know {op.name}")
-            made = rule(self, op, *(values[operand] for operand in op.operands))
+            made = self.apply(rule, op, [values[operand] for operand in op.operands])
             if op.results:
                 values.update(zip(op.results, made if type(made) is list else [made], strict=True))
         return [values[operand] for operand in block.ops[-1].operands]
+
+    def apply(self, rule: Rule, op: Op, operands: Sequence[Any]) -> Any:
+        return rule(self, op, *operands)
+
+    def either(self, usual: Array, other: Array, why: str) -> Array:
+        """One of two results that are both legal. A difference in rounding alone does not count."""
+        same = usual == other
+        if is_inexact(usual.dtype):
+            same = np.isclose(usual, other, rtol=_ROUNDING, atol=0, equal_nan=True)
+        if np.all(same):
+            return usual
+        self.left_open = self.left_open or why
+        return np.where(same, usual, other) if self.alternative else usual
+
+    def anything(self, usual: Array, where: Any, why: str) -> Array:
+        """A result whose values at `where` are the implementation's to choose."""
+        if not np.any(where):
+            return usual
+        self.left_open = self.left_open or why
+        if not self.alternative:
+            return usual
+        return np.where(where, _arbitrary(usual, self.alternative), usual)
 
     def garbage(self, shape: Sequence[int], dtype: DType, what: str) -> Array:
         """Values that differ from run to run, so that a result which depends on them shows."""
@@ -112,6 +140,25 @@ class Machine:
             self.garbage_from = what
         value = self._garbage > 0 if dtype == np.bool_ else self._garbage
         return np.full(shape, value).astype(dtype)
+
+
+def _arbitrary(usual: Array, alternative: int) -> Array:
+    """Large, small and scattered values in turn, so that a later comparison sees a difference."""
+    if usual.dtype == np.bool_:
+        return ~usual
+    if alternative > _EXTREMES:
+        random = np.random.default_rng(alternative)
+        if is_inexact(usual.dtype):
+            return np.asarray(random.standard_normal(usual.shape)).astype(usual.dtype)
+        return np.asarray(random.integers(0, 2**63, usual.shape)).astype(usual.dtype)
+    limits = (ml_dtypes.finfo if is_inexact(usual.dtype) else np.iinfo)(usual.dtype)
+    return np.asarray((limits.max, limits.min, 0, 1)[alternative - 1]).astype(usual.dtype)
+
+
+def element_type(element: str) -> DType:
+    if (dtype := parameter_of("", [element, None]).dtype) is None:
+        raise Unsupported(f"the interpreter does not know the type {element}")
+    return dtype
 
 
 def undefined(what: str) -> Failure:

@@ -1,33 +1,24 @@
-"""StableHLO, by its specification."""
+"""StableHLO, by its specification, and the ops of MHLO that XLA's own IR converts to."""
 
-import operator
-import re
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from kit.core.errors import Unsupported
 from kit.core.values.arrays import Array
+from kit.formats.mlir.interpreter import stablehlo_algebra as algebra
+from kit.formats.mlir.interpreter import stablehlo_elementwise as elementwise
 from kit.formats.mlir.interpreter import stablehlo_indexing as indexing
+from kit.formats.mlir.interpreter import stablehlo_reductions as reductions
 from kit.formats.mlir.interpreter.attributes import constant
-from kit.formats.mlir.interpreter.machine import Machine, Op, Rule
-from kit.formats.mlir.interpreter.scalars import (
-    applying,
-    quotient_to_zero,
-    round_away_from_zero,
-    signed,
-    unsigned,
-)
+from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, element_type, require_small
 
-
-def _compare(machine: Machine, op: Op, a: Array, b: Array) -> Any:
-    if "TOTALORDER" in op.attributes.get("compare_type", ""):
-        raise ValueError("it orders NaN")
-    [direction] = re.findall(r"\b(?:EQ|NE|[GL][ET])\b", op.attributes["comparison_direction"])
-    return getattr(operator, direction.lower())(a, b)
+_ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement", "shape_assertion")
+_RANDOM = "the program draws random numbers"
 
 
 def _broadcast(machine: Machine, op: Op, value: Array) -> Array:
+    require_small(op.shape)
     places, shape = op.integers("broadcast_dimensions"), [1] * len(op.shape)
     for place, size in zip(places, value.shape, strict=True):
         shape[place] = size
@@ -36,56 +27,14 @@ def _broadcast(machine: Machine, op: Op, value: Array) -> Array:
 
 
 def _iota(machine: Machine, op: Op) -> Array:
-    return np.asarray(np.indices(op.shape)[op.integer("iota_dimension")]).astype(op.dtype)
+    require_small(op.shape)
+    along = np.indices(op.shape, sparse=True)[op.integer("iota_dimension")]
+    return np.broadcast_to(along.astype(op.dtype), op.shape)
 
 
 def _slice(machine: Machine, op: Op, value: Array) -> Any:
     bounds = (op.integers(name) for name in ("start_indices", "limit_indices", "strides"))
     return value[tuple(map(slice, *bounds))]
-
-
-def _dot_general(machine: Machine, op: Op, a: Array, b: Array) -> Any:
-    def axes(side: str, role: str) -> list[int]:
-        return op.integers("dot_dimension_numbers", f"{side}_{role}_dimensions")
-
-    left, right = list(range(a.ndim)), list(range(a.ndim, a.ndim + b.ndim))
-    for role in ("batching", "contracting"):
-        for ours, theirs in zip(axes("lhs", role), axes("rhs", role), strict=True):
-            right[theirs] = ours
-    free = [axis for axis in (*left, *right) if (axis in left) != (axis in right)]
-    wide = np.int64 if op.dtype.kind in "iub" else np.float64
-    kept = [*axes("lhs", "batching"), *free]
-    return np.asarray(np.einsum(a.astype(wide), left, b.astype(wide), right, kept)).astype(op.dtype)
-
-
-def _reduce(machine: Machine, op: Op, *operands: Array) -> list[Any]:
-    inputs, totals = _halves(operands)
-    axes = op.integers("dimensions")
-    inputs = [np.moveaxis(each, axes, range(len(axes))) for each in inputs]
-    for index in np.ndindex(*inputs[0].shape[: len(axes)]):
-        totals = machine.run(op.regions[0], [*totals, *(each[index] for each in inputs)])
-    return [np.broadcast_to(total, op.shape) for total in totals]
-
-
-def _reduce_window(machine: Machine, op: Op, *operands: Array) -> list[Any]:
-    inputs, totals = _halves(operands)
-    window = op.integers("window_dimensions")
-    strides, spacing, spread = (
-        np.array(op.integers(name) or [1] * len(window))
-        for name in ("window_strides", "window_dilations", "base_dilations")
-    )
-    padding = np.zeros((len(window), 2), int)
-    if "padding" in op.attributes:
-        padding = constant(op.attributes["padding"], "")
-    padded = [
-        indexing.padded(each, start, padding[:, 0], padding[:, 1], spread - 1)
-        for each, start in zip(inputs, totals, strict=True)
-    ]
-    for offset in np.ndindex(*window):
-        starts = spacing * offset
-        at = tuple(map(slice, starts, starts + strides * op.shape, strides))
-        totals = machine.run(op.regions[0], [*totals, *(each[at] for each in padded)])
-    return totals
 
 
 def _while(machine: Machine, op: Op, *carried: Any) -> list[Any]:
@@ -99,35 +48,42 @@ def _case(machine: Machine, op: Op, index: Array) -> list[Any]:
     return machine.run(op.regions[int(index) if 0 <= index < len(op.regions) else -1])
 
 
-def _halves(operands: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    return list(operands[: len(operands) // 2]), list(operands[len(operands) // 2 :])
+def _map(machine: Machine, op: Op, *operands: Array) -> Array:
+    return np.broadcast_to(machine.run(op.regions[0], operands)[0], op.shape)
 
 
-def _convert(machine: Machine, op: Op, value: Array) -> Array:
-    return np.asarray(value).astype(op.dtype)
+def _random(machine: Machine, op: Op, *operands: Any) -> list[Array]:
+    zeros = (np.zeros(shape, element_type(element)) for element, shape in op.types)
+    return [machine.anything(each, True, _RANDOM) for each in zeros]
 
 
-_ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in ("add", "subtract", "multiply", "maximum", "minimum")},
-    **{name: getattr(np, name) for name in ("abs", "sign", "sqrt", "cbrt", "floor", "ceil")},
-    **{name: getattr(np, name) for name in ("log", "tan", "tanh", "power")},
-    **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "not": np.invert},
-    **{"negate": np.negative, "remainder": np.fmod, "select": np.where, "atan2": np.arctan2},
-    **{"exponential": np.exp, "exponential_minus_one": np.expm1, "log_plus_one": np.log1p},
-    **{"sine": np.sin, "cosine": np.cos, "is_finite": np.isfinite, "shift_left": np.left_shift},
-    **{"round_nearest_even": np.rint, "round_nearest_afz": round_away_from_zero},
-    "shift_right_arithmetic": lambda a, b: signed(a) >> signed(b),
-    "shift_right_logical": lambda a, b: unsigned(a) >> unsigned(b),
-    "divide": lambda a, b: quotient_to_zero(a, b) if a.dtype.kind in "iu" else a / b,
-    "rsqrt": lambda x: 1 / np.sqrt(x),
-    "logistic": lambda x: 1 / (1 + np.exp(-x)),
-    "clamp": lambda low, x, high: np.minimum(np.maximum(x, low), high),
-}
-_OTHERS: dict[str, Rule] = {
+def _same_values(machine: Machine, op: Op, *values: Any) -> list[Any]:
+    return list(values[: len(op.results)])
+
+
+def _same_memory(machine: Machine, op: Op, value: Array) -> Array:
+    """XLA's bitcast. A layout lists the axes from the one that varies fastest."""
+    if not {"source_layout", "result_layout"} <= op.attributes.keys() or value.dtype != op.dtype:
+        raise Unsupported("the interpreter cannot tell how a bitcast lays out its values")
+    source, result = (op.integers(f"{side}_layout")[::-1] for side in ("source", "result"))
+    stored = value.transpose(source).reshape([op.shape[axis] for axis in result])
+    return stored.transpose(np.argsort(result).tolist())
+
+
+def _custom_call(machine: Machine, op: Op, *operands: Any) -> Any:
+    target = op.symbol("call_target_name")
+    if target in _ANNOTATIONS:
+        return _same_values(machine, op, *operands)
+    if target == "TopK" or target.startswith("mhlo."):
+        name = "mhlo.topk" if target == "TopK" else target
+        if rule := RULES.get(name):
+            return rule(machine, op, *operands)
+    raise Unsupported(f"the interpreter does not know the custom call {target}")
+
+
+_RULES: dict[str, Rule] = {
     "constant": lambda machine, op: constant(op.attributes["value"], machine.source),
-    "convert": _convert,
-    "bitcast_convert": lambda machine, op, value: np.array(value).view(op.dtype),
-    "compare": _compare,
+    "broadcast": lambda machine, op, value: np.broadcast_to(value, op.shape),
     "broadcast_in_dim": _broadcast,
     "iota": _iota,
     "reshape": lambda machine, op, value: value.reshape(op.shape),
@@ -135,16 +91,25 @@ _OTHERS: dict[str, Rule] = {
     "reverse": lambda machine, op, value: np.flip(value, op.integers("dimensions")),
     "concatenate": lambda machine, op, *parts: np.concatenate(parts, op.integer("dimension")),
     "slice": _slice,
-    "dot": applying(np.dot),
-    "dot_general": _dot_general,
-    "reduce": _reduce,
-    "reduce_window": _reduce_window,
+    "get_dimension_size": lambda machine, op, x: np.int32(x.shape[op.integer("dimension")]),
+    "tuple": lambda machine, op, *values: values,
+    "get_tuple_element": lambda machine, op, values: [values[op.integer("index")]],
     "while": _while,
     "case": _case,
     "if": lambda machine, op, condition: machine.run(op.regions[0 if condition else 1]),
+    "map": _map,
+    "composite": lambda machine, op, *values: machine.call(op.symbol("decomposition"), values),
+    "custom_call": _custom_call,
+    "optimization_barrier": _same_values,
+    **dict.fromkeys(("rng", "rng_bit_generator"), _random),
+    **elementwise.RULES,
     **indexing.RULES,
+    **reductions.RULES,
+    **algebra.RULES,
 }
 RULES: dict[str, Rule] = {
-    **{f"stablehlo.{name}": applying(function) for name, function in _ELEMENTWISE.items()},
-    **{f"stablehlo.{name}": rule for name, rule in _OTHERS.items()},
+    **{f"{dialect}.{name}": _RULES[name] for dialect in ("stablehlo", "mhlo") for name in _RULES},
+    "mhlo.fusion": lambda machine, op, *values: machine.run(op.regions[0], values),
+    "mhlo.bitcast": _same_memory,
+    **dict.fromkeys(("mhlo.copy", "sdy.sharding_constraint"), _same_values),
 }

@@ -13,6 +13,10 @@ def export_module(source: bytes) -> dict[str, Any]:
         with contextlib.suppress(Exception):  # the ops then stay named, and are not known
             pipeline = "builtin.module(linalg-generalize-named-ops)"
             passmanager.PassManager.parse(pipeline).run(module.operation)
+    return as_lists(module)
+
+
+def as_lists(module: Any) -> dict[str, Any]:
     return _op(module.operation, {})
 
 
@@ -31,6 +35,7 @@ def _op(op: Any, numbers: dict[Any, int]) -> dict[str, Any]:
         "operands": [number(value) for value in op.operands],
         "results": [number(value) for value in op.results],
         "types": [describe_type(value.type) for value in op.results],
+        "operand_types": [describe_type(value.type) for value in op.operands],
         "attributes": {name: str(each) for name, each in attributes_of(op).items()},
         "regions": [[block(each) for each in region.blocks] for region in op.regions],
     }

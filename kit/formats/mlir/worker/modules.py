@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from . import jaxlib_dialects
+
 _PACKAGE = os.environ["KIT_MLIR_PACKAGE"]
+IS_JAXLIB = _PACKAGE == "jaxlib.mlir"
 ir: Any = importlib.import_module(f"{_PACKAGE}.ir")
 passmanager: Any = importlib.import_module(f"{_PACKAGE}.passmanager")
 
@@ -22,6 +25,8 @@ importlib.import_module(f"{_PACKAGE}._mlir_libs._mlir").globals.dialect_search_m
 # Each request is served by a fresh fork, so one context, entered for good, serves them all.
 _context = ir.Context()
 _context.enable_multithreading(False)
+if IS_JAXLIB:
+    jaxlib_dialects.register(ir, _context)
 _context.__enter__()
 ir.Location.unknown().__enter__()
 
@@ -32,9 +37,13 @@ class Unparsable(Exception):
 
 def parse(source: bytes) -> Any:
     try:
+        if IS_JAXLIB and b"vhlo" in source:
+            source = jaxlib_dialects.without_vhlo(source)
         return ir.Module.parse(source)
-    except ir.MLIRError as error:
-        raise Unparsable("this release cannot parse the program") from error
+    except (ir.MLIRError, ValueError) as error:
+        # jaxlib's notes quote the whole op.
+        cause = ValueError(str(error).partition("note: ")[0]) if IS_JAXLIB else error
+        raise Unparsable("this release cannot parse the program") from cause
 
 
 def functions_in(module: Any) -> dict[str, Any]:

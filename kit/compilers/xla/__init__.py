@@ -1,0 +1,41 @@
+"""XLA on the CPU, as the jaxlib wheels ship it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kit.compilers.protocol import Compiler
+from kit.compilers.xla import diagnostics, flags, releases
+from kit.compilers.xla.build import XlaBuild
+from kit.core.options import Options
+from kit.core.toolchain import Toolchain
+
+
+class Xla(Compiler):
+    name = "xla"
+    package = "jaxlib"
+    releases = releases.RELEASES
+    formats = ("mlir", "hlo")
+    options = ("target", "opt_level", "flags")
+    # XLA has no template of its own. This is JAX's, where bugs in a jaxlib wheel are reported.
+    report_headings = (
+        ("actual", "Description"),
+        ("expected", "Expected result"),
+        ("steps", "Code to reproduce"),
+        ("context", "Further findings"),
+        ("version", "System info (python version, jaxlib version, accelerator, etc.)"),
+    )
+
+    def open(self, toolchain: Toolchain) -> XlaBuild:
+        return XlaBuild(toolchain)
+
+    def requirements(self, toolchain: Toolchain) -> Sequence[str]:
+        return releases.requirements(toolchain)
+
+    def declines(self, message: str) -> bool:
+        return diagnostics.declines(message)
+
+    def names_a_target(self, flag: str) -> bool:
+        return flag.startswith(flags.INSTRUCTION_SET)
+
+    def safer_options(self, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
+        yield {"backend": options.backend, "opt_level": "O0"}, "no flags and O0"

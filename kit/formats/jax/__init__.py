@@ -1,0 +1,1 @@
+"""JAX functions, which become StableHLO. Only `export.py` imports jax."""

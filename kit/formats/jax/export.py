@@ -1,0 +1,117 @@
+"""Lower a JAX function to StableHLO, and run it op by op as the reference."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from kit.core.errors import KitError
+from kit.core.program import Program, Provenance
+from kit.core.values.arrays import Array, as_array
+
+EAGER = "JAX, run eagerly"
+CAUSE_CHARACTERS = 600
+_CALLBACK = re.compile(r"python_\w+_callback")
+P = TypeVar("P", bound=Program)
+
+
+def export(
+    program_type: type[P],
+    function: Callable[..., Any],
+    args: Any,
+    kwargs: Mapping[str, Any] | None,
+) -> P:
+    """A program whose inputs and outputs are the leaves of the function's, in JAX's order."""
+    jax = _import_jax()
+    if not callable(function):
+        raise KitError(f"Expected a function, got {type(function).__name__}. Give it uncalled.")
+    if not isinstance(args, Sequence) or isinstance(args, str) or hasattr(args, "_fields"):
+        args = (args,)
+    leaves, structure = jax.tree.flatten((tuple(args), dict(kwargs or {})))
+    traced = [position for position, leaf in enumerate(leaves) if _is_numeric(leaf)]
+
+    def on_leaves(*values: Any) -> list[Any]:
+        given = dict(zip(traced, values, strict=True))
+        filled = [given.get(position, leaf) for position, leaf in enumerate(leaves)]
+        positional, keywords = jax.tree.unflatten(structure, filled)
+        return [
+            _as_numbers(jax, leaf) for leaf in jax.tree.leaves(function(*positional, **keywords))
+        ]
+
+    try:
+        values = [jax.numpy.asarray(leaves[position]) for position in traced]
+        # Unless they are kept, arguments that the function does not use leave its signature.
+        staged = jax.jit(on_leaves, keep_unused=True).trace(*values)
+        text = staged.lower(lowering_platforms=("cpu",)).as_text()
+        inputs = tuple(_as_array(jax, value) for value in values)
+        outputs = tuple(_as_array(jax, output) for output in _eagerly(jax, on_leaves, values))
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:CAUSE_CHARACTERS]
+        raise KitError(
+            f"JAX could not trace or run the function: {type(error).__name__}: {cause}\n"
+            "Check that jax.jit takes it with these arguments. Bind static ones with "
+            "functools.partial."
+        ) from error
+    if _CALLBACK.search(text):
+        raise KitError(
+            "The function calls back into Python, as jax.debug.print and jax.pure_callback do, "
+            "so it cannot run in another process. Remove those calls."
+        )
+    if not outputs:
+        raise KitError("The function returns no array, so there is nothing to check.")
+    notes = _notes_on_narrowing([leaves[position] for position in traced], values)
+    provenance = Provenance(EAGER, compiler="xla")
+    return program_type("mlir", text.encode(), inputs, outputs, provenance=provenance, notes=notes)
+
+
+def _import_jax() -> Any:
+    try:
+        import jax
+    except ImportError as error:
+        raise KitError(
+            "Program.from_jax needs jax. Install it with: pip install 'compiler-bug-kit[jax]'"
+        ) from error
+    return jax
+
+
+def _eagerly(jax: Any, function: Callable[..., Any], values: list[Any]) -> Any:
+    """With any `jit` inside it switched off, and its loops run by Python."""
+    try:
+        with jax.disable_jit():
+            return function(*values)
+    except ValueError:  # a scan of no steps is refused in that mode
+        return function(*values)
+
+
+def _is_numeric(leaf: Any) -> bool:
+    """Other leaves, such as strings and functions, are part of the program."""
+    return (
+        (hasattr(leaf, "dtype")
+        and not isinstance(leaf, type))
+        or isinstance(leaf, int | float | complex)
+    )
+
+
+def _as_numbers(jax: Any, value: Any) -> Any:
+    """As it is in StableHLO: a random key is its words, and an integer's gradient is false."""
+    dtype = getattr(value, "dtype", None)
+    if dtype is not None and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key):
+        return jax.random.key_data(value)
+    if dtype is not None and dtype == jax.dtypes.float0:
+        return np.zeros(value.shape, bool)
+    return jax.numpy.asarray(value)
+
+
+def _as_array(jax: Any, value: Any) -> Array:
+    return as_array(_as_numbers(jax, value))
+
+
+def _notes_on_narrowing(given: list[Any], values: list[Any]) -> tuple[str, ...]:
+    changes = {
+        f"{before.dtype} to {after.dtype}"
+        for before, after in zip(given, values, strict=True)
+        if hasattr(before, "dtype") and before.dtype != after.dtype
+    }
+    why = "since jax_enable_x64 is off"
+    return (f"JAX narrowed arguments from {', '.join(sorted(changes))}, {why}",) if changes else ()

@@ -1,0 +1,1 @@
+"""What a StableHLO program should return, by interpreters that share no code with a compiler."""

@@ -1,0 +1,128 @@
+"""The default reference for StableHLO: two interpreters, and no compiler.
+
+StableHLO's own is the authority, but takes microseconds for each element and rounds after every
+term of a sum. The kit's runs on numpy. It stands in for large programs and for sums in narrow
+types, and otherwise gives the second opinion.
+"""
+
+import contextlib
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kit.core.errors import Failure, Unsupported, Untested
+from kit.core.judging.reference import NoReference, Reference
+from kit.core.judging.rounding import Rounding
+from kit.core.options import Options
+from kit.core.values.arrays import Array, Arrays, DType
+from kit.execution.environments import kits_environment
+from kit.execution.job import Job
+from kit.execution.workers import Worker
+from kit.formats.mlir.bindings import Bindings
+from kit.formats.mlir.interpreter.attributes import constant
+from kit.formats.mlir.stablehlo import jaxlib
+
+THEIRS = "StableHLO's reference interpreter"
+OURS = "the kit's StableHLO interpreter"
+STAGE = "the reference"
+MOST_WORK = 30_000  # elements and terms for StableHLO's interpreter: about a second
+FALLBACK_SECONDS = 10.0  # for it, when the work is unknown
+_REMEDY = "give expected values or a reference"
+
+
+def reference(
+    source: bytes, function: str | None, inputs: Arrays, limits: Options
+) -> Reference | NoReference:
+    try:
+        ours = _call("evaluate", source, function, inputs, limits)
+    except Failure as failure:
+        return without_reference(failure)
+    if "unknown" in ours:
+        brief = limits.changed(timeout=min(limits.timeout, FALLBACK_SECONDS))
+        if theirs := _by_stablehlo(source, function, inputs, brief):
+            return Reference(theirs, THEIRS)
+        return NoReference(f"there is no reference ({ours['unknown']}); {_REMEDY}")
+    own = Reference(tuple(ours["outputs"]), OURS)
+    suits_theirs = ours["work"] <= MOST_WORK and not (ours["has_narrow_sums"] or ours["left_open"])
+    if suits_theirs and (theirs := _by_stablehlo(source, function, inputs, limits)):
+        return Reference(theirs, THEIRS, second_opinion=own)
+    return own
+
+
+def without_reference(failure: Failure) -> NoReference:
+    return NoReference(f"there is no reference ({failure}); {_REMEDY}")
+
+
+def rounding(
+    source: bytes, function: str | None, inputs: Arrays, precision: DType | None, limits: Options
+) -> list[Rounding] | None:
+    """None if the kit's interpreter cannot evaluate the program, or not in time."""
+    request = {"widest": precision.name if precision else None, "seconds": limits.timeout}
+    try:
+        found = _call("measure_rounding", source, function, inputs, limits, **request)
+    except Failure:
+        return None
+    return None if found is None else [Rounding(**fields) for fields in found]
+
+
+def left_open(source: bytes, function: str | None, inputs: Arrays, limits: Options) -> str | None:
+    """What the program does on these inputs that is the implementation's to decide, if anything."""
+    with contextlib.suppress(Failure):
+        return _call("evaluate", source, function, inputs, limits).get("left_open") or None
+    return None
+
+
+def interpret(source: bytes, function: str | None, inputs: Arrays, limits: Options) -> Arrays:
+    """By the kit's interpreter alone, which also knows MHLO. Raises `Untested`."""
+    try:
+        found = _call("evaluate", source, function, inputs, limits)
+    except Failure as failure:
+        raise Unsupported(f"the interpreter gave no result: {failure}") from failure
+    if "unknown" in found:
+        raise Unsupported(found["unknown"])
+    return tuple(found["outputs"])
+
+
+def bindings(limits: Options) -> Bindings:
+    try:
+        return Bindings(jaxlib.environment(), jaxlib.BINDINGS, limits)
+    except Untested as failure:
+        raise Untested(f"StableHLO's interpreter comes with jaxlib, and {failure}") from failure
+
+
+def _by_stablehlo(
+    source: bytes, function: str | None, inputs: Arrays, limits: Options
+) -> Arrays | None:
+    request = {"source": source, "name": function, "shapes": [each.shape for each in inputs]}
+    try:
+        values = list(map(_as_attribute, inputs))
+        printed = bindings(limits).call("interpret_stablehlo", **request, inputs=values)
+        return tuple(constant(each, "") for each in printed)
+    except Failure:  # it ends the process at an op that it does not know
+        return None
+
+
+def _as_attribute(array: Array) -> str:
+    if not array.size:
+        return "dense<>"
+    if array.dtype == np.bool_:  # releases differ in how they pack these
+        return f"dense<{str(array.tolist()).lower()}>"
+    return f'dense<"0x{array.tobytes().hex()}">'
+
+
+def _call(
+    request: str, source: bytes, function: str | None, inputs: Arrays, limits: Options, **more: Any
+) -> Any:
+    exported = _exported(source, function, tuple(each.shape for each in inputs), limits)
+    worker = Worker(kits_environment(STAGE), Path(__file__).with_name("evaluate.py"))
+    with Job(limits) as job:
+        return worker.call(job, request, stage=STAGE, inputs=inputs, **exported, **more)
+
+
+@functools.lru_cache(maxsize=2)
+def _exported(
+    source: bytes, function: str | None, shapes: tuple[tuple[int, ...], ...], limits: Options
+) -> Any:
+    return bindings(limits).call("export_stablehlo", source=source, name=function, shapes=shapes)
