@@ -21,7 +21,7 @@ PROBE_SECONDS_PER_CHECK_SECOND = 5
 class Finisher:
     def __init__(self, bug: Bug, setup: Setup) -> None:
         self.setup = setup
-        self._bug = _with_values_written_in(bug)
+        self._bug = with_values_written_in(bug)
         self._build = require(open_build(setup.toolchain), Resuming, setup.toolchain)
 
     def text_of(self, snapshot: Snapshot) -> str:
@@ -70,7 +70,7 @@ def _steps(trace: Trace, setup: Setup) -> list[str]:
     return [f"{snapshot.name} {owners.get(snapshot.index, '')}" for snapshot in trace]
 
 
-def _with_values_written_in(bug: Bug) -> Bug:
+def with_values_written_in(bug: Bug) -> Bug:
     try:
         return replace(bug, program=pinned(bug.program, bug.setup, bug.outcome))
     except (Failure, KitError):  # a failure to compile can be followed without them

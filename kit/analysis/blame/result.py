@@ -28,6 +28,8 @@ class Method(StrEnum):
     HAND_OVER = "hand-over"
     REPLAY = "replay"
     INTERPRETER = "interpreter"
+    UNOPTIMISED = "unoptimised"  # the IR on each side of the pass, run with passes left out
+    LEFT_OUT = "left-out"  # leaving out passes cures it, and no more could be proved
     COMPARISON = "comparison"  # a good release parts from the bad one in the pass
     OPTION = "option"  # after the pass, dropping an option no longer helps
     PROFILE = "profile"  # the pass lost most compile time, perhaps on account of an earlier one
@@ -36,7 +38,7 @@ class Method(StrEnum):
         return repr(self.value)
 
 
-_PROOFS = (Method.HAND_OVER, Method.REPLAY, Method.INTERPRETER)
+_PROOFS = (Method.HAND_OVER, Method.REPLAY, Method.INTERPRETER, Method.UNOPTIMISED)
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ class Blame(Displayable):
     rewrite_diff: Diff | None = None
     pass_run: PassRun | None = None  # the pass alone, with the IR from just before it
     profile: Profile | None = None  # for a regression
+    cured_by_leaving_out: tuple[str, ...] = ()  # passes, all together
 
     @property
     def proved_pass(self) -> str | None:
@@ -131,6 +134,7 @@ class Blame(Displayable):
             "rewrite_op": self.rewrite_op,
             "rewrite_diff": None if self.rewrite_diff is None else str(self.rewrite_diff),
             "cured_by_dropping": self.cured_by_dropping,
+            "cured_by_leaving_out": self.cured_by_leaving_out,
             "method": self.method,
             "summary": self.summary,
             "good": self.good,
@@ -154,6 +158,8 @@ class Blame(Displayable):
             sentences.append(f"Inside that pass, it {verb} the rewrite {self.rewrite}{on}.")
         if self.cured_by_dropping:
             sentences.append(f"As a workaround, drop {' or '.join(self.cured_by_dropping)}.")
+        if passes := self.cured_by_leaving_out:
+            sentences.append(f"It goes away without {' and '.join(passes)}.")
         if self.location:
             sentences.append(repr(self.location))
         return sentences

@@ -13,12 +13,14 @@ from kit.analysis.blame.regressions import blame_regression
 from kit.analysis.blame.replaying import isolated
 from kit.analysis.blame.result import Blame, Finding, Location, Method
 from kit.analysis.blame.rewrites import failing_rewrite, first_wrong_rewrite
+from kit.analysis.blame.unoptimised import Unoptimised
 from kit.analysis.blame.wrong_results import find_first_wrong
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.check import run_check
 from kit.analysis.request import as_requested
 from kit.analysis.rewrites import PassSteps
-from kit.compilers.capabilities import Resuming, Rewriting, Tracing, require
+from kit.analysis.trace import record_trace
+from kit.compilers.capabilities import LeavingOut, Resuming, Rewriting, Tracing, require
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_build, select, select_one
 from kit.core.errors import KitError, Unsupported, Verdict
 from kit.core.lit import MISMATCH
@@ -29,6 +31,8 @@ from kit.core.setup import Setup
 from kit.execution.parallel import gather
 
 LARGE_BYTES, LARGE_NODES = 1024**2, 20
+LARGE_BYTES_TO_LEAVE_OUT = 16 * 1024**2
+_SETTLED = (Method.INTERPRETER, Method.UNOPTIMISED, Method.FRONT_END)
 
 
 def blame(
@@ -79,7 +83,7 @@ def assign_blame(
         return Blame(failure, summary, candidates=options.passes)
     location, scope = None, ""
     where = where and failure.failed_at_run_time
-    if where and _is_large(bug.program):
+    if where and _is_large(bug):
         # Each probe compiles the whole program, with its weights, so a small part is worth having.
         location, where = locate(bug, good, report), False
         if location and (part := _bug_in_part(bug, location, good)):
@@ -90,20 +94,9 @@ def assign_blame(
     if lack := _lacking(bug, Tracing):
         found, good = Finding(lack), good or find_good(bug)
     elif failure.failed_at_run_time:
-        good = good or find_good(bug)
-        lack = _lacking(bug, Resuming)
-        found = Finding(lack) if lack else find_first_wrong(bug, good, report)
+        found, good = _at_run_time(bug, good, report)
     else:
-        detected, trace = where_detected(bug)
-        found = Finding(detected)
-        if trace and trace.verdict == failure.verdict and not _lacking(bug, Resuming):
-            good = good or _good_for_an_error(bug, cured)
-            found = find_cause(bug, good, detected, trace, report) if good else found
-            if cured and good and _is_inconclusive(found.blame, bug.setup, good):
-                nearest = next(iter(cured.values()))
-                by_option = find_cause(bug, nearest, detected, trace, report)
-                if by_option.blame.method == Method.OPTION:
-                    found, good = by_option, nearest
+        found, good = _in_compiling(bug, good, cured, report)
     last_steps: list[Callable[[], Any]] = [
         lambda: _with_rewrite(found, bug, report) if rewrite else found.blame,
         lambda: locate(bug, good, report) if where else location,
@@ -113,11 +106,52 @@ def assign_blame(
     return replace(
         blamed,
         summary=result.summary + scope,
-        good=str(good) if good else None,
+        good=str(good) if good else blamed.good,
         probes=tuple(sorted(result.probes, key=lambda probe: probe.snapshot)),
         location=location,
         cured_by_dropping=tuple(cured),
     )
+
+
+def _at_run_time(bug: Bug, good: Setup | None, report: Listener) -> tuple[Finding, Setup | None]:
+    """With the good setup, which is sought only if something needs it."""
+    build, alone = open_build(bug.setup.toolchain), None
+    if isinstance(build, LeavingOut) and (trace := record_trace(bug.program, bug.setup, True)):
+        alone = Unoptimised(bug, build, trace, report).first_wrong(good)
+        if not bug.program.handler.is_opaque and not isinstance(build, Resuming):
+            return alone, good
+    good = good or find_good(bug)
+    lack = _lacking(bug, Resuming)
+    if alone and (lack or alone.blame.method in _SETTLED):
+        return alone, good
+    found = Finding(lack) if lack else find_first_wrong(bug, good, report)
+    if alone and not found.blame.proved_pass:
+        return alone, good
+    cure = alone.blame.cured_by_leaving_out if alone else ()
+    return replace(found, blame=replace(found.blame, cured_by_leaving_out=cure)), good
+
+
+def _in_compiling(
+    bug: Bug, good: Setup | None, cured: dict[str, Setup], report: Listener
+) -> tuple[Finding, Setup | None]:
+    detected, trace = where_detected(bug)
+    if not trace or trace.verdict != bug.outcome.verdict:
+        return Finding(detected), good
+    build = open_build(bug.setup.toolchain)
+    # Each attempt that still hangs would cost the whole time limit.
+    if isinstance(build, LeavingOut) and trace.verdict != Verdict.TIMEOUT:
+        detected = Unoptimised(bug, build, trace, report).cause_of(detected)
+    found = Finding(detected)
+    if detected.proved_pass or _lacking(bug, Resuming):
+        return found, good
+    good = good or _good_for_an_error(bug, cured)
+    found = find_cause(bug, good, detected, trace, report) if good else found
+    if cured and good and _is_inconclusive(found.blame, bug.setup, good):
+        nearest = next(iter(cured.values()))
+        by_option = find_cause(bug, nearest, detected, trace, report)
+        if by_option.blame.method == Method.OPTION:
+            return by_option, nearest
+    return found, good
 
 
 def _good_for_an_error(bug: Bug, cured: dict[str, Setup]) -> Setup | None:
@@ -164,8 +198,12 @@ def _lacking(bug: Bug, capability: type[Tracing | Resuming]) -> Blame | None:
     return None
 
 
-def _is_large(program: Program) -> bool:
+def _is_large(bug: Bug) -> bool:
+    program = bug.program
     nodes = program.handler.count_nodes(program.source)
+    if nodes is not None and isinstance(open_build(bug.setup.toolchain), LeavingOut):
+        # That takes few probes, and in a part another pass may take over from the guilty one.
+        return len(program.source) > LARGE_BYTES_TO_LEAVE_OUT
     return nodes is not None and (nodes > LARGE_NODES or len(program.source) > LARGE_BYTES)
 
 

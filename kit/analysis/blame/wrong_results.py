@@ -32,13 +32,13 @@ def find_first_wrong(bug: Bug, good: Setup | None, report: Listener) -> Finding:
         found = _handed_over(bug, good, trace, HandOver(bug, good, trace, others[0], report))
     if found.blame.pass_name or found.blame.method == Method.FRONT_END:
         return found
-    interpreted = _interpreted(bug, trace, report)
-    if not interpreted:
+    by_interpreter = interpreted(bug, trace, report)
+    if not by_interpreter:
         return found
-    ours, theirs = interpreted.blame, found.blame
+    ours, theirs = by_interpreter.blame, found.blame
     is_sharp = ours.pass_name or ours.method == Method.FRONT_END
     if is_sharp or not good or 0 < len(ours.candidates) < len(theirs.candidates):
-        return replace(interpreted, blame=replace(ours, probes=(*theirs.probes, *ours.probes)))
+        return replace(by_interpreter, blame=replace(ours, probes=(*theirs.probes, *ours.probes)))
     return found
 
 
@@ -48,7 +48,7 @@ def _handed_over(bug: Bug, good: Setup, trace: Trace, search: HandOver) -> Findi
     if good.difference and good.backend == bug.setup.backend and edge.first_yes is not None:
         later = range(edge.first_yes + 1, len(trace))
         edge = Edge(edge.last_no, None, (*edge.suspects, *later))
-    result = _range(bug, trace, edge, Method.HAND_OVER, search.probes)
+    result = between(bug, trace, edge, Method.HAND_OVER, search.probes)
     if edge.first_yes == 0:
         summary = f"The front end is at fault: even {good} is wrong on its IR, before any pass."
         return Finding(replace(result, method=Method.FRONT_END, summary=summary))
@@ -65,17 +65,18 @@ def _handed_over(bug: Bug, good: Setup, trace: Trace, search: HandOver) -> Findi
             f"and right in {good}."
         )
         sharp = Edge(guilty.index - 1, guilty.index, (guilty.index,))
-        result = _range(bug, trace, sharp, Method.REPLAY, search.probes)
+        result = between(bug, trace, sharp, Method.REPLAY, search.probes)
         result = replace(result, summary=summary, pass_name=guilty.name, candidates=(guilty.name,))
         return Finding(result, search.test_at(guilty.index))
     return Finding(result)
 
 
-def _interpreted(bug: Bug, trace: Trace, report: Listener) -> Finding | None:
+def interpreted(bug: Bug, trace: Trace, report: Listener) -> Finding | None:
+    """What the compiler's interpreter shows; None if it has none."""
     if not (interpreter := Interpreter.of(bug, trace, report)):
         return None
     edge = interpreter.search()
-    result = _range(bug, trace, edge, Method.INTERPRETER, interpreter.probes)
+    result = between(bug, trace, edge, Method.INTERPRETER, interpreter.probes)
     if edge.first_yes == 0:
         if not interpreter.reference_confirms():
             summary = (
@@ -102,7 +103,7 @@ def _interpreted(bug: Bug, trace: Trace, report: Listener) -> Finding | None:
     return Finding(replace(result, summary=f"By an interpreter: {result.summary}"))
 
 
-def _range(
+def between(
     bug: Bug, trace: Trace, edge: Edge, method: Method, probes: Sequence[SnapshotProbe]
 ) -> Blame:
     """What an edge says, with no pass named."""

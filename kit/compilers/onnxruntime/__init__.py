@@ -1,14 +1,61 @@
 """ONNX Runtime on the CPU, driven through each build's own Python package."""
 
-from kit.compilers.protocol import Build, Compiler
-from kit.core.errors import Untested
+import platform
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from kit.compilers.onnxruntime import diagnostics, releases
+from kit.compilers.onnxruntime.build import OnnxRuntimeBuild
+from kit.compilers.protocol import Compiler
+from kit.core.options import Options
 from kit.core.toolchain import Toolchain
+
+_ARCHITECTURES = {"x86_64": "X64", "aarch64": "ARM64", "arm64": "ARM64"}
 
 
 class OnnxRuntime(Compiler):
     name = package = "onnxruntime"
-    releases = ("1.32.0",)
+    releases = releases.RELEASES
     formats = ("onnx",)
+    options = ("opt_level", "flags")
+    report_headings = (
+        ("actual", "Describe the issue"),
+        ("expected", ""),
+        ("context", ""),
+        ("steps", "To reproduce"),
+        ("urgency", "Urgency"),
+        ("platform", "Platform"),
+        ("system", "OS Version"),
+        ("installation", "ONNX Runtime Installation"),
+        ("version", "ONNX Runtime Version or Commit ID"),
+        ("api", "ONNX Runtime API"),
+        ("architecture", "Architecture"),
+        ("provider", "Execution Provider"),
+    )
 
-    def open(self, toolchain: Toolchain) -> Build:
-        raise Untested(f"{toolchain} cannot be driven yet")
+    def open(self, toolchain: Toolchain) -> OnnxRuntimeBuild:
+        return OnnxRuntimeBuild(toolchain)
+
+    def requirements(self, toolchain: Toolchain) -> Sequence[str]:
+        return releases.requirements(toolchain)
+
+    def report_answers(self, toolchain: Toolchain) -> Mapping[str, str]:
+        system = platform.mac_ver()[0] or platform.release()
+        with suppress(OSError):
+            system = platform.freedesktop_os_release()["PRETTY_NAME"]
+        return {
+            "urgency": "_No response_",
+            "platform": platform.system().replace("Darwin", "Mac"),
+            "system": system,
+            "installation": "Released Package" if toolchain.version else "Other / Unknown",
+            "api": "Python",
+            "architecture": _ARCHITECTURES.get(platform.machine(), "Other / Unknown"),
+            "provider": "Default CPU",
+        }
+
+    def declines(self, message: str) -> bool:
+        return diagnostics.declines(message)
+
+    def safer_options(self, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
+        yield {"backend": options.backend, "opt_level": "O0"}, "no flags and O0"

@@ -10,6 +10,7 @@ from kit.core.errors import KitError
 from kit.formats.onnx.source import graph_inputs, serialise
 
 WELL_SUPPORTED_OPSET = 17
+WELL_SUPPORTED_IR_VERSION = 8
 
 
 def adapt(source: bytes, opset: int | None, dims: Mapping[str, int]) -> tuple[bytes, list[str]]:
@@ -30,6 +31,8 @@ def adapt(source: bytes, opset: int | None, dims: Mapping[str, int]) -> tuple[by
                 f"The model cannot go from opset {original} to {opset}: {cause}"
             ) from error
         notes.append(f"the model was converted from opset {original} to {opset}")
+    if opset is not None:
+        notes += _lower_ir_version(model)
     return serialise(model), notes
 
 
@@ -42,6 +45,16 @@ def suggestions(source: bytes) -> list[str]:
         example = " ".join(f"--dim {name}=N" for name in names)
         found.append(f"the model has dynamic dimensions, so {example} may help")
     return found
+
+
+def _lower_ir_version(model: onnx.ModelProto) -> list[str]:
+    """A new onnx package writes its own IR version, which older readers refuse at any opset."""
+    needed = onnx.helper.find_min_ir_version_for(model.opset_import, ignore_unknown=True)
+    enough, original = max(needed, WELL_SUPPORTED_IR_VERSION), model.ir_version
+    if original <= enough:
+        return []
+    model.ir_version = enough
+    return [f"the model's IR version was lowered from {original} to {enough}"]
 
 
 def _opset(model: onnx.ModelProto) -> int:

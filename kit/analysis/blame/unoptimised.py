@@ -1,0 +1,171 @@
+"""Name a pass with no good release: run each snapshot with the optional passes left out.
+
+An interpreter's word comes first, since it has none of the compiler's kernels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from kit.analysis.bisect.edges import find_edge
+from kit.analysis.bisect.good import find_good
+from kit.analysis.blame.edges import PROBE_BUDGET, Edge
+from kit.analysis.blame.finishing import with_values_written_in
+from kit.analysis.blame.handover import WORDS
+from kit.analysis.blame.leaving_out import Omissions
+from kit.analysis.blame.result import Blame, Finding, Method, SnapshotProbe
+from kit.analysis.blame.wrong_results import between, interpreted
+from kit.analysis.check.bug import Bug, Probe
+from kit.compilers.capabilities import LeavingOut
+from kit.core.errors import Failure
+from kit.core.predicate import Answer
+from kit.core.progress import Listener
+from kit.core.setup import Setup
+from kit.execution.job import Job
+from kit.ir.trace import Snapshot, Trace
+
+_BELOW = "a kernel, code generation or the runtime"
+_NO_CURE = "Leaving out passes does not cure it"
+
+
+class Unoptimised:
+    """`trace` is the bug's, and is complete."""
+
+    def __init__(self, bug: Bug, build: LeavingOut, trace: Trace, report: Listener) -> None:
+        self._bug, self._build, self._trace, self._report = bug, build, trace, report
+        self._pinned = with_values_written_in(bug)
+        self._omissions = Omissions(bug, build, trace, report)
+        self._probes: list[SnapshotProbe] = []
+        self._seen: dict[tuple[int, Setup], Probe | None] = {}
+
+    def first_wrong(self, good: Setup | None) -> Finding:
+        """For a wrong result, or a failure at run time."""
+        found = interpreted(self._bug, self._trace, self._report)
+        blame = found.blame if found else Blame(self._bug.outcome, "")
+        self._probes += blame.probes
+        right, wrong = blame.last_right, blame.first_wrong
+        if found and wrong and (not wrong.index or (right and right.index + 1 == wrong.index)):
+            return replace(found, blame=self._with_cure(blame))
+        if found and not right and any(p.answer == WORDS[Answer.YES] for p in blame.probes):
+            return found  # the program or its reference is at fault
+        if right and right.index == len(self._trace) - 1:
+            summary = (
+                "No pass is at fault: an interpreter gives the right result for the IR after the "
+                f"last. That leaves {_BELOW}."
+            )
+            return Finding(self._with_cure(replace(blame, summary=summary)))
+        if self._omissions.most:
+            blame = self._by_running(right, wrong, good)
+        elif not wrong and self._omissions.were_tried:
+            summary = f"{_NO_CURE}, so the fault is in one that always runs, or in {_BELOW}."
+            blame = Blame(self._bug.outcome, summary)
+        elif not wrong:
+            blame = Blame(self._bug.outcome, "No pass can be named, since none could be left out.")
+        return Finding(self._with_cure(blame))
+
+    def cause_of(self, detected: Blame) -> Blame:
+        """For a failure to compile. `detected` is from `where_detected`."""
+        name, before, most = detected.detected_in, detected.last_right, self._omissions.most
+        if name in most and before:
+            others = self._omissions.without([each for each in most if each != name])
+            is_right = self._ask(before.index) is Answer.NO
+            if is_right and self._finish(before, others) is Answer.YES and self._runs_right(before):
+                summary = (
+                    f"The {detected.outcome.verdict} is caused by {name}: the IR from before it "
+                    "works without the optional passes, and fails with only that one put back."
+                )
+                detected = replace(detected, method=Method.UNOPTIMISED, summary=summary)
+        return self._with_cure(detected)
+
+    def _by_running(
+        self, right: Snapshot | None, wrong: Snapshot | None, good: Setup | None
+    ) -> Blame:
+        """Between the snapshots that an interpreter found right and wrong, if it did."""
+        trace, outcome = self._trace, self._bug.outcome
+        low, high = right.index if right else 0, wrong.index if wrong else len(trace)
+        start = self._ask(low)
+        if start is Answer.YES and right:
+            summary = (
+                f"An interpreter gives the right result for the IR after {right.name}, and yet "
+                f"that is wrong with the optional passes left out. That points to {_BELOW}."
+            )
+            return Blame(outcome, summary, Method.LEFT_OUT)
+        if start is not Answer.NO and not right:
+            summary = (
+                "Leaving out passes cures it, but their IR could not be run to say which errs."
+            )
+            return Blame(outcome, summary, Method.LEFT_OUT)
+        low, high = find_edge(low, high, self._ask_all, budget=PROBE_BUDGET)
+        first_yes = high if high < len(trace) else None
+        edge = Edge(low, first_yes, tuple(range(low + 1, min(high + 1, len(trace)))))
+        blame = between(self._bug, trace, edge, Method.LEFT_OUT, ())
+        is_shown = edge.position and self._ask(low) is Answer.NO and self._ask(high) is Answer.YES
+        if not is_shown or len(blame.candidates) > 1:
+            return blame
+        return self._accused(replace(blame, pass_name=trace[high].name), trace[high], good)
+
+    def _accused(self, blame: Blame, guilty: Snapshot, good: Setup | None) -> Blame:
+        summary = (
+            f"First wrong after {guilty.name}: with the optional passes left out, the IR from "
+            "before that pass gives the right result, and from after it the wrong one."
+        )
+        if not (ops := ", ".join(self._build.ops_brought_in(guilty))):
+            return replace(blame, method=Method.UNOPTIMISED, summary=summary)
+        self._report(f"trying {ops} on another release")
+        good = good or find_good(self._bug)
+        answer = Answer.UNKNOWN
+        if good and not good.difference:
+            answer = self._finish(guilty, self._omissions.without(self._omissions.most, good))
+        if answer is Answer.YES:
+            summary += f" That is wrong on {good} too, which gets the program itself right."
+            return replace(blame, method=Method.UNOPTIMISED, summary=summary, good=str(good))
+        if answer is Answer.NO:
+            summary = (
+                f"The kernel of {ops} is at fault: {guilty.name} brings it in, and {good} runs "
+                "the IR from after that pass rightly."
+            )
+            return replace(blame, summary=summary, pass_name=None, candidates=(), good=str(good))
+        summary += f" The fault is in that pass, or in the kernel of {ops}, which it brings in."
+        return replace(blame, summary=summary)
+
+    def _with_cure(self, blame: Blame) -> Blame:
+        cure = self._omissions.fewest(blame.pass_name)
+        summary = blame.summary
+        if not cure and self._omissions.were_tried and blame.first_wrong and blame.candidates:
+            summary += f" {_NO_CURE}."
+        return replace(
+            blame, summary=summary, cured_by_leaving_out=cure, probes=tuple(self._probes)
+        )
+
+    def _runs_right(self, snapshot: Snapshot) -> bool:
+        """That it compiles is not enough: an earlier pass may have broken the IR."""
+        probe = self._probe(snapshot, self._omissions.without(self._omissions.most))
+        return probe is not None and not probe.outcome.verdict.failed
+
+    def _ask_all(self, positions: Sequence[int]) -> list[Answer]:
+        return [self._ask(position) for position in positions]
+
+    def _ask(self, position: int) -> Answer:
+        snapshot = self._trace[position]
+        self._report(f"running snapshot {position} of {len(self._trace)} unoptimised")
+        answer = self._finish(snapshot, self._omissions.without(self._omissions.most))
+        probe = SnapshotProbe(position, snapshot.name, WORDS[answer], "run with passes left out")
+        if probe not in self._probes:
+            self._probes.append(probe)
+        return answer
+
+    def _finish(self, snapshot: Snapshot, setup: Setup) -> Answer:
+        probe = self._probe(snapshot, setup)
+        return probe.answer if probe else Answer.UNKNOWN
+
+    def _probe(self, snapshot: Snapshot, setup: Setup) -> Probe | None:
+        key = snapshot.index, setup
+        if key not in self._seen:
+            try:
+                with Job(self._bug.setup.options) as job:
+                    ir = self._build.as_program(snapshot, job)
+            except Failure:
+                ir = None
+            self._seen[key] = ir and self._pinned.probe(
+                replace(self._pinned.program, format=ir.format, source=ir.source), setup
+            )
+        return self._seen[key]

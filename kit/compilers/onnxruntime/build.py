@@ -1,0 +1,89 @@
+"""The compiler protocol for one build of ONNX Runtime."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from kit.compilers import capabilities
+from kit.compilers.onnxruntime import optimizers, scripts
+from kit.compilers.onnxruntime.driver import Driver
+from kit.compilers.onnxruntime.flags import settings_for, with_disabled
+from kit.compilers.onnxruntime.runtime import Session
+from kit.compilers.protocol import Build
+from kit.core.errors import Untested
+from kit.core.format import format_named
+from kit.core.judging.reference import NoReference
+from kit.core.options import Options
+from kit.core.program import Program
+from kit.core.toolchain import Toolchain
+from kit.core.values.arrays import Arrays
+from kit.core.values.interface import Interface
+from kit.execution.job import Job
+from kit.ir.ops import count_ops
+from kit.ir.trace import Snapshot, Trace
+
+
+class OnnxRuntimeBuild(
+    Build, capabilities.Tracing, capabilities.LeavingOut, capabilities.Evaluating
+):
+    def __init__(self, toolchain: Toolchain) -> None:
+        self._toolchain, self._driver = toolchain, Driver(toolchain)
+
+    def identity(self, options: Options) -> str:
+        return self._driver.environment.identity
+
+    def compile(self, program: Program, job: Job) -> Session:
+        driver, settings = self._driver, settings_for(job.options)
+        model = driver.stage(program.source, job)
+        driver.require_known_names(settings, job)
+        spelled = driver.call(job, "spell", settings=settings) if job.options.flags else None
+        configuring = scripts.configuring(settings, spelled)
+        job.record(scripts.command([*configuring, f"session = {scripts.session(settings)}"]))
+        for key in spelled["unread"] if spelled else ():
+            job.note(f"{key} probably had no effect: this release's library does not name it")
+        driver.call(job, "build", model=model, settings=settings)
+        return Session(driver, job, model, configuring)
+
+    def tool_command(self, name: str) -> tuple[list[str | Path], Mapping[str, str]] | None:
+        environment = self._driver.environment
+        return ([environment.python], dict(environment.variables)) if name == "python" else None
+
+    def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
+        from kit.compilers.onnxruntime.tracing import Tracer  # onnx is slow to import
+
+        return Tracer(self._driver, program, job).trace(str(self._toolchain), complete)
+
+    def optional_passes(self, program: Program, job: Job) -> list[str]:
+        settings = settings_for(job.options)
+        names = optimizers.optional(self._driver.transformers(settings, job))
+        return [name for name in names if name not in settings["disabled"]]
+
+    def without_passes(self, options: Options, names: Sequence[str]) -> Options:
+        # A transformer of rules stands for those that the kit does not know, so it goes last.
+        gone = {*names, *settings_for(options)["disabled"]}
+        kept = {name for name, rules in optimizers.RULES.items() if not gone.issuperset(rules)}
+        return with_disabled(options, [name for name in names if name not in kept])
+
+    def as_program(self, snapshot: Snapshot, job: Job) -> Program | None:
+        from kit.formats.onnx.stages import unpacked
+
+        if snapshot.failed or not snapshot.trace.trailer:
+            return None
+        return Program("onnx", unpacked(snapshot.trace.trailer, snapshot.index))
+
+    def ops_brought_in(self, snapshot: Snapshot) -> list[str]:
+        trace = snapshot.trace
+        before, after = (
+            count_ops(s.text, trace.language) for s in (trace[snapshot.index - 1], snapshot)
+        )
+        return [op for op in after - before if "." in op]
+
+    def evaluate(
+        self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
+    ) -> Arrays:
+        if not (model := self.as_program(snapshot, job)):
+            raise Untested("the snapshot is not a whole model")
+        onnx = format_named("onnx").independent_of(self._toolchain.compiler)
+        found = onnx.reference(model.source, inputs, job.options.limits, False)
+        if isinstance(found, NoReference):
+            raise Untested(f"{onnx.default_reference} cannot evaluate it")
+        return found.outputs

@@ -1,0 +1,46 @@
+"""Read ONNX Runtime's complaints."""
+
+import re
+
+from kit.core.errors import Failure, UnknownSyntax
+from kit.execution.workers import MESSAGE_CHARACTERS
+
+_LIMITS = {
+    "IR version": re.compile(r"model IR version: (\d+), max supported IR version: (\d+)"),
+    "opset": re.compile(r"Opset (\d+) is under development.*? is till opset (\d+)"),
+}
+_DECLINED = re.compile(
+    r"NOT_IMPLEMENTED|not a registered function|No Op registered|[Uu]nsupported|[Uu]nimplemented"
+    r"|not (?:yet |currently )?(?:supported|implemented)|[Oo]nly supports?|not support"
+)
+_WRAPPING = re.compile(
+    r"^\w+: \[ONNXRuntimeError\] : \d+ : |Load model from \S+ failed:|Exception during \w+: "
+)
+# A path in the source tree, and the C++ signature that follows it.
+_PLACE = re.compile(
+    r"\S*/(\w+\.(?:cc|cpp|h):\d+) (?:[^()\n]*?\((?:[^()]|\([^()]*\))*\)(?: const)?"
+    r"(?: \[with [^\]]*\])? )?"
+)
+_NAMES = re.compile(r"\w+\.(?:cc|cpp|h):\d+|'[^']*'|\"[^\"]*\"|\{[^}]*\}|\[[^\]]*\]|\([^)]*\)")
+
+
+def declines(message: str) -> bool:
+    return bool(_DECLINED.search(message))
+
+
+def explain(raised: str, stderr: str) -> tuple[str, str]:
+    """The message for an exception, and its signature, which has no names, places or sizes."""
+    message = _PLACE.sub(r"\1 ", _WRAPPING.sub("", " ".join(raised.split())))[:MESSAGE_CHARACTERS]
+    general = re.sub(r"(?<!\w)-?\d+", "N", _NAMES.sub("", message))
+    return message, " ".join(general.split())
+
+
+def require_old_enough(failure: Failure) -> None:
+    """A model from after a release's time says nothing of that release."""
+    for what, pattern in _LIMITS.items():
+        if found := pattern.search(failure.message):
+            remedy = found[2] if what == "opset" else "N"
+            raise UnknownSyntax(
+                f"the model is too new for this release: it has {what} {found[1]}, and the release "
+                f"reads up to {found[2]}; --opset {remedy} converts it to an older one"
+            ) from failure
