@@ -14,7 +14,7 @@ from kit.core.setup import Setup
 
 # A smaller program must keep these shares of what was lost: the first of the last step's loss, so
 # that the main cause is followed, and the second of the original's, or the cost of a call would do.
-SHARE_OF_LAST_LOSS, SHARE_OF_FIRST_LOSS = 0.3, 0.01
+SHARE_OF_LAST_LOSS, SHARE_OF_FIRST_LOSS = 0.4, 0.01
 
 
 class Answer(Enum):

@@ -1,4 +1,4 @@
-"""The explorer's menus and fields: the release, the backend, the options, the metric and the flags."""
+"""The explorer's menus and fields: release, backend, options, metric and flags."""
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
