@@ -165,7 +165,8 @@ class Unoptimised:
                     ir = self._build.as_program(snapshot, job)
             except Failure:
                 ir = None
-            self._seen[key] = ir and self._pinned.probe(
-                replace(self._pinned.program, format=ir.format, source=ir.source), setup
+            program = (
+                replace(self._pinned.program, format=ir.format, source=ir.source) if ir else None
             )
+            self._seen[key] = self._pinned.probe(program, setup) if program else None
         return self._seen[key]

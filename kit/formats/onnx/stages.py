@@ -29,8 +29,11 @@ class Stage:
                 content = _content(tensor)
                 key = hashlib.sha256(content).hexdigest()[:16]
                 weights[key] = content
-                fields = {"name": tensor.name, "dims": tensor.dims, "data_type": tensor.data_type}
-                tensor.CopyFrom(onnx.TensorProto(**fields, data_location=tensor.EXTERNAL))
+                empty = onnx.TensorProto(
+                    name=tensor.name, dims=tensor.dims, data_type=tensor.data_type
+                )
+                tensor.CopyFrom(empty)
+                tensor.data_location = tensor.EXTERNAL
                 tensor.external_data.add(key="location", value=_ELIDED + key)
 
     @property
@@ -109,13 +112,12 @@ def _with_weights(stored: bytes, weights: dict[str, bytes]) -> bytes:
 
 def _content(tensor: onnx.TensorProto) -> bytes:
     """The same whichever field held the values, and whatever the name."""
-    plain = (
+    plain = onnx.TensorProto()
+    plain.CopyFrom(
         tensor if tensor.external_data else numpy_helper.from_array(numpy_helper.to_array(tensor))
     )
-    fields = {"dims": plain.dims, "data_type": plain.data_type, "string_data": plain.string_data}
-    if plain.HasField("raw_data"):
-        fields["raw_data"] = plain.raw_data
-    data: bytes = onnx.TensorProto(**fields, external_data=plain.external_data).SerializeToString()
+    plain.ClearField("name")
+    data: bytes = plain.SerializeToString()
     return data
 
 
@@ -134,7 +136,7 @@ def _tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
 def _tidy(graph: onnx.GraphProto) -> None:
     """Constants become weights, in order of name, and the nodes go in the order of their use."""
     weights = {tensor.name: tensor for tensor in graph.initializer}
-    producers = {}
+    producers: dict[str, onnx.NodeProto] = {}
     for node in graph.node:
         if (tensor := _constant(node)) is not None:
             weights[node.output[0]] = tensor
@@ -146,12 +148,12 @@ def _tidy(graph: onnx.GraphProto) -> None:
     pending = [*producers][::-1] + [value.name for value in graph.output][::-1]
     while pending:
         read.add(pending[-1])
-        node = producers.get(pending[-1])
-        if node and id(node) not in ordered:
-            if unread := [name for name in _reads(node) if name not in read]:
+        maker = producers.get(pending[-1])
+        if maker and id(maker) not in ordered:
+            if unread := [name for name in _reads(maker) if name not in read]:
                 pending.append(unread[0])
                 continue
-            ordered[id(node)] = node
+            ordered[id(maker)] = maker
         pending.pop()
     graph.CopyFrom(
         onnx.GraphProto(

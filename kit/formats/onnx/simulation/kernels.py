@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper
-from onnx.reference import ReferenceEvaluator
 
 from kit.core.values.arrays import Array, DType, as_array
+from kit.formats.onnx import numpy_ops
 
 IR_VERSION = 10
 Opsets = Mapping[str, int]
@@ -30,7 +30,7 @@ def _onnxruntime(model: onnx.ModelProto) -> Any:
 # Each takes a model, and gives a session with onnxruntime's `run`.
 EVALUATORS: dict[str, Callable[[onnx.ModelProto], Any]] = {
     "onnxruntime": _onnxruntime,
-    "onnx.reference": ReferenceEvaluator,
+    "onnx.reference": numpy_ops.evaluator,
 }
 
 

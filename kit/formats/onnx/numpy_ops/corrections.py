@@ -1,0 +1,133 @@
+"""Ops that onnx.reference gets wrong at every opset, for some attributes or inputs."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from onnx.reference.op_run import OpRun
+from onnx.reference.ops import op_conv_transpose, op_gru, op_lstm, op_rnn
+
+from kit.core.values.arrays import Array
+
+_USUAL_ACTIVATIONS = {"LSTM": ["Sigmoid", "Tanh", "Tanh"], "GRU": ["Sigmoid", "Tanh"]}
+
+
+class MaxPool(OpRun):
+    """Its own misplaces uneven padding, and miscounts indices."""
+
+    def _run(self, x: Array, **given: Any) -> tuple[Array, ...]:
+        kernel, sizes = given["kernel_shape"], x.shape[2:]
+        ones = [1] * len(kernel)
+        strides, dilations = given["strides"] or ones, given["dilations"] or ones
+        # For each axis, the position that each window reads at each of the kernel's offsets.
+        reads = [
+            _window_starts(given, axis, size, (k - 1) * d + 1, s) + d * np.arange(k)[:, None]
+            for axis, (size, k, s, d) in enumerate(
+                zip(sizes, kernel, strides, dilations, strict=True)
+            )
+        ]
+        order: Any = "F" if given["storage_order"] else "C"
+        places = np.arange(np.prod(sizes)).reshape(sizes, order=order)
+        shape = (*x.shape[:2], *(each.shape[1] for each in reads))
+        best, found = np.zeros(shape, x.dtype), np.full(shape, -1)
+        for positions in itertools.product(*reads):
+            clipped = [np.clip(at, 0, size - 1) for at, size in zip(positions, sizes, strict=True)]
+            is_inside = np.array(True)
+            for at, nearest in zip(positions, clipped, strict=True):
+                is_inside = np.logical_and.outer(is_inside, at == nearest)
+            values = x[(..., *np.ix_(*clipped))]
+            wins = is_inside & ((found < 0) | (values > best) | np.isnan(best))
+            best, found = (
+                np.where(wins, values, best),
+                np.where(wins, places[np.ix_(*clipped)], found),
+            )
+        if (found < 0).any():
+            raise NotImplementedError("a window of MaxPool holds nothing but padding")
+        planes = np.arange(np.prod(x.shape[:2])).reshape(*x.shape[:2], *ones)
+        return (best, found + planes * places.size)[: len(self.output)]
+
+
+def _window_starts(given: dict[str, Any], axis: int, size: int, extent: int, stride: int) -> Array:
+    mode, pads = given["auto_pad"] or "NOTSET", given["pads"]
+    if mode.startswith("SAME"):
+        count = -(-size // stride)
+        padding = max(0, (count - 1) * stride + extent - size)
+        return np.arange(count) * stride - (padding + (mode == "SAME_LOWER")) // 2
+    before, after = pads[axis :: len(pads) // 2] if pads and mode == "NOTSET" else (0, 0)
+    slack = stride - 1 if given["ceil_mode"] and mode == "NOTSET" else 0
+    starts = np.arange(-before, size + after - extent + slack + 1, stride)
+    return starts[starts < size] if slack else starts
+
+
+class ConvTranspose(op_conv_transpose.ConvTranspose):
+    """Its own mixes up the channels of groups."""
+
+    def _run(self, x: Array, weights: Array, bias: Array | None = None, **given: Any) -> Any:  # type: ignore[override]
+        one_group: Any = super()._run
+        groups = given.pop("group") or 1
+        biases = [None] * groups if bias is None else np.split(bias, groups)
+        parts = zip(np.split(x, groups, 1), np.split(weights, groups), biases, strict=True)
+        return (np.concatenate([one_group(*part, group=1, **given)[0] for part in parts], 1),)
+
+
+class Slice(OpRun):
+    """Going backwards from before the start, its own gives nothing, and ONNX the first element."""
+
+    op_schema = None
+
+    def _run(self, x: Array, starts: Any, ends: Any, axes: Any = None, steps: Any = None) -> Any:
+        axes = range(len(starts)) if axes is None else axes
+        steps = [1] * len(starts) if steps is None else steps
+        index = [slice(None)] * x.ndim
+        for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+            index[axis] = slice(max(int(start), -x.shape[axis]), int(end), int(step))
+        return (x[tuple(index)],)
+
+
+class Loop(OpRun):
+    """Its own never starts without a condition, and joins scan outputs instead of stacking them."""
+
+    def need_context(self) -> bool:
+        return True
+
+    def _run(self, limit: Any, condition: Any = None, *carried: Any, **given: Any) -> Any:
+        body: Any = given["body"]
+        is_conditional, rows = condition is not None, list[list[Any]]()
+        condition = condition if is_conditional else np.array(True)
+        while (limit is None or len(rows) < limit) and condition:
+            values = np.array(len(rows), np.int64), condition, *carried
+            feed = {**given["context"], **dict(zip(body.input_names, values, strict=True))}
+            condition, *results = body.run(None, feed, attributes=given["attributes"])
+            carried = tuple(results[: len(carried)])
+            rows.append(results[len(carried) :])
+        if not is_conditional and not condition:
+            raise NotImplementedError("runtimes differ on whether a body can end a counted loop")
+        if not rows and len(self.output) > len(carried):
+            raise NotImplementedError("a loop that never ran has scan outputs of no known shape")
+        return (*carried, *map(np.stack, zip(*rows, strict=True)))
+
+
+def _refusing_what_it_ignores(name: str, recurrent: type[OpRun]) -> type[OpRun]:
+    def run(self: OpRun, x: Array, *inputs: Any, **given: Any) -> Any:
+        lengths = inputs[3] if len(inputs) > 3 else None
+        if lengths is not None and (lengths != x.shape[given.get("layout") or 0]).any():
+            raise NotImplementedError(f"it ignores the sequence lengths of {name}")
+        usual, chosen = _USUAL_ACTIVATIONS.get(name), given.get("activations")
+        activations = ["activations"] if usual and chosen not in (usual, 2 * usual) else []
+        for ignored in ("clip", "input_forget", *activations):
+            if given.get(ignored):
+                raise NotImplementedError(f"it ignores the attribute {ignored} of {name}")
+        return recurrent._run(self, x, *inputs, **given)  # noqa: SLF001  (its base class)
+
+    return type(name, (recurrent,), {"_run": run})
+
+
+OPS: tuple[type[OpRun], ...] = (
+    MaxPool,
+    ConvTranspose,
+    Slice,
+    Loop,
+    _refusing_what_it_ignores("LSTM", op_lstm.LSTM),
+    _refusing_what_it_ignores("GRU", op_gru.GRU),
+    _refusing_what_it_ignores("RNN", op_rnn.RNN_14),
+)
