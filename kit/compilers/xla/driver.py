@@ -93,10 +93,7 @@ class Driver:
         shapes = None
         if any(isinstance(size, str) for each in interface.inputs for size in each.shape or ()):
             shapes = [each.shape for each in inputs or _inputs_of(program, interface)]
-        entry = {
-            "name": interface.function,
-            "shapes": shapes or [p.shape for p in interface.inputs],
-        }
+        entry = {"name": interface.function, "shapes": shapes or []}
         if changed := self.bindings(job).call("as_main", source=source, **entry):
             source = changed.encode()
         path = job.folder / program.filename

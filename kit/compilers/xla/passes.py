@@ -26,7 +26,7 @@ def optional_passes(driver: Driver, staged: Staged, flags: Sequence[str], job: J
 
 
 def require_known_passes(driver: Driver, staged: Staged, flags: Sequence[str], job: Job) -> None:
-    """XLA accepts any name in a list of passes, so a slip would look like a pass that is innocent."""
+    """XLA accepts any name in a list of passes, so a slip would seem to clear a pass."""
     named = [*values_of(DISABLED_PASSES, flags), *values_of(ONLY_PASSES, flags)]
     seen = _seen.setdefault(driver.environment.identity, set())
     if seen.issuperset(named):

@@ -1,4 +1,4 @@
-"""HLO, the text in which XLA prints its own IR. It is judged as the StableHLO that it converts to."""
+"""HLO, the text in which XLA prints its own IR. It is judged as the StableHLO made from it."""
 
 import functools
 import re

@@ -1,7 +1,8 @@
 """Lower a JAX function to StableHLO, and run it op by op as the reference."""
 
+import contextlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from kit.core.values.arrays import Array, as_array
 EAGER = "JAX, run eagerly"
 CAUSE_CHARACTERS = 600
 _CALLBACK = re.compile(r"python_\w+_callback")
+_SHARDY = "jax_use_shardy_partitioner"
 P = TypeVar("P", bound=Program)
 
 
@@ -42,8 +44,9 @@ def export(
     try:
         values = [jax.numpy.asarray(leaves[position]) for position in traced]
         # Unless they are kept, arguments that the function does not use leave its signature.
-        staged = jax.jit(on_leaves, keep_unused=True).trace(*values)
-        text = staged.lower(lowering_platforms=("cpu",)).as_text()
+        with _without_shardy(jax):
+            staged = jax.jit(on_leaves, keep_unused=True).trace(*values)
+            text = staged.lower(lowering_platforms=("cpu",)).as_text()
         inputs = tuple(_as_array(jax, value) for value in values)
         outputs = tuple(_as_array(jax, output) for output in _eagerly(jax, on_leaves, values))
     except Exception as error:
@@ -75,6 +78,19 @@ def _import_jax() -> Any:
     return jax
 
 
+@contextlib.contextmanager
+def _without_shardy(jax: Any) -> Iterator[None]:
+    """JAX marks even a random key with Shardy's ops, which IREE and older XLA cannot parse."""
+    if not getattr(jax.config, _SHARDY, False):
+        yield
+        return
+    jax.config.update(_SHARDY, False)
+    try:
+        yield
+    finally:
+        jax.config.update(_SHARDY, True)
+
+
 def _eagerly(jax: Any, function: Callable[..., Any], values: list[Any]) -> Any:
     """With any `jit` inside it switched off, and its loops run by Python."""
     try:
@@ -86,10 +102,8 @@ def _eagerly(jax: Any, function: Callable[..., Any], values: list[Any]) -> Any:
 
 def _is_numeric(leaf: Any) -> bool:
     """Other leaves, such as strings and functions, are part of the program."""
-    return (
-        (hasattr(leaf, "dtype")
-        and not isinstance(leaf, type))
-        or isinstance(leaf, int | float | complex)
+    return (hasattr(leaf, "dtype") and not isinstance(leaf, type)) or isinstance(
+        leaf, int | float | complex
     )
 
 

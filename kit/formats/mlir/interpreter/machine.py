@@ -81,7 +81,7 @@ class Machine:
         self.symbols = {op.symbol("sym_name"): op for op in children if "sym_name" in op.attributes}
         self.source, self.current = source, "the module"
         self.garbage_from = ""
-        # Where an implementation may choose, 0 takes the usual choice and any other number does not.
+        # Where an implementation may choose, 0 takes the usual choice and other numbers do not.
         self.alternative = 0
         self.left_open = ""  # the first such place
         self._rules, self._garbage = rules, garbage

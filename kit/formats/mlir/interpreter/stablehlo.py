@@ -111,5 +111,6 @@ RULES: dict[str, Rule] = {
     **{f"{dialect}.{name}": _RULES[name] for dialect in ("stablehlo", "mhlo") for name in _RULES},
     "mhlo.fusion": lambda machine, op, *values: machine.run(op.regions[0], values),
     "mhlo.bitcast": _same_memory,
-    **dict.fromkeys(("mhlo.copy", "sdy.sharding_constraint"), _same_values),
+    "mhlo.copy": _same_values,
+    "sdy.sharding_constraint": _same_values,
 }

@@ -53,7 +53,7 @@ def _convolution(machine: Machine, op: Op, image: Array, kernel: Array) -> Array
         padding[2:] = constant(op.attributes["padding"], "")
     image = padded(image, 0, padding[:, 0], padding[:, 1], [0, 0, *(spread - 1)])
     reversal = re.findall("true|false", op.attributes.get("window_reversal", ""))
-    kernel = np.flip(kernel, [2 + axis for axis, word in enumerate(reversal) if word == "true"])
+    kernel = np.flip(kernel, tuple(2 + n for n, word in enumerate(reversal) if word == "true"))
 
     by_feature, by_batch = op.integer("feature_group_count"), op.integer("batch_group_count")
     images = np.split(image, by_batch) if by_batch > 1 else np.split(image, by_feature, axis=1)
@@ -62,7 +62,8 @@ def _convolution(machine: Machine, op: Op, image: Array, kernel: Array) -> Array
     total = np.zeros((batch, len(images), kernel.shape[1], *sizes), image.dtype)
     for offset in np.ndindex(*kernel.shape[3:]) if total.size else ():
         starts = spacing * offset
-        patch = image[(..., *map(slice, starts, starts + strides * sizes, strides))]
+        window: Any = (..., *map(slice, starts, starts + strides * sizes, strides))
+        patch = image[window]
         total += np.einsum("gbi...,goi->bgo...", patch, kernel[(..., *offset)], optimize=True)
     result = total.reshape(batch, features, *sizes).transpose(np.argsort(of_result).tolist())
     return result.astype(op.dtype)

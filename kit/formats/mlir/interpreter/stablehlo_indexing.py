@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kit.core.values.arrays import Array
+from kit.core.values.arrays import Array, widen
 from kit.formats.mlir.interpreter.machine import (
     Block,
     Machine,
@@ -112,27 +112,29 @@ def _scatter(machine: Machine, op: Op, *operands: Array) -> list[Array]:
         inside &= (position >= 0) & (position < extent)
         places = places * extent + position
 
-    def scattered(mask: Array, step: int) -> list[Array]:
+    def scattered(mask: Array, order: Any = ...) -> list[Array]:
         targets = [
             x.astype(element_type(kind[0])) for x, kind in zip(inputs, op.types, strict=True)
         ]
-        given = [each[mask][::step] for each in updates]
+        given = [each[mask][order] for each in updates]
         flat = [each.reshape(-1) for each in targets]
-        results = combine_at(machine, op.regions[0], flat, places[mask][::step], given)
+        results = combine_at(machine, op.regions[0], flat, places[mask][order], given)
         return [each.reshape(shape) for each in results]
 
     def or_else(usual: list[Array], other: list[Array], why: str) -> list[Array]:
         return [machine.either(*pair, why) for pair in zip(usual, other, strict=True)]
 
-    results = scattered(inside, 1)
+    results = scattered(inside)
     repeats = np.unique(places[inside]).size < inside.sum()
     if repeats and not sole_op(op):
         why = "a scatter writes one place twice, in an order that is implementation-defined"
-        results = or_else(results, scattered(inside, -1), why)
+        ascending = np.argsort(widen(updates[0][inside].real))
+        for order in (slice(None, None, -1), ascending, ascending[::-1]):
+            results = or_else(results, scattered(inside, order), why)
     whole = np.broadcast_to(inside.all(axis=tuple(numbers[0]), keepdims=True), inside.shape)
     if (whole != inside).any():
         why = "a scatter's window is partly out of bounds, which XLA skips and StableHLO does not"
-        results = or_else(results, scattered(whole, 1), why)
+        results = or_else(results, scattered(whole), why)
     is_broken = repeats and op.attributes.get("unique_indices") == "true"
     is_broken = is_broken or _is_not_sorted(op, indices, numbers)
     return [machine.anything(each, is_broken, _PROMISE) for each in results]

@@ -102,21 +102,34 @@ def _sort(machine: Machine, op: Op, *inputs: Array) -> list[Array]:
     rows = [np.moveaxis(each, axis, -1) for each in inputs]
     results = _merge_sort(machine, op, rows)
     if op.attributes.get("is_stable") != "true":
-        others = _merge_sort(machine, op, [each[..., ::-1] for each in rows])
-        results = [machine.either(*pair, _TIES) for pair in zip(results, others, strict=True)]
+        runs = _runs_of_ties(machine, op, results)
+        results = [machine.anything(each, _varies(each, runs), _TIES) for each in results]
 
     # Only a comparator that is no order, such as `<` with NaN, lets this happen.
-    for each in rows[:1]:
-        if is_inexact(each.dtype) and np.isnan(each).any() and not _orders_nan(machine, op, rows):
-            has_nan = np.isnan(each).any(axis=-1, keepdims=True)
-            why = "a sort meets NaN, which its comparator does not order"
-            results = [machine.anything(result, has_nan, why) for result in results]
+    has_nan = np.asarray(rows[0] != rows[0]).any(axis=-1, keepdims=True)
+    if has_nan.any() and not _orders_nan(machine, op, rows):
+        why = "a sort meets NaN, which its comparator does not order"
+        results = [machine.anything(result, has_nan, why) for result in results]
     return [np.moveaxis(each, -1, axis) for each in results]
 
 
 def _precedes(machine: Machine, op: Op, left: Sequence[Array], right: Sequence[Array]) -> Array:
     arguments = [side for pair in zip(left, right, strict=True) for side in pair]
     return np.broadcast_to(machine.run(op.regions[0], arguments)[0], left[0].shape)
+
+
+def _runs_of_ties(machine: Machine, op: Op, rows: list[Array]) -> Array:
+    """For sorted rows, a number for each element that it shares with those that it ties with."""
+    left, right = [each[..., :-1] for each in rows], [each[..., 1:] for each in rows]
+    starts = np.ones(rows[0].shape, bool)
+    starts[..., 1:] = _precedes(machine, op, left, right) != _precedes(machine, op, right, left)
+    return np.cumsum(starts).reshape(starts.shape)
+
+
+def _varies(values: Array, runs: Array) -> Array:
+    """Whether an element's run holds values that differ."""
+    differs = (values[..., 1:] != values[..., :-1]) & (runs[..., 1:] == runs[..., :-1])
+    return np.isin(runs, runs[..., 1:][differs])
 
 
 def _orders_nan(machine: Machine, op: Op, rows: list[Array]) -> bool:

@@ -25,7 +25,7 @@ class _Counting(Machine):
     """Finds out whether StableHLO's own interpreter would be quick, and accurate."""
 
     work = 0
-    has_narrow_sums = False
+    suits_theirs = True
 
     def apply(self, rule: Rule, op: Op, operands: Sequence[Any]) -> Any:
         made = rule(self, op, *operands)
@@ -33,7 +33,9 @@ class _Counting(Machine):
         terms = terms_in(op)
         self.work += max(1, terms) * getattr(first, "size", 1) * math.ceil(1 + len(op.regions) / 2)
         if terms > 1 and is_inexact(op.dtype) and op.dtype.itemsize < _F32_BYTES:
-            self.has_narrow_sums = True
+            self.suits_theirs = False  # it rounds after every term
+        if "TOTALORDER" in op.attributes.get("compare_type", ""):
+            self.suits_theirs = False  # it does not order NaN
         return made
 
 
@@ -50,7 +52,7 @@ def evaluate(module: dict[str, Any], text: str, inputs: Arrays) -> dict[str, Any
         "outputs": outputs,
         "left_open": machine.left_open,
         "work": machine.work,
-        "has_narrow_sums": machine.has_narrow_sums,
+        "suits_theirs": machine.suits_theirs,
     }
 
 

@@ -1,8 +1,7 @@
 """The default reference for StableHLO: two interpreters, and no compiler.
 
-StableHLO's own is the authority, but takes microseconds for each element and rounds after every
-term of a sum. The kit's runs on numpy. It stands in for large programs and for sums in narrow
-types, and otherwise gives the second opinion.
+StableHLO's own is the authority, but is slow, rounds after every term of a sum, and does not order
+NaN. The kit's runs on numpy. It stands in where those matter, and elsewhere gives a second opinion.
 """
 
 import contextlib
@@ -45,7 +44,7 @@ def reference(
             return Reference(theirs, THEIRS)
         return NoReference(f"there is no reference ({ours['unknown']}); {_REMEDY}")
     own = Reference(tuple(ours["outputs"]), OURS)
-    suits_theirs = ours["work"] <= MOST_WORK and not (ours["has_narrow_sums"] or ours["left_open"])
+    suits_theirs = ours["work"] <= MOST_WORK and ours["suits_theirs"] and not ours["left_open"]
     if suits_theirs and (theirs := _by_stablehlo(source, function, inputs, limits)):
         return Reference(theirs, THEIRS, second_opinion=own)
     return own

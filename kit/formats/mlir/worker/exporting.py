@@ -20,6 +20,14 @@ def as_lists(module: Any) -> dict[str, Any]:
     return _op(module.operation, {})
 
 
+def _attributes(op: Any) -> dict[str, str]:
+    if op.name.endswith("hlo.constant") and "complex<" in str(op.results[0].type):
+        # Some bindings end the process when they are asked for such an attribute.
+        text = op.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True)
+        return {"value": text.partition("{value = ")[2].partition("}")[0]}
+    return {name: str(each) for name, each in attributes_of(op).items()}
+
+
 def _op(op: Any, numbers: dict[Any, int]) -> dict[str, Any]:
     def number(value: Any) -> int:
         return numbers.setdefault(value, len(numbers))
@@ -36,6 +44,6 @@ def _op(op: Any, numbers: dict[Any, int]) -> dict[str, Any]:
         "results": [number(value) for value in op.results],
         "types": [describe_type(value.type) for value in op.results],
         "operand_types": [describe_type(value.type) for value in op.operands],
-        "attributes": {name: str(each) for name, each in attributes_of(op).items()},
+        "attributes": _attributes(op),
         "regions": [[block(each) for each in region.blocks] for region in op.regions],
     }

@@ -57,7 +57,7 @@ def interpret_stablehlo(
 def from_hlo(text: str) -> str:
     """XLA's own text form as StableHLO, with ops of MHLO for what that cannot say."""
     client = importlib.import_module("jaxlib.xla_client")
-    reader = getattr(client, "hlo", None)
+    reader: Any = getattr(client, "hlo", None)
     if not hasattr(reader, "hlo_module_from_text"):
         reader = client._xla  # noqa: SLF001
     if "constant({...})" in text:  # the parser would fill it with arbitrary numbers
