@@ -144,7 +144,7 @@ class LeavingOut(Capability):
         """
 
     def ops_brought_in(self, snapshot: Snapshot) -> list[str]:
-        """Ops of the compiler's own that its pass made, whose kernels may be at fault instead."""
+        """Ops that its pass made, each of which has a kernel that may be at fault instead."""
         return []
 
 

@@ -48,11 +48,7 @@ class Unoptimised:
         if found and not right and any(p.answer == WORDS[Answer.YES] for p in blame.probes):
             return found  # the program or its reference is at fault
         if right and right.index == len(self._trace) - 1:
-            summary = (
-                "No pass is at fault: an interpreter gives the right result for the IR after the "
-                f"last. That leaves {_BELOW}."
-            )
-            return Finding(self._with_cure(replace(blame, summary=summary)))
+            return Finding(self._with_cure(self._below_the_ir(blame)))
         if self._omissions.most:
             blame = self._by_running(right, wrong, good)
         elif not wrong and self._omissions.were_tried:
@@ -75,6 +71,27 @@ class Unoptimised:
                 )
                 detected = replace(detected, method=Method.UNOPTIMISED, summary=summary)
         return self._with_cure(detected)
+
+    def _below_the_ir(self, blame: Blame) -> Blame:
+        """An interpreter finds nothing wrong, but may accept more than a kernel is made for."""
+        summary = (
+            "An interpreter gives the right result for the IR after the last pass. "
+            f"That points to {_BELOW}."
+        )
+        trace = self._trace
+        if self._omissions.most and self._ask(0) is Answer.NO:
+            low, high = find_edge(0, len(trace), self._ask_all, budget=PROBE_BUDGET)
+            is_sharp = high == low + 1 < len(trace) and not trace[high].together_with
+            if is_sharp and (ops := ", ".join(self._build.ops_brought_in(trace[high]))):
+                name = trace[high].name
+                summary = (
+                    f"It first fails after {name}, which brings in {ops}. An interpreter gives the "
+                    "right result for that IR, so either the kernel is wrong, or the pass uses it "
+                    "for more than it is made for."
+                )
+                named = between(self._bug, trace, Edge(low, high, (high,)), Method.LEFT_OUT, ())
+                return replace(named, summary=summary, pass_name=name)
+        return Blame(blame.outcome, summary, Method.INTERPRETER, last_right=blame.last_right)
 
     def _by_running(
         self, right: Snapshot | None, wrong: Snapshot | None, good: Setup | None

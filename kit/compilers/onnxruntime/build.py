@@ -75,7 +75,7 @@ class OnnxRuntimeBuild(
         before, after = (
             count_ops(s.text, trace.language) for s in (trace[snapshot.index - 1], snapshot)
         )
-        return [op for op in after - before if "." in op]
+        return list(after - before)
 
     def evaluate(
         self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
