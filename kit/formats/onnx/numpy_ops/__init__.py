@@ -12,7 +12,7 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from kit.formats.onnx.numpy_ops import contrib, corrections, older
+from kit.formats.onnx.numpy_ops import contrib, corrections, older, pooling
 
 
 def evaluator(model: onnx.ModelProto) -> ReferenceEvaluator:
@@ -30,6 +30,7 @@ def _ops_at(opset: int) -> tuple[type[OpRun], ...]:
         ),
         *(_as_op(contrib.DOMAIN, name, run) for name, run in contrib.OPS.items()),
         *corrections.OPS,
+        *pooling.OPS,
     )
 
 

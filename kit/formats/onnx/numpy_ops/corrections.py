@@ -1,6 +1,5 @@
 """Ops that onnx.reference gets wrong at every opset, for some attributes or inputs."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -10,53 +9,6 @@ from onnx.reference.ops import op_conv_transpose, op_gru, op_lstm, op_rnn
 from kit.core.values.arrays import Array
 
 _USUAL_ACTIVATIONS = {"LSTM": ["Sigmoid", "Tanh", "Tanh"], "GRU": ["Sigmoid", "Tanh"]}
-
-
-class MaxPool(OpRun):
-    """Its own misplaces uneven padding, and miscounts indices."""
-
-    def _run(self, x: Array, **given: Any) -> tuple[Array, ...]:
-        kernel, sizes = given["kernel_shape"], x.shape[2:]
-        ones = [1] * len(kernel)
-        strides, dilations = given["strides"] or ones, given["dilations"] or ones
-        # For each axis, the position that each window reads at each of the kernel's offsets.
-        reads = [
-            _window_starts(given, axis, size, (k - 1) * d + 1, s) + d * np.arange(k)[:, None]
-            for axis, (size, k, s, d) in enumerate(
-                zip(sizes, kernel, strides, dilations, strict=True)
-            )
-        ]
-        order: Any = "F" if given["storage_order"] else "C"
-        places = np.arange(np.prod(sizes)).reshape(sizes, order=order)
-        shape = (*x.shape[:2], *(each.shape[1] for each in reads))
-        best, found = np.zeros(shape, x.dtype), np.full(shape, -1)
-        for positions in itertools.product(*reads):
-            clipped = [np.clip(at, 0, size - 1) for at, size in zip(positions, sizes, strict=True)]
-            is_inside = np.array(True)
-            for at, nearest in zip(positions, clipped, strict=True):
-                is_inside = np.logical_and.outer(is_inside, at == nearest)
-            values = x[(..., *np.ix_(*clipped))]
-            wins = is_inside & ((found < 0) | (values > best) | np.isnan(best))
-            best, found = (
-                np.where(wins, values, best),
-                np.where(wins, places[np.ix_(*clipped)], found),
-            )
-        if (found < 0).any():
-            raise NotImplementedError("a window of MaxPool holds nothing but padding")
-        planes = np.arange(np.prod(x.shape[:2])).reshape(*x.shape[:2], *ones)
-        return (best, found + planes * places.size)[: len(self.output)]
-
-
-def _window_starts(given: dict[str, Any], axis: int, size: int, extent: int, stride: int) -> Array:
-    mode, pads = given["auto_pad"] or "NOTSET", given["pads"]
-    if mode.startswith("SAME"):
-        count = -(-size // stride)
-        padding = max(0, (count - 1) * stride + extent - size)
-        return np.arange(count) * stride - (padding + (mode == "SAME_LOWER")) // 2
-    before, after = pads[axis :: len(pads) // 2] if pads and mode == "NOTSET" else (0, 0)
-    slack = stride - 1 if given["ceil_mode"] and mode == "NOTSET" else 0
-    starts = np.arange(-before, size + after - extent + slack + 1, stride)
-    return starts[starts < size] if slack else starts
 
 
 class ConvTranspose(op_conv_transpose.ConvTranspose):
@@ -123,7 +75,6 @@ def _refusing_what_it_ignores(name: str, recurrent: type[OpRun]) -> type[OpRun]:
 
 
 OPS: tuple[type[OpRun], ...] = (
-    MaxPool,
     ConvTranspose,
     Slice,
     Loop,
