@@ -1,4 +1,7 @@
-"""Compare the cells of a sweep with each other, where nothing says what is right."""
+"""Compare the cells of a sweep with each other.
+
+That is done where nothing says what is right, and across compilers, whose references may differ.
+"""
 
 import shlex
 from collections.abc import Callable, Sequence
@@ -9,7 +12,8 @@ from kit.core.errors import Reason, Verdict
 from kit.core.judging.bounds import default_bounds
 from kit.core.judging.compare import judge_within
 from kit.core.options import as_arguments
-from kit.core.outcome import Outcome
+from kit.core.outcome import Outcome, Stage
+from kit.core.program import Provenance
 
 CheckOne = Callable[[CheckTask], Outcome]
 
@@ -17,11 +21,11 @@ CheckOne = Callable[[CheckTask], Outcome]
 def grouped(
     tasks: Sequence[CheckTask], outcomes: Sequence[Outcome], names: Sequence[str], check: CheckOne
 ) -> list[Outcome]:
-    """The outcomes, with a `group` for each that ran with no reference. Group 1 is the largest.
+    """The outcomes, with a `group` for each that was compared. Group 1 is the largest.
 
     Two cells are in different groups only if one would be `wrong` with the other as reference.
     """
-    ran = [n for n, o in enumerate(outcomes) if o.reason == Reason.NO_REFERENCE and o.outputs]
+    ran = _comparable(tasks, outcomes)
     if len(ran) < 2:
         return list(outcomes)
     groups: list[list[int]] = []
@@ -44,7 +48,7 @@ def grouped(
             groups.append(group := [])
         group.append(cell)
 
-    groups.sort(key=len, reverse=True)
+    groups.sort(key=lambda group: (-len(group), outcomes[group[0]].verdict != Verdict.OK))
     results = list(outcomes)
     for number, group in enumerate(groups, 1):
         message = f"agrees with the other {len(ran) - 1} that ran; there is no reference"
@@ -54,14 +58,26 @@ def grouped(
             message = f"disagrees with {names[other[0]]} (in {difference})"
         for cell in group:
             outcome = outcomes[cell]
-            unused = tasks[cell].program.unused_values
-            results[cell] = replace(
-                outcome,
-                group=number,
-                message=f"{unused}; {message}" if unused else message,
-                notes=(*outcome.notes, *([doubts[cell]] if cell in doubts else ())),
-            )
+            notes = (*outcome.notes, *([doubts[cell]] if cell in doubts else ()))
+            outcome = replace(outcome, group=number, notes=notes)
+            if outcome.reason == Reason.NO_REFERENCE:
+                unused = tasks[cell].program.unused_values
+                outcome = replace(outcome, message=f"{unused}; {message}" if unused else message)
+            elif number > 1 and outcome.verdict != Verdict.WRONG:
+                outcome = replace(outcome, notes=(*notes, message))
+            results[cell] = outcome
     return results
+
+
+def _comparable(tasks: Sequence[CheckTask], outcomes: Sequence[Outcome]) -> list[int]:
+    """The cells that ran: on one compiler, only those that had no reference."""
+    ran = [n for n, o in enumerate(outcomes) if o.outputs and o.stage >= Stage.COMPARE]
+    program = tasks[0].program if tasks else None
+    # Such a program says itself what to compare, and another cell cannot be its reference.
+    is_test = program and (program.assertions or program.output_test or program.is_split)
+    if len({tasks[n].setup.toolchain.compiler for n in ran}) > 1 and not is_test:
+        return ran
+    return [n for n in ran if outcomes[n].reason == Reason.NO_REFERENCE]
 
 
 def _is_close(task: CheckTask, outcome: Outcome, other: Outcome) -> bool:
@@ -73,5 +89,10 @@ def _is_close(task: CheckTask, outcome: Outcome, other: Outcome) -> bool:
 
 
 def _against(task: CheckTask, other: CheckTask) -> CheckTask:
-    words = [str(other.setup.toolchain), *as_arguments(other.setup.options.as_keywords())]
-    return replace(task, program=replace(task.program, reference=shlex.join(words)))
+    trusted = other.setup.without_metric()
+    words = [str(trusted.toolchain), *as_arguments(trusted.options.as_keywords())]
+    provenance = Provenance(stated_tolerance=task.program.provenance.stated_tolerance)
+    program = replace(
+        task.program, expected=None, reference=shlex.join(words), provenance=provenance
+    )
+    return CheckTask(program, task.setup.without_metric())

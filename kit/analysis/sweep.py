@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 from kit.analysis.agreement import grouped
 from kit.analysis.check.tasks import CheckTask, running
 from kit.analysis.request import as_requested
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select, select_one
+from kit.compilers.registry import (
+    DEFAULT_TOOLCHAIN,
+    compilers_taking,
+    configure,
+    select,
+    select_one,
+)
 from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
 from kit.core.options import SWEPT_OPTIONS, as_arguments
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
     import pandas
     from matplotlib.figure import Figure
 
+EVERY_COMPILER = "all"
 OnResult = Callable[[Outcome], None] | None
 _COLUMNS = ("toolchain", "backend", "verdict", "signature", "emulated", "message", "seconds")
 
@@ -62,7 +69,7 @@ class Sweep(Displayable):
 
     @property
     def groups(self) -> list[list[Outcome]]:
-        """Of the outcomes that had no reference, those that agree; the largest group is first."""
+        """Of the outcomes that were compared, those that agree; the largest group is first."""
         numbers = sorted({outcome.group for outcome in self if outcome.group})
         return [[outcome for outcome in self if outcome.group == number] for number in numbers]
 
@@ -119,9 +126,11 @@ def sweep(
     """Check on every core, or on `executor`. `on_result` gets each outcome once it is known.
 
     `target`, `opt_level` and `data_tiling` may be lists, and then every combination is checked.
-    Results with no reference are then compared with each other; see `Sweep.groups`.
+    The toolchain `"all"` is the newest release of each compiler that takes the program.
+    Results of several compilers, or with no reference, are compared; see `Sweep.groups`.
     """
     program, backend, options = as_requested(program, backend, options)
+    on = _spelled_out([on] if isinstance(on, str) else on, program)
     tasks = [CheckTask(program, setup) for setup in combinations(on, backend, options, cache)]
     for task in tasks:
         task.setup.options.require_baseline_for_factor()
@@ -130,6 +139,11 @@ def sweep(
     column = Sweep(outcomes).column
     names = [f"{outcome.toolchain} {column(outcome)}" for outcome in outcomes]
     return Sweep(grouped(tasks, outcomes, names, lambda task: check_all([task], None, executor)[0]))
+
+
+def _spelled_out(names: Iterable[str], program: Program) -> list[str]:
+    newest = [f"{each.name}@{each.releases[-1]}" for each in compilers_taking(program.format)]
+    return [each for name in names for each in (newest if name == EVERY_COMPILER else [name])]
 
 
 def combinations(

@@ -7,6 +7,7 @@ from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import outcome_row, say, say_json, say_matches
 from kit.cli.request import Request, on_a_program
 from kit.core.options import SWEPT_OPTIONS
+from kit.core.program import GIVEN
 from kit.core.progress import reporting_only_installs
 
 LOG_LINES, LOG_LINE_LENGTH = 12, 200
@@ -25,7 +26,10 @@ def check(request: Request) -> None:
 
 @on_a_program
 def sweep(request: Request, scheduler: Scheduler = None) -> None:
-    """Check a program on many releases, backends and options, printing each result as it comes."""
+    """Check a program on many releases, backends and options, printing each result as it comes.
+
+    `--on all` is the newest release of each compiler that takes the program.
+    """
     from kit.analysis.sweep import column_name
 
     varied = [name for name in SWEPT_OPTIONS if len(request.options.get(name, ())) > 1]
@@ -50,12 +54,14 @@ def _say_groups(result: "kit.Sweep") -> None:
         for number, group in enumerate(result.groups, 1):
             names = (f"{outcome.toolchain} {result.column(outcome)}" for outcome in group)
             say(f"  group {number}: {', '.join(names)}")
-            if number > 1:
+            if number > 1 and group[0].message:
                 say(f"    {group[0].message}")
 
 
 def _say_outcome(outcome: "kit.Outcome") -> None:
     say(outcome)
+    if outcome.reference and outcome.reference != GIVEN:
+        say(f"reference: {outcome.reference}")
     for note in outcome.notes:
         say(f"note: {note}")
     if not outcome.verdict.failed:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from kit.analysis.sweep import Sweep
 from kit.core.outcome import Outcome
-from kit.views.markup import badge, code, muted, panel, table, text
+from kit.views.markup import badge, code, line, muted, panel, table, text
 from kit.views.measurements import over_releases
 
 REMARK_CHARACTERS = 160
@@ -16,6 +16,10 @@ def grid(sweep: Sweep, answers: Mapping[str, str] | None = None) -> str:
     `answers` holds, by toolchain, a word to put beside its verdict.
     """
     cells = {(outcome.toolchain, sweep.column(outcome)): outcome for outcome in sweep}
+    if len({toolchain for toolchain, _ in cells}) == len(cells):
+        # Each compiler has its own name for the CPU, which is no reason for a column of its own.
+        heading = " / ".join(dict.fromkeys(column for _, column in cells))
+        cells = {(toolchain, heading): outcome for (toolchain, _), outcome in cells.items()}
     columns = list(dict.fromkeys(column for _, column in cells))
     rows = []
     for toolchain in dict.fromkeys(toolchain for toolchain, _ in cells):
@@ -30,7 +34,21 @@ def grid(sweep: Sweep, answers: Mapping[str, str] | None = None) -> str:
             if remark
         )
         rows.append([code(toolchain), *badges, muted("; ".join(dict.fromkeys(remarks)))])
-    return panel(table(["toolchain", *columns, ""], rows))
+    return panel(table(["toolchain", *columns, ""], rows), *_sides(sweep))
+
+
+def _sides(sweep: Sweep) -> list[str]:
+    """Who disagrees with whom, a line for each group."""
+    if len(sweep.groups) < 2:
+        return []
+    is_by_toolchain = len({outcome.toolchain for outcome in sweep}) == len(sweep)
+    lines = [line("These groups disagree with each other:")]
+    for number, group in enumerate(sweep.groups, 1):
+        names = (
+            o.toolchain if is_by_toolchain else f"{o.toolchain} {sweep.column(o)}" for o in group
+        )
+        lines.append(line(f"<b>group&nbsp;{number}</b>", ", ".join(map(code, names))))
+    return lines
 
 
 def _cell(outcome: Outcome, groups: int) -> str:
