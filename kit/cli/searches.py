@@ -77,8 +77,11 @@ def blame(
         result.location.save(output, overwrite)
     if request.as_json:
         return say_json(result.to_json())
+    snapshots = [probe.snapshot for probe in result.probes]
     for probe in result.probes:
-        say(f"{probe.snapshot:>5}  {probe.name:<55} {probe.answer}")
+        # A snapshot can be both interpreted and run, and then each row says which it was.
+        how = f" ({probe.detail})" if snapshots.count(probe.snapshot) > 1 else ""
+        say(f"{probe.snapshot:>5}  {probe.name:<55} {probe.answer}{how}")
     diff = result.rewrite_diff or result.diff
     lines = str(diff).split("\n") if diff else []
     for line in lines[:DIFF_LINES]:

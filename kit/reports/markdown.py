@@ -48,13 +48,12 @@ def report(
 ) -> str:
     """`answers` are the texts for headings that only this compiler's template has."""
     outcome, program = findings.reduction.outcome, findings.reduction.program
-    expected = "It compiles and runs."
+    expected = "It should compile and run."
     if outcome.expected:
-        expected = "It compiles and runs, and gives the values in `expected_N.npy`."
+        expected = "It should compile and run, and give the values in `expected_N.npy`."
     if (found := outcome.measurement) and found.baseline:
-        expected = (
-            f"Its {found.metric.in_words} is about that on {inline(found.baseline.toolchain)}."
-        )
+        baseline = inline(found.baseline.toolchain)
+        expected = f"Its {found.metric.in_words} should be about that on {baseline}."
     sections = {
         "expected": [expected],
         "actual": _what_happened(outcome),

@@ -118,7 +118,8 @@ def _at_run_time(bug: Bug, good: Setup | None, report: Listener) -> tuple[Findin
     build, alone = open_build(bug.setup.toolchain), None
     if isinstance(build, LeavingOut) and (trace := record_trace(bug.program, bug.setup, True)):
         alone = Unoptimised(bug, build, trace, report).first_wrong(good)
-        if not bug.program.handler.is_opaque and not isinstance(build, Resuming):
+        has_evaluator = bug.program.handler.reference_name(bug.program.source) is not None
+        if has_evaluator and not isinstance(build, Resuming):
             return alone, good
     good = good or find_good(bug)
     lack = _lacking(bug, Resuming)

@@ -9,10 +9,11 @@ from kit.compilers.onnxruntime.driver import Driver
 from kit.compilers.onnxruntime.flags import settings_for, with_disabled
 from kit.compilers.onnxruntime.runtime import Session
 from kit.compilers.protocol import Build
-from kit.core.errors import Untested
+from kit.core.errors import Failure, Untested, Verdict
 from kit.core.format import format_named
 from kit.core.judging.reference import NoReference
 from kit.core.options import Options
+from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays
@@ -23,7 +24,11 @@ from kit.ir.trace import Snapshot, Trace
 
 
 class OnnxRuntimeBuild(
-    Build, capabilities.Tracing, capabilities.LeavingOut, capabilities.Evaluating
+    Build,
+    capabilities.Tracing,
+    capabilities.LeavingOut,
+    capabilities.Evaluating,
+    capabilities.WritingTests,
 ):
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain, self._driver = toolchain, Driver(toolchain)
@@ -87,3 +92,18 @@ class OnnxRuntimeBuild(
         if isinstance(found, NoReference):
             raise Untested(f"{onnx.default_reference} cannot evaluate it")
         return found.outputs
+
+    def end_to_end_test(
+        self, program: Program, failure: Outcome, job: Job
+    ) -> capabilities.RegressionTest | None:
+        from kit.compilers.onnxruntime.regression_tests import write_test
+
+        settings = settings_for(job.options)
+        spelled = self._driver.call(job, "spell", settings=settings)
+        if not (text := write_test(program, failure, settings, spelled)):
+            return None
+        return capabilities.RegressionTest("test_regression.py", text, "a pytest", is_program=False)
+
+    def run_test(self, test: capabilities.RegressionTest, job: Job) -> None:
+        if message := self._driver.call(job, "run_test", script=test.text):
+            raise Failure(Verdict.WRONG, message, "values")

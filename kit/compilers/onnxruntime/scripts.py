@@ -47,11 +47,11 @@ def configuring(settings: Settings, spelled: Mapping[str, Any] | None) -> list[s
     ]
 
 
-def session(settings: Settings) -> str:
-    """An expression."""
+def session(settings: Settings, model: str = f'"{MODEL}"') -> str:
+    """An expression. So is `model`, for a path or for bytes."""
     names = ", ".join(map(_text, settings["disabled"]))
     disabled = f", disabled_optimizers={{{names}}}" if names else ""
-    return f'ort.InferenceSession("{MODEL}", options, ["CPUExecutionProvider"]{disabled})'
+    return f'ort.InferenceSession({model}, options, ["CPUExecutionProvider"]{disabled})'
 
 
 def feeding(raw: Mapping[str, Any]) -> list[str]:

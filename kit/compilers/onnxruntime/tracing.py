@@ -22,11 +22,12 @@ LANGUAGE = "onnxtxt"
 LOADING = "loading"  # what changes with no transformer, such as the inlining of functions
 _LOADED = "Initializing session"
 MOST_ROUNDS = 10  # ONNX Runtime's own limit
+_FOR_FLOAT16 = "CastFloat16Transformer"
 # The op of which each transformer that always runs changes the count.
 _TELLTALE = {
     "EnsureUniqueDQForNodeUnit": "DequantizeLinear",
     "RemoveDuplicateCastTransformer": "Cast",
-    "CastFloat16Transformer": "Cast",
+    _FOR_FLOAT16: "Cast",
 }
 
 
@@ -77,6 +78,8 @@ class Tracer:
             return
         changed = {*(given.ops - start.ops), *(start.ops - given.ops)}
         names = [name for name, op in _TELLTALE.items() if op in changed][::-1]
+        if not (given.has_float16 or start.has_float16):
+            names = [name for name in names if name != _FOR_FLOAT16]
         is_explained = names and changed <= set(_TELLTALE.values())
         self._steps.append(_Step(names if is_explained else [LOADING, *names], start))
 

@@ -61,6 +61,15 @@ def measure(folder: str, script: str) -> float:
     return float(names["figure"])
 
 
+def run_test(script: str) -> str | None:
+    """The message of an assertion that fails."""
+    try:
+        exec(script, {"__name__": "__main__"})
+    except AssertionError as error:
+        return " ".join(str(error).split()) or "an assertion fails"
+    return None
+
+
 def _options(settings: Settings) -> Any:
     options = ort.SessionOptions()
     options.log_severity_level = ERROR

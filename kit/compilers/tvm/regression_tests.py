@@ -6,20 +6,13 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
+from kit.compilers.python_tests import MOST_VALUES, assigned, output_checks
 from kit.compilers.tvm import scripts
-from kit.core.judging.bounds import RELATIVE_TOLERANCE
-from kit.core.judging.rounding import epsilon
 from kit.core.outcome import Outcome
 from kit.core.program import Program
-from kit.core.values.arrays import Array, is_inexact, is_numpy_native, widen
-from kit.formats.relax.constants import array_expression
 from kit.formats.relax.spelling import Dialect, names_in
 
-MOST_VALUES = 4096
 MOST_CHARACTERS = 100_000
-LINE_LENGTH = 92  # TVM's 100, less the indentation
 _IMPORTS = {
     "TypeVar": "from typing import TypeVar",
     "ml_dtypes": "import ml_dtypes",
@@ -104,7 +97,7 @@ def _with_missing(imports: list[ast.stmt], test: str, dialect: Dialect) -> list[
 
 
 def _running(failure: Outcome, subject: Subject) -> list[str]:
-    lines = [_assigned(f"input_{n}", array) for n, array in enumerate(failure.inputs)]
+    lines = [assigned(f"input_{n}", array) for n, array in enumerate(failure.inputs)]
     tensor = "tvm.runtime.tensor"
     if not subject.dialect.tirx:
         lines.append("tensor = getattr(tvm.runtime, 'tensor', None) or tvm.nd.array")
@@ -129,46 +122,5 @@ def _running(failure: Outcome, subject: Subject) -> list[str]:
 
 
 def _checks(failure: Outcome) -> list[str]:
-    lines = []
-    is_comparable = len(failure.outputs) == len(failure.expected)
-    for index, expected in enumerate(failure.expected):
-        got = failure.outputs[index] if is_comparable else expected
-        result = "result" if len(failure.expected) == 1 else f"result[{index}]"
-        lines += ["", f"actual = {result}.numpy()", _assigned("expected", expected)]
-        if got.dtype != expected.dtype:
-            lines.append("assert actual.dtype == expected.dtype")
-        if got.shape != expected.shape:
-            lines.append("assert actual.shape == expected.shape")
-        if not is_inexact(expected.dtype):
-            lines.append("np.testing.assert_array_equal(actual, expected)")
-            continue
-        bounds = failure.bounds[index] if failure.bounds else None
-        rtol, atol = _tolerances(expected, got, bounds)
-        wide = "" if is_numpy_native(expected.dtype) else ".astype('float32')"
-        sides = f"actual{wide}, expected{wide}"
-        lines.append(f"np.testing.assert_allclose({sides}, rtol={rtol:.2g}, atol={atol:.2g})")
-    return lines
-
-
-def _tolerances(expected: Array, got: Array, bounds: Array | None) -> tuple[float, float]:
-    """As wide as the bounds of a right result, unless the wrong result would then pass."""
-    rtol = RELATIVE_TOLERANCE.get(expected.dtype.name, epsilon(expected.dtype))
-    values = widen(expected)
-    with np.errstate(invalid="ignore"):
-        if bounds is None or got.shape != expected.shape:
-            return rtol, rtol * _largest(np.abs(values))
-        allowed = np.maximum(bounds[1] - values, values - bounds[0])
-        error = np.abs(widen(got) - values)
-        atol = 2 * _largest(allowed - rtol * np.abs(values))
-        excess = _largest(np.where(error > allowed, error - rtol * np.abs(values), 0))
-    return rtol, min(atol, excess / 2) if excess else atol
-
-
-def _largest(values: Array) -> float:
-    return float(np.max(values, initial=0, where=np.isfinite(values)))
-
-
-def _assigned(name: str, array: Array) -> str:
-    line = f"{name} = {array_expression(array)}"
-    pieces = textwrap.wrap(line, LINE_LENGTH, subsequent_indent="    ", break_on_hyphens=False)
-    return "\n".join(pieces)
+    is_alone = len(failure.expected) == 1
+    return output_checks(failure, "result.numpy()" if is_alone else "result[{index}].numpy()")

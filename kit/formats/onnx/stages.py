@@ -59,6 +59,14 @@ class Stage:
         )
 
     @property
+    def has_float16(self) -> bool:
+        graphs = _graphs(onnx.shape_inference.infer_shapes(self._model))
+        values = (value for g in graphs for value in (*g.input, *g.output, *g.value_info))
+        types = {value.type.tensor_type.elem_type for value in values}
+        types |= {tensor.data_type for tensor in _tensors(self._model)}
+        return onnx.TensorProto.FLOAT16 in types
+
+    @property
     def text(self) -> str:
         """With a line for each weight, so that a diff shows which of them changed."""
         lines = onnx.printer.to_text(self._plain).split("\n")
