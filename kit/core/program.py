@@ -185,9 +185,7 @@ class Program(Displayable):
     def _without_expected(self) -> Self:
         """One copy, so that its reference is worked out once for a whole sweep."""
         known = self.provenance
-        note = (
-            f"the values from {known.origin}, were not used, since {known.compiler} computed them"
-        )
+        note = f"the values of {known.origin} were not used, since {known.compiler} computed them"
         return replace(self, expected=None, provenance=Provenance(), notes=(*self.notes, note))
 
     @property

@@ -41,9 +41,9 @@ class Evaluator:
         return outputs
 
     def _evaluate(self, program: Program, inputs: Arrays) -> Arrays | None:
-        if not program.handler.is_opaque:
+        is_opaque, handler = program.handler.is_opaque, judging_format(program, self._bug.setup)
+        if not is_opaque or remembered(self._bug.program, "format agrees", self._format_agrees):
             limits = reference_limits(self._bug.setup.options)
-            handler = judging_format(program, self._bug.setup)
             found = handler.reference(program.source, inputs, limits, False)
             if isinstance(found, Reference):
                 return found.outputs
@@ -61,6 +61,17 @@ class Evaluator:
         found = default_reference(program, call_on(program, setup), setup, False)
         return isinstance(found, Reference)
 
+    def _format_agrees(self) -> bool:
+        """For a format that can evaluate only some programs, as MLIR can those in StableHLO."""
+        program, setup, seen = self._bug.program, self._bug.setup, self._bug.outcome
+        if not seen.failed_at_run_time or not program.handler.reference_name(program.source):
+            return False
+        found = default_reference(program, call_on(program, setup), setup, False)
+        if not isinstance(found, Reference):
+            return False
+        is_recorded = program.provenance.from_default_reference
+        return is_recorded or not seen.expected or self._are_expected(found.outputs)
+
     def _interpreter_agrees(self) -> bool:
         """Whether it gives the expected values for the whole program."""
         program, setup, seen = self._bug.program, self._bug.setup, self._bug.outcome
@@ -72,6 +83,10 @@ class Evaluator:
             outputs = interpret(replace(program, inputs=seen.inputs), setup)
         except (Failure, KitError):
             return False
+        return self._are_expected(outputs)
+
+    def _are_expected(self, outputs: Arrays) -> bool:
+        setup, seen = self._bug.setup, self._bug.outcome
         if seen.bounds:
             return judge_within(outputs, seen.expected, seen.bounds).verdict == Verdict.OK
         judge = Judge(Reference(seen.expected, ""), setup.options, lambda: [None] * len(outputs))

@@ -1,6 +1,7 @@
 """XLA on the CPU, as the jaxlib wheels ship it."""
 
-from collections.abc import Iterator, Sequence
+import platform
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from kit.compilers.protocol import Compiler
@@ -8,6 +9,7 @@ from kit.compilers.xla import diagnostics, flags, releases
 from kit.compilers.xla.build import XlaBuild
 from kit.core.options import Options
 from kit.core.toolchain import Toolchain
+from kit.execution.machine import cpu_name
 
 
 class Xla(Compiler):
@@ -19,10 +21,11 @@ class Xla(Compiler):
     # XLA has no template of its own. This is JAX's, where bugs in a jaxlib wheel are reported.
     report_headings = (
         ("actual", "Description"),
-        ("expected", "Expected result"),
-        ("steps", "Code to reproduce"),
-        ("context", "Further findings"),
-        ("version", "System info (python version, jaxlib version, accelerator, etc.)"),
+        ("expected", ""),
+        ("steps", ""),
+        ("context", ""),
+        ("system", "System info (python version, jaxlib version, accelerator, etc.)"),
+        ("version", ""),
     )
 
     def open(self, toolchain: Toolchain) -> XlaBuild:
@@ -30,6 +33,16 @@ class Xla(Compiler):
 
     def requirements(self, toolchain: Toolchain) -> Sequence[str]:
         return releases.requirements(toolchain)
+
+    def report_answers(self, toolchain: Toolchain) -> Mapping[str, str]:
+        lines = [
+            f"- jaxlib: {toolchain.packaged_version or 'a build of its own, not a release'}",
+            f"- accelerator: none; the CPU is {cpu_name()}",
+            f"- platform: {platform.system()} {platform.machine()}",
+        ]
+        if not toolchain.folder:  # the user's own environment may have another Python
+            lines.insert(0, f"- python: {platform.python_version()}")
+        return {"system": "\n".join(lines)}
 
     def declines(self, message: str) -> bool:
         return diagnostics.declines(message)

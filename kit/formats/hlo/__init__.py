@@ -39,7 +39,8 @@ class HloFormat(Format):
         from kit.formats.mlir.stablehlo import reference
 
         try:
-            return reference.reference(as_stablehlo(source, limits), None, inputs, limits)
+            stablehlo = as_stablehlo(source, limits)
+            return reference.reference(stablehlo, None, inputs, limits, second_opinion)
         except Failure as failure:
             return reference.without_reference(failure)
 

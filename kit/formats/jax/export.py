@@ -11,7 +11,7 @@ from kit.core.errors import KitError
 from kit.core.program import Program, Provenance
 from kit.core.values.arrays import Array, as_array
 
-EAGER = "JAX, run eagerly"
+EAGER = "eager JAX"
 CAUSE_CHARACTERS = 600
 _CALLBACK = re.compile(r"python_\w+_callback")
 _SHARDY = "jax_use_shardy_partitioner"

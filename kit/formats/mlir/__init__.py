@@ -53,7 +53,7 @@ class MlirFormat(Format):
             return super().reference(source, inputs, limits, second_opinion)
         from kit.formats.mlir.stablehlo import reference
 
-        return reference.reference(source, self._function, inputs, limits)
+        return reference.reference(source, self._function, inputs, limits, second_opinion)
 
     def rounding(
         self, source: bytes, inputs: Arrays, precision: DType | None, limits: Options
@@ -69,7 +69,7 @@ class MlirFormat(Format):
             return None
         from kit.formats.mlir.stablehlo import reference
 
-        return reference.left_open(source, self._function, inputs, limits)
+        return reference.may_trap(source, self._function, inputs, limits)
 
     def _is_stablehlo(self, source: bytes) -> bool:
         """Whether it is StableHLO throughout, and not a mixture that only IREE takes."""

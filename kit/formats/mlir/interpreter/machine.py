@@ -84,6 +84,7 @@ class Machine:
         # Where an implementation may choose, 0 takes the usual choice and other numbers do not.
         self.alternative = 0
         self.left_open = ""  # the first such place
+        self.may_trap = ""  # one at which a machine may end the program instead
         self._rules, self._garbage = rules, garbage
         self._values: dict[int, Any] = {}
         self._steps = 0

@@ -9,6 +9,7 @@ from kit.core.values.arrays import Array
 from kit.formats.mlir.interpreter import stablehlo_algebra as algebra
 from kit.formats.mlir.interpreter import stablehlo_elementwise as elementwise
 from kit.formats.mlir.interpreter import stablehlo_indexing as indexing
+from kit.formats.mlir.interpreter import stablehlo_lapack as lapack
 from kit.formats.mlir.interpreter import stablehlo_reductions as reductions
 from kit.formats.mlir.interpreter.attributes import constant
 from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, element_type, require_small
@@ -74,6 +75,8 @@ def _custom_call(machine: Machine, op: Op, *operands: Any) -> Any:
     target = op.symbol("call_target_name")
     if target in _ANNOTATIONS:
         return _same_values(machine, op, *operands)
+    if lapack.is_lapack_call(op):
+        return lapack.call(machine, op, *operands)
     if target == "TopK" or target.startswith("mhlo."):
         name = "mhlo.topk" if target == "TopK" else target
         if rule := RULES.get(name):

@@ -73,6 +73,8 @@ def _dividing(of_floats: Callable[..., Any], is_quotient: bool) -> Rule:
         result = quotient_to_zero(a, divisor) if is_quotient else np.fmod(a, divisor)
         result = np.where(b == 0, ~np.zeros_like(a) if is_quotient else a, result)
         why = "an integer division is by zero or overflows, which is implementation-defined"
+        if np.any((b == 0) | overflows):
+            machine.may_trap = why
         return machine.anything(result, (b == 0) | overflows, why)
 
     return rule

@@ -51,6 +51,7 @@ def evaluate(module: dict[str, Any], text: str, inputs: Arrays) -> dict[str, Any
     return {
         "outputs": outputs,
         "left_open": machine.left_open,
+        "may_trap": machine.may_trap,
         "work": machine.work,
         "suits_theirs": machine.suits_theirs,
     }

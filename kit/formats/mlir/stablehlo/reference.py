@@ -32,20 +32,25 @@ _REMEDY = "give expected values or a reference"
 
 
 def reference(
-    source: bytes, function: str | None, inputs: Arrays, limits: Options
+    source: bytes, function: str | None, inputs: Arrays, limits: Options, second_opinion: bool
 ) -> Reference | NoReference:
+    """Without `second_opinion`, only the kit's interpreter is asked, which is the quicker."""
     try:
         ours = _call("evaluate", source, function, inputs, limits)
     except Failure as failure:
         return without_reference(failure)
     if "unknown" in ours:
         brief = limits.changed(timeout=min(limits.timeout, FALLBACK_SECONDS))
-        if theirs := _by_stablehlo(source, function, inputs, brief):
+        if second_opinion and (theirs := _by_stablehlo(source, function, inputs, brief)):
             return Reference(theirs, THEIRS)
         return NoReference(f"there is no reference ({ours['unknown']}); {_REMEDY}")
     own = Reference(tuple(ours["outputs"]), OURS)
     suits_theirs = ours["work"] <= MOST_WORK and ours["suits_theirs"] and not ours["left_open"]
-    if suits_theirs and (theirs := _by_stablehlo(source, function, inputs, limits)):
+    if (
+        second_opinion
+        and suits_theirs
+        and (theirs := _by_stablehlo(source, function, inputs, limits))
+    ):
         return Reference(theirs, THEIRS, second_opinion=own)
     return own
 
@@ -66,10 +71,10 @@ def rounding(
     return None if found is None else [Rounding(**fields) for fields in found]
 
 
-def left_open(source: bytes, function: str | None, inputs: Arrays, limits: Options) -> str | None:
-    """What the program does on these inputs that is the implementation's to decide, if anything."""
+def may_trap(source: bytes, function: str | None, inputs: Arrays, limits: Options) -> str | None:
+    """What excuses a failure at run time, if anything. A value that is left open does not."""
     with contextlib.suppress(Failure):
-        return _call("evaluate", source, function, inputs, limits).get("left_open") or None
+        return _call("evaluate", source, function, inputs, limits).get("may_trap") or None
     return None
 
 

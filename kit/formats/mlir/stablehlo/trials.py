@@ -16,6 +16,7 @@ from kit.core.judging.rounding import epsilon, is_round_number, relative_deviati
 from kit.core.values.arrays import Array, DType, is_inexact, narrowest
 from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, element_type
 from kit.formats.mlir.interpreter.stablehlo_elementwise import widened
+from kit.formats.mlir.interpreter.stablehlo_lapack import is_lapack_call
 from kit.formats.mlir.interpreter.stablehlo_reductions import is_float_sum
 
 _F32 = np.dtype("float32")
@@ -73,6 +74,9 @@ class Trial(Machine):
             declared = (element_type(element) for element, _ in op.operand_types)
             return _wide(rule(self, op, *map(_as_type, operands, declared)))
         wide = self._wide_op(op)
+        if is_lapack_call(op) and self._scale:
+            made = rule(self, wide, *(self._by_norm(op, each) for each in operands))
+            return [self._by_norm(op, each) for each in made]
         if kind in _MIXING and self._scale:
             operands = [x + self._error(np.abs(x) * self._deviation(op), x) for x in operands]
         made = rule(self, wide, *operands)
@@ -81,6 +85,19 @@ class Trial(Machine):
             return made
         size = self._size_of_error(rule, op, operands, np.asarray(result))
         return made if size is None else np.asarray(result + self._error(size, result))
+
+    def _by_norm(self, op: Op, matrices: Any) -> Any:
+        """With the error of a factorisation, which is small beside a matrix and not each value."""
+        if type(matrices) is tuple:
+            return tuple(self._by_norm(op, each) for each in matrices)
+        if not _is_float(matrices):
+            return matrices
+        element, shape = op.operand_types[0]
+        declared = replace(op, types=[[element, shape]])
+        within_one = tuple(range(len(shape) - 2, matrices.ndim))
+        size = np.sqrt(np.mean(np.abs(matrices) ** 2, within_one, keepdims=True))
+        deviation = self._deviation(declared, max(shape[-2:]))
+        return matrices + self._error(size * deviation, matrices)
 
     def _size_of_error(
         self, rule: Rule, op: Op, operands: Sequence[Any], result: Array
