@@ -125,14 +125,17 @@ class Program(Displayable):
         function: Callable[..., Any],
         args: Any = (),
         kwargs: Mapping[str, Any] | None = None,
+        *,
+        eager: bool = True,
     ) -> Self:
         """Lower a JAX function to StableHLO, for these arguments. It needs the extra `jax`.
 
         Arguments and results may be pytrees, whose leaves become the inputs and the outputs. The
-        eager result is the reference, except on XLA, which computed it.
+        eager result is the reference, except on XLA, which computed it. It is computed in this
+        process, so pass `eager=False` for a function that crashes XLA or is slow op by op.
         """
         export = plugins.load_one("kit.frameworks", "jax")
-        program: Self = export(cls, function, args, kwargs)
+        program: Self = export(cls, function, args, kwargs, eager)
         return program
 
     @classmethod

@@ -10,8 +10,10 @@ from kit.compilers.xla import passes, tracing
 from kit.compilers.xla.driver import Driver
 from kit.compilers.xla.flags import flags_for, for_other_devices, with_passes_disabled
 from kit.compilers.xla.runtime import XlaModule
+from kit.core.errors import Failure, Verdict
 from kit.core.judging.dataflow import Dataflow
 from kit.core.options import Options
+from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays
@@ -30,6 +32,7 @@ class XlaBuild(
     capabilities.Tracing,
     capabilities.LeavingOut,
     capabilities.Evaluating,
+    capabilities.WritingTests,
 ):
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
@@ -93,3 +96,19 @@ class XlaBuild(
         if snapshot.trace.language == "hlo":
             source, function = hlo.as_stablehlo(source, limits), None
         return reference.interpret(source, function, inputs, limits)
+
+    def end_to_end_test(
+        self, program: Program, failure: Outcome, job: Job
+    ) -> capabilities.RegressionTest | None:
+        from kit.compilers.xla.regression_tests import write_test
+
+        staged = self._driver.stage(program, job, failure.inputs or None)
+        script = self._driver.script(staged, flags_for(job.options), job)
+        source = self._driver.bindings(job).call("print_module", source=staged.path.read_bytes())
+        if not (text := write_test(source, failure, script)):
+            return None
+        return capabilities.RegressionTest("test_regression.py", text, "a pytest", is_program=False)
+
+    def run_test(self, test: capabilities.RegressionTest, job: Job) -> None:
+        if message := self._driver.run_test(test.text, job):
+            raise Failure(Verdict.WRONG, message, "values")

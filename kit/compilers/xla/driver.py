@@ -24,7 +24,7 @@ from kit.formats.mlir.stablehlo.jaxlib import BINDINGS
 
 DERIVED = "derived.mlir"
 _PYTHON_CALLBACK = re.compile(rb"xla_(?:ffi_)?(?:partitioned_)?python_\w+_callback")
-_apis: dict[Worker, dict[str, bool]] = {}
+_has_jax: dict[Worker, bool] = {}
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,11 @@ class Driver:
         finally:
             printed, job.log = job.log, earlier
             job.add_to_log(printed)
+
+    def run_test(self, script: str, job: Job) -> str:
+        """The assertion that failed; empty if the test passes."""
+        message: str = self._worker.call(job, "run_test", script=script)
+        return message
 
     def bindings(self, job: Job) -> Bindings:
         return Bindings(self.environment, BINDINGS, job.options.limits)
@@ -106,12 +111,10 @@ class Driver:
         return Staged(path, shapes)
 
     def script(self, staged: Staged, flags: Sequence[str], job: Job) -> Script:
-        if self._worker not in _apis:
-            _apis[self._worker] = self._worker.call(job, "describe")
+        if self._worker not in _has_jax:
+            _has_jax[self._worker] = self._worker.call(job, "has_jax")
         calls_lapack = bool(re.search(b"lapack_|blas_", staged.path.read_bytes()))
-        return Script(
-            staged.path.name, as_variable(flags), **_apis[self._worker], calls_lapack=calls_lapack
-        )
+        return Script(staged.path.name, as_variable(flags), _has_jax[self._worker], calls_lapack)
 
 
 def _inputs_of(program: Program, interface: Interface) -> Arrays:

@@ -1,22 +1,29 @@
 """The plain Python that does what the worker does, for an outcome's commands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS
 from kit.core.values.arrays import Arrays, is_numpy_native
 
 _EXECUTE = "executable.execute_sharded({}).disassemble_into_single_device_arrays()"
+COMPILE = "executable = compile_source(source)"
+# For both of jaxlib's interfaces, since the script may be tried on another release.
+_COMPILE_SOURCE = """\
+def compile_source(source):
+    if hasattr(client, "compile_and_load"):
+        return client.compile_and_load(source, xla.DeviceList((device,)), xla.CompileOptions())
+    return client.compile(source, xla.CompileOptions())"""
 _ONE_CORE = ["import os, time", "os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})"]
 
 
 @dataclass(frozen=True)
 class Script:
-    """Each method gives a whole command."""
+    """A method gives a whole command, unless its name says that it gives lines."""
 
     filename: str
     flags: str
     has_jax: bool
-    loads: bool  # whether the release compiles with `compile_and_load`
     calls_lapack: bool
 
     def compiling(self) -> list[str]:
@@ -25,8 +32,7 @@ class Script:
     def running(self, inputs: Arrays) -> list[str]:
         return self._command(
             [
-                f"inputs = {self._placed(inputs)}",
-                f"outputs = {_EXECUTE.format('inputs')}",
+                *self.execute_lines(_loaded(inputs)),
                 "for index, [output] in enumerate(outputs):",
                 '    numpy.save(f"output_{index}.npy", numpy.asarray(output))',
                 "    print(output)",
@@ -36,7 +42,7 @@ class Script:
     def timing_a_run(self, inputs: Arrays) -> list[str]:
         steps = [
             "def call():",
-            f"    inputs = {self._placed(inputs)}",
+            f"    inputs = {self._placed(_loaded(inputs))}",
             "    started = time.process_time()",
             f"    for [output] in {_EXECUTE.format('inputs')}:",
             "        output.block_until_ready()",
@@ -54,7 +60,7 @@ class Script:
     def timing_a_compilation(self) -> list[str]:
         steps = [
             "started = time.process_time()",
-            self._compile(),
+            COMPILE,
             "print(time.process_time() - started)",
         ]
         return self._command(steps, _ONE_CORE)
@@ -70,8 +76,9 @@ class Script:
         ]
         return self._command(steps)
 
-    def _command(self, steps: list[str], first: list[str] | None = None) -> list[str]:
-        lines = [*(first or ()), "import ml_dtypes, numpy", "from jaxlib import xla_client as xla"]
+    def client_lines(self) -> list[str]:
+        """Statements that define `client`, `device` and `compile_source`."""
+        lines = ["from jaxlib import xla_client as xla"]
         if self.has_jax:
             lines += [
                 "import jax",
@@ -82,21 +89,28 @@ class Script:
             lines.append("client = xla.make_cpu_client()")
         if self.calls_lapack:
             lines += ["from jaxlib.cpu import _lapack", "_lapack.initialize()"]
-        lines += ["device = client.devices()[0]", f'source = open("{self.filename}", "rb").read()']
-        script = "\n".join([*lines, self._compile(), *steps])
+        return [*lines, "device = client.devices()[0]", _COMPILE_SOURCE]
+
+    def execute_lines(self, arrays: Sequence[str]) -> list[str]:
+        """Statements that define `outputs`, given an expression for each input."""
+        return [f"inputs = {self._placed(arrays)}", f"outputs = {_EXECUTE.format('inputs')}"]
+
+    def _command(self, steps: list[str], first: Sequence[str] = ()) -> list[str]:
+        reading = f'source = open("{self.filename}", "rb").read()'
+        start = [*first, "import ml_dtypes, numpy", *self.client_lines(), reading]
+        script = "\n".join([*start, COMPILE, *steps])
         return [*(["env", f"XLA_FLAGS={self.flags}"] if self.flags else []), "python", "-c", script]
 
-    def _compile(self) -> str:
-        call = (
-            "compile_and_load(source, xla.DeviceList((device,))" if self.loads else "compile(source"
-        )
-        return f"executable = client.{call}, xla.CompileOptions())"
-
-    def _placed(self, inputs: Arrays) -> str:
+    def _placed(self, arrays: Sequence[str]) -> str:
         put = "jax.device_put" if self.has_jax else "client.buffer_from_pyval"
-        loads = []
-        for index, array in enumerate(inputs):
-            # A .npy file holds a type that numpy lacks as raw elements.
-            view = "" if is_numpy_native(array.dtype) else f".view(ml_dtypes.{array.dtype.name})"
-            loads.append(f'{put}(numpy.load("input_{index}.npy"){view}, device)')
-        return f"[{', '.join(loads)}]"
+        return f"[{', '.join(f'{put}({each}, device)' for each in arrays)}]"
+
+
+def _loaded(inputs: Arrays) -> list[str]:
+    """An expression for each input, which reads its file."""
+    loads = []
+    for index, array in enumerate(inputs):
+        # A .npy file holds a type that numpy lacks as raw elements.
+        view = "" if is_numpy_native(array.dtype) else f".view(ml_dtypes.{array.dtype.name})"
+        loads.append(f'numpy.load("input_{index}.npy"){view}')
+    return loads

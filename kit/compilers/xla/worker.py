@@ -16,6 +16,7 @@ import numpy as np
 
 os.environ.pop("XLA_FLAGS", None)  # the outcome must depend on the request alone
 os.environ.update(JAX_PLATFORMS="cpu", JAX_ENABLE_X64="1")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "1")  # or each outcome's log lists the devices
 
 xla: Any = importlib.import_module("jaxlib.xla_client")
 jax: Any = None
@@ -53,8 +54,8 @@ def _execute(executable: Any, arguments: list[Any]) -> list[Any]:
     return [each[0].block_until_ready() for each in shards]
 
 
-def describe() -> dict[str, bool]:
-    return {"has_jax": bool(jax), "loads": hasattr(xla.Client, "compile_and_load")}
+def has_jax() -> bool:
+    return bool(jax)
 
 
 def compile_only(path: str, flags: str) -> None:
@@ -66,6 +67,15 @@ def run(path: str, flags: str, inputs: list[Any], times: int) -> list[list[Any]]
     program = _Program(path, flags)
     executable = program.compile()
     return [list(map(np.array, _execute(executable, program.place(inputs)))) for _ in range(times)]
+
+
+def run_test(script: str) -> str:
+    """The assertion that a regression test fails; empty if it passes."""
+    try:
+        exec(script, {"__name__": "__main__"})
+    except AssertionError as error:
+        return " ".join(str(error).split()) or "an assertion failed"
+    return ""
 
 
 def time_running(

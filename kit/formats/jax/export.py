@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,6 +24,7 @@ def export(
     function: Callable[..., Any],
     args: Any,
     kwargs: Mapping[str, Any] | None,
+    eager: bool,
 ) -> P:
     """A program whose inputs and outputs are the leaves of the function's, in JAX's order."""
     jax = _import_jax()
@@ -34,25 +36,24 @@ def export(
     traced = [position for position, leaf in enumerate(leaves) if _is_numeric(leaf)]
 
     def on_leaves(*values: Any) -> list[Any]:
-        given = dict(zip(traced, values, strict=True))
+        given = {n: _like(jax, leaves[n], value) for n, value in zip(traced, values, strict=True)}
         filled = [given.get(position, leaf) for position, leaf in enumerate(leaves)]
         positional, keywords = jax.tree.unflatten(structure, filled)
         return [
             _as_numbers(jax, leaf) for leaf in jax.tree.leaves(function(*positional, **keywords))
         ]
 
+    on_leaves.__name__ = getattr(function, "__name__", "function")  # it names the module
     try:
-        values = [jax.numpy.asarray(leaves[position]) for position in traced]
+        values = [_as_numbers(jax, leaves[position]) for position in traced]
         # Unless they are kept, arguments that the function does not use leave its signature.
         with _without_shardy(jax):
             staged = jax.jit(on_leaves, keep_unused=True).trace(*values)
             text = staged.lower(lowering_platforms=("cpu",)).as_text()
         inputs = tuple(_as_array(jax, value) for value in values)
-        outputs = tuple(_as_array(jax, output) for output in _eagerly(jax, on_leaves, values))
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:CAUSE_CHARACTERS]
         raise KitError(
-            f"JAX could not trace or run the function: {type(error).__name__}: {cause}\n"
+            f"JAX could not trace the function: {_cause(error)}\n"
             "Check that jax.jit takes it with these arguments. Bind static ones with "
             "functools.partial."
         ) from error
@@ -61,11 +62,22 @@ def export(
             "The function calls back into Python, as jax.debug.print and jax.pure_callback do, "
             "so it cannot run in another process. Remove those calls."
         )
-    if not outputs:
+    if not staged.out_info:
         raise KitError("The function returns no array, so there is nothing to check.")
-    notes = _notes_on_narrowing([leaves[position] for position in traced], values)
-    provenance = Provenance(EAGER, compiler="xla")
-    return program_type("mlir", text.encode(), inputs, outputs, provenance=provenance, notes=notes)
+    notes = _notes_on_narrowing(jax, [leaves[position] for position in traced], values)
+    program = program_type("mlir", text.encode(), inputs, notes=notes)
+    if not eager:
+        return program
+    try:
+        outputs = tuple(_as_array(jax, output) for output in _eagerly(jax, on_leaves, values))
+    except Exception as error:  # it traces, so this may be the very bug that is to be studied
+        return replace(program, notes=(*notes, f"{EAGER} gave no result: {_cause(error)}"))
+    return replace(program, expected=outputs, provenance=Provenance(EAGER, compiler="xla"))
+
+
+def _cause(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:CAUSE_CHARACTERS]}"
 
 
 def _import_jax() -> Any:
@@ -107,10 +119,21 @@ def _is_numeric(leaf: Any) -> bool:
     )
 
 
+def _is_key(jax: Any, value: Any) -> bool:
+    return hasattr(value, "dtype") and jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key)
+
+
+def _like(jax: Any, leaf: Any, numbers: Any) -> Any:
+    """A key comes in as its words. JAX would mark a key itself with a call that IREE lacks."""
+    if _is_key(jax, leaf):
+        return jax.random.wrap_key_data(numbers, impl=jax.random.key_impl(leaf))
+    return numbers
+
+
 def _as_numbers(jax: Any, value: Any) -> Any:
     """As it is in StableHLO: a random key is its words, and an integer's gradient is false."""
     dtype = getattr(value, "dtype", None)
-    if dtype is not None and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key):
+    if _is_key(jax, value):
         return jax.random.key_data(value)
     if dtype is not None and dtype == jax.dtypes.float0:
         return np.zeros(value.shape, bool)
@@ -121,11 +144,11 @@ def _as_array(jax: Any, value: Any) -> Array:
     return as_array(_as_numbers(jax, value))
 
 
-def _notes_on_narrowing(given: list[Any], values: list[Any]) -> tuple[str, ...]:
+def _notes_on_narrowing(jax: Any, given: list[Any], values: list[Any]) -> tuple[str, ...]:
     changes = {
         f"{before.dtype} to {after.dtype}"
         for before, after in zip(given, values, strict=True)
-        if hasattr(before, "dtype") and before.dtype != after.dtype
+        if hasattr(before, "dtype") and not _is_key(jax, before) and before.dtype != after.dtype
     }
     why = "since jax_enable_x64 is off"
     return (f"JAX narrowed arguments from {', '.join(sorted(changes))}, {why}",) if changes else ()

@@ -75,8 +75,7 @@ class Trial(Machine):
             return _wide(rule(self, op, *map(_as_type, operands, declared)))
         wide = self._wide_op(op)
         if is_lapack_call(op) and self._scale:
-            made = rule(self, wide, *(self._by_norm(op, each) for each in operands))
-            return [self._by_norm(op, each) for each in made]
+            return self._by_lapack(rule, op, operands)
         if kind in _MIXING and self._scale:
             operands = [x + self._error(np.abs(x) * self._deviation(op), x) for x in operands]
         made = rule(self, wide, *operands)
@@ -86,18 +85,25 @@ class Trial(Machine):
         size = self._size_of_error(rule, op, operands, np.asarray(result))
         return made if size is None else np.asarray(result + self._error(size, result))
 
-    def _by_norm(self, op: Op, matrices: Any) -> Any:
-        """With the error of a factorisation, which is small beside a matrix and not each value."""
-        if type(matrices) is tuple:
-            return tuple(self._by_norm(op, each) for each in matrices)
-        if not _is_float(matrices):
-            return matrices
-        element, shape = op.operand_types[0]
-        declared = replace(op, types=[[element, shape]])
-        within_one = tuple(range(len(shape) - 2, matrices.ndim))
-        size = np.sqrt(np.mean(np.abs(matrices) ** 2, within_one, keepdims=True))
-        deviation = self._deviation(declared, max(shape[-2:]))
-        return matrices + self._error(size * deviation, matrices)
+    def _by_lapack(self, rule: Rule, op: Op, operands: Sequence[Any]) -> list[Any]:
+        """LAPACK gives the exact answer for a nearby input, and then rounds it."""
+        deviation = self._deviation(
+            replace(op, types=op.operand_types), max(operands[0].shape[-2:])
+        )
+
+        def disturbed(value: Any, size: Any = None) -> Any:
+            if type(value) is tuple:
+                return tuple(map(disturbed, value))
+            if not _is_float(value):
+                return value
+            return value + self._error(deviation * (np.abs(value) if size is None else size), value)
+
+        # A factorisation errs beside the whole matrix. Its factors differ in scale, so what uses
+        # them errs beside each value.
+        is_factorisation = len(operands) == 1
+        norm = np.sqrt(np.mean(np.abs(operands[0]) ** 2, (-2, -1), keepdims=True))
+        nearby = [disturbed(each, norm if is_factorisation else None) for each in operands]
+        return list(map(disturbed, rule(self, self._wide_op(op), *nearby)))
 
     def _size_of_error(
         self, rule: Rule, op: Op, operands: Sequence[Any], result: Array
