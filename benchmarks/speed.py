@@ -14,6 +14,7 @@ import traces
 BENCHMARKS = {
     "sweep-mlir": sweeps.mlir,
     "sweep-onnx": sweeps.onnx,
+    "sweep-onnxruntime": sweeps.onnxruntime,
     "imports": sweeps.imports,
     "minilm": traces.minilm,
     "scaling": scaling.tenfold,

@@ -22,9 +22,18 @@ from measuring import (
 )
 
 import kit
+from kit.compilers.registry import select
 from kit.core.locations import cache_folder
+from kit.execution.install import environment_of
 
 SMALL_CASE = "iree-22687-transpose-slice-permutation"
+ONNXRUNTIME_CASE, SWEPT_RELEASES = "ort-22177-pad-avgpool", 16
+BARE_SCRIPT = """
+import numpy as np, onnxruntime as ort
+session = ort.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
+[output] = session.run(None, {session.get_inputs()[0].name: np.load("input_0.npy")})
+print(np.allclose(output, np.load("expected_0.npy")))
+"""
 SQUARE = """
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = arith.mulf %x, %x : tensor<4xf32>
@@ -81,6 +90,35 @@ def onnx() -> Iterator[Row]:
     yield Row("The same cached", f"{again:.2f} s, nearly all of it start-up")
     measured = f"{in_python:.3f} s"
     yield Row("The same cached, from Python, speed-up", measured, ours / in_python, at_least=50)
+
+
+def onnxruntime() -> Iterator[Row]:
+    releases = select("onnxruntime")[-SWEPT_RELEASES:]
+    on = [f"--on={release}" for release in releases]
+    pythons = [environment_of(release) / "bin" / "python" for release in releases]
+    with empty_cache() as folder:
+        program = kit.Case(ONNXRUNTIME_CASE).program()
+        outcome = kit.sweep(program, map(str, releases))[-1]  # installs them
+        model = program.replace(inputs=outcome.inputs, expected=outcome.expected).save(folder)
+
+        def bare() -> None:
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(lambda python: call(python, "-c", BARE_SCRIPT, cwd=folder), pythons))
+
+        def command() -> None:
+            shutil.rmtree(cache_folder(), ignore_errors=True)
+            outcomes = kit_command("sweep", model, *on)
+            assert all(outcome["runs"] and not outcome["cached"] for outcome in outcomes)
+
+        def in_python() -> None:
+            grid = kit.sweep(program, map(str, releases), cache=False)
+            assert all(outcome.runs for outcome in grid)
+
+        theirs, cold, warm = best_of_three(bare, command, in_python)
+    measured = f"{cold:.2f} s; a bare script for each, two at a time, {theirs:.2f} s"
+    yield Row("Sweep of ONNX Runtime, time against scripts", measured, cold / theirs, at_most=1.1)
+    measured = f"{warm:.2f} s"
+    yield Row("The same uncached, in a Python that has swept", measured, warm / theirs, at_most=1.1)
 
 
 def imports() -> Iterator[Row]:

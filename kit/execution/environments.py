@@ -30,6 +30,8 @@ class Environment:
     python: Path
     variables: tuple[tuple[str, str], ...] = ()
     identity: str = ""  # changes when the compiler in it is rebuilt
+    # For a published release as the kit installs it, where nothing else sets up the interpreter.
+    packages: Path | None = None
 
 
 def kits_environment(name: str) -> Environment:
@@ -45,7 +47,8 @@ def environment_for(toolchain: Toolchain, requirements: Sequence[str], module: s
         root = ensure_installed(toolchain, requirements)
         installed = sorted(path.name for path in site_packages(root).glob("*.dist-info"))
         identity = repr(installed) + (root.name if toolchain.wheel else "")
-        return Environment(str(toolchain), root / "bin" / "python", _ISOLATED, identity)
+        packages = None if toolchain.wheel else site_packages(root)
+        return Environment(str(toolchain), root / "bin" / "python", _ISOLATED, identity, packages)
     environment = unreleased_environment(toolchain)
     if not environment or not (folders := package_folders(environment, module)):
         if toolchain.folder:

@@ -44,6 +44,7 @@ START_SECONDS = 300
 MESSAGE_CHARACTERS = 500
 SIGNATURE_FRAMES = 3
 _FAR_END = Path(__file__).with_name("worker")
+_STAND_IN: list[str | Path] = [sys.executable, "-I", "-S", _FAR_END / "stand_in.py"]
 _PYTHON_FRAME = re.compile(r'^  File ".*", line \d+ in (\w+)$', re.M)
 _REFUSALS = {
     Reason.UNAVAILABLE: Untested,
@@ -68,6 +69,7 @@ class Worker:
     environment: Environment
     script: Path
     explain: Explain = field(default=explain_plainly, compare=False)
+    shares_numpy: bool = False  # worth it if numpy is most of what the script imports
 
     def call(self, job: Job, function: str, /, stage: str = COMPILER, **arguments: Any) -> Any:
         """The result of one of the script's functions.
@@ -109,8 +111,7 @@ def _request(
                 return "memory"
         return None
 
-    stand_in: list[str | Path] = [sys.executable, "-I", "-S", _FAR_END / "stand_in.py"]
-    finished = job.execute(stage, [*stand_in, address, folder], watch=memory_guard)
+    finished = job.execute(stage, [*_STAND_IN, address, folder], watch=memory_guard)
     if finished.status == NO_SERVER:
         raise ServerGone(f"the process of {worker.environment.name} was stopped from outside")
     if stage in (COMPILER, RUNTIME):
@@ -156,8 +157,27 @@ class _Server:
                 self._start(self._address)
             return self._address
 
+    def _start_as_a_fork(self, address: Path) -> bool:
+        """Whether that worked. If not, the plain way either works or says why not."""
+        environment, folder = self._worker.environment, address.parent
+        if not (parent := _with_numpy_of(environment)):
+            return False
+        arguments = {
+            "packages": environment.packages,
+            "python": environment.python,
+            "script": self._worker.script,
+            "address": address,
+            "owner": os.getpid(),
+        }
+        with contextlib.suppress(Untested, OSError):
+            messages.write(folder / "request.json", {"function": "start", "arguments": arguments})
+            run_process([*_STAND_IN, parent.address(), folder], seconds=START_SECONDS)
+        return address.exists()
+
     def _start(self, address: Path) -> None:
         environment = self._worker.environment
+        if self._worker.shares_numpy and self._start_as_a_fork(address):
+            return
         command: list[str | Path] = [environment.python, "-P", _FAR_END / "start.py"]
         variables = {
             **dict(environment.variables),
@@ -179,4 +199,14 @@ class _Server:
             raise Untested(f"{environment.name} does not start: {cause}")
 
 
+def _with_numpy_of(environment: Environment) -> _Server | None:
+    """That of the first environment that had the same numpy."""
+    found = list(environment.packages.glob("numpy-*.dist-info")) if environment.packages else []
+    if len(found) != 1:
+        return None
+    key = environment.python.resolve(), found[0].name
+    return _with_numpy.setdefault(key, _Server(Worker(environment, _FAR_END / "with_numpy.py")))
+
+
 _servers: dict[Worker, _Server] = {}
+_with_numpy: dict[tuple[Path, str], _Server] = {}

@@ -25,7 +25,7 @@ class Driver:
         self._toolchain = toolchain
         self.environment = environment_for(toolchain, requirements(toolchain), "onnxruntime")
         script = Path(__file__).with_name("worker.py")
-        self._worker = Worker(self.environment, script, diagnostics.explain)
+        self._worker = Worker(self.environment, script, diagnostics.explain, shares_numpy=True)
 
     def call(self, job: Job, function: str, /, **arguments: Any) -> Any:
         try:

@@ -24,14 +24,18 @@ def load(name: str, path: Path) -> ModuleType:
     return module
 
 
-def main(script: str, address: str, owner: str) -> None:
+def serve_script(script: str, address: str, owner: int) -> None:
     gc.disable()  # imports make no garbage
-    load("kit_server", Path(__file__).parent)
     serving = importlib.import_module("kit_server.serving")
     operations = vars(load("kit_worker", Path(script)))
     gc.freeze()  # or a collection in each fork would copy all of the server's pages
     gc.enable()
-    serving.serve(Path(address), operations, int(owner), IDLE_SECONDS)
+    serving.serve(Path(address), operations, owner, IDLE_SECONDS)
+
+
+def main(script: str, address: str, owner: str) -> None:
+    load("kit_server", Path(__file__).parent)
+    serve_script(script, address, int(owner))
     os._exit(0)  # some native bindings crash when the interpreter is torn down
 
 
