@@ -48,7 +48,7 @@ class Unoptimised:
         if found and not right and any(p.answer == WORDS[Answer.YES] for p in blame.probes):
             return found  # the program or its reference is at fault
         if right and right.index == len(self._trace) - 1:
-            return Finding(self._with_cure(self._below_the_ir(blame)))
+            return Finding(self._with_cure(self._below_the_ir(blame, good)))
         if self._omissions.most:
             blame = self._by_running(right, wrong, good)
         elif not wrong and self._omissions.were_tried:
@@ -72,7 +72,7 @@ class Unoptimised:
                 detected = replace(detected, method=Method.UNOPTIMISED, summary=summary)
         return self._with_cure(detected)
 
-    def _below_the_ir(self, blame: Blame) -> Blame:
+    def _below_the_ir(self, blame: Blame, good: Setup | None) -> Blame:
         """An interpreter finds nothing wrong, but may accept more than a kernel is made for."""
         summary = (
             "An interpreter gives the right result for the IR after the last pass. "
@@ -84,13 +84,14 @@ class Unoptimised:
             is_sharp = high == low + 1 < len(trace) and not trace[high].together_with
             if is_sharp and (ops := ", ".join(self._build.ops_brought_in(trace[high]))):
                 name = trace[high].name
-                summary = (
-                    f"It first fails after {name}, which brings in {ops}. An interpreter gives the "
-                    "right result for that IR, so either the kernel is wrong, or the pass uses it "
-                    "for more than it is made for."
+                summary = f"It first fails after {name}, which brings in {ops}."
+                doubt = (
+                    "An interpreter gives the right result for that IR, so either the kernel is "
+                    "wrong, or the pass uses it for more than it is made for."
                 )
                 named = between(self._bug, trace, Edge(low, high, (high,)), Method.LEFT_OUT, ())
-                return replace(named, summary=summary, pass_name=name)
+                named = replace(named, summary=summary, pass_name=name)
+                return self._pass_or_kernel(named, trace[high], good, doubt)
         return Blame(blame.outcome, summary, Method.INTERPRETER, last_right=blame.last_right)
 
     def _by_running(
@@ -127,22 +128,34 @@ class Unoptimised:
         )
         if not (ops := ", ".join(self._build.ops_brought_in(guilty))):
             return replace(blame, method=Method.UNOPTIMISED, summary=summary)
+        doubt = f"The fault is in that pass, or in the kernel of {ops}, which it brings in."
+        return self._pass_or_kernel(replace(blame, summary=summary), guilty, good, doubt)
+
+    def _pass_or_kernel(
+        self, blame: Blame, guilty: Snapshot, good: Setup | None, doubt: str
+    ) -> Blame:
+        """Ask a release that gets the program right. `doubt` is said if that settles nothing."""
+        ops = ", ".join(self._build.ops_brought_in(guilty))
         self._report(f"trying {ops} on another release")
         good = good or find_good(self._bug)
-        answer = Answer.UNKNOWN
         if good and not good.difference:
             answer = self._finish(guilty, self._omissions.without(self._omissions.most, good))
-        if answer is Answer.YES:
-            summary += f" That is wrong on {good} too, which gets the program itself right."
-            return replace(blame, method=Method.UNOPTIMISED, summary=summary, good=str(good))
-        if answer is Answer.NO:
-            summary = (
-                f"The kernel of {ops} is at fault: {guilty.name} brings it in, and {good} runs "
-                "the IR from after that pass rightly."
-            )
-            return replace(blame, summary=summary, pass_name=None, candidates=(), good=str(good))
-        summary += f" The fault is in that pass, or in the kernel of {ops}, which it brings in."
-        return replace(blame, summary=summary)
+            if answer is Answer.NO:
+                summary = (
+                    f"The kernel of {ops} is at fault: {guilty.name} brings it in, and {good} "
+                    "runs the IR from after that pass rightly."
+                )
+                return replace(
+                    blame, summary=summary, pass_name=None, candidates=(), good=str(good)
+                )
+            # An older release may have the same wrong kernel, and merely not have the pass yet.
+            if answer is Answer.YES and good.toolchain.order > self._bug.setup.toolchain.order:
+                summary = (
+                    f"{blame.summary} That IR fails on {good} too, which gets the program itself "
+                    "right, so the fix was not in the kernel."
+                )
+                return replace(blame, method=Method.UNOPTIMISED, summary=summary, good=str(good))
+        return replace(blame, summary=f"{blame.summary} {doubt}")
 
     def _with_cure(self, blame: Blame) -> Blame:
         cure = self._omissions.fewest(blame.pass_name)
