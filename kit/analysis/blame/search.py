@@ -7,6 +7,7 @@ from typing import Any
 from kit.analysis.baseline import with_baseline
 from kit.analysis.bisect.good import find_good, named_good
 from kit.analysis.blame.compile_failures import find_cause, where_detected
+from kit.analysis.blame.costly_passes import with_costly_passes
 from kit.analysis.blame.cures import cures
 from kit.analysis.blame.locate import locate
 from kit.analysis.blame.regressions import blame_regression
@@ -74,7 +75,7 @@ def assign_blame(
     if not failure.verdict.failed:
         return Blame(failure, f"No pass is named, since the kit sees no failure: {failure!r}.")
     if failure.verdict == Verdict.REGRESSED:
-        return blame_regression(bug, where, report)
+        return with_costly_passes(blame_regression(bug, where, report), bug, report)
     if options.mode == "round-trip":
         summary = "No pass runs in a round trip: the printer or the parser is at fault."
         return Blame(failure, summary)
