@@ -52,9 +52,10 @@ class Omissions:
 
     def fewest(self, preferred: str | None) -> tuple[str, ...]:
         """A cure from which no pass can be put back. It has `preferred` if that helps."""
+        # It may be enough alone, though the compiler needs it once others are left out.
+        if preferred and preferred in self._names and self._ask([preferred]) is Answer.NO:
+            return (preferred,)
         kept = [preferred] if preferred in self.most else []
-        if kept and self._ask(kept) is Answer.NO:
-            return tuple(kept)
         needed = self._shrunk(self.most, [name for name in self.most if name not in kept])
         return tuple(self._in_order(self._shrunk(needed, kept)))
 
