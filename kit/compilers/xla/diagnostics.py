@@ -8,7 +8,9 @@ from kit.execution.workers import MESSAGE_CHARACTERS
 _UNKNOWN_FLAG = re.compile(r"Unknown flags? in XLA_FLAGS: *(.*)")
 _BAD_VALUE = re.compile(r"Couldn't interpret value .* for flag \w+|Flag parsing failed")
 # A failed check, as the old and the new logging library print it.
-_FATAL = re.compile(r"^(?:\S+ \S+: F |F\d{4} \S+ +\d+ )(?:\S*/)?([\w.-]+):\d+\] (.*)", re.M)
+_FATAL = re.compile(
+    r"^(?:\S+ \S+: F |F\d{4} \S+ +\d+ )(?:\S*/)?([\w.-]+):\d+\] (.*(?:\nStatus: .*)?)", re.M
+)
 _LLVM_FATAL = re.compile(r"^LLVM ERROR: .*", re.M)
 _EXCEPTION = re.compile(r"^\w*(?:Xla|Jax)RuntimeError: ")
 _NO_TARGET = re.compile(
@@ -57,5 +59,6 @@ def understood(failure: Failure, log: str) -> Failure:
 def _without_names(message: str) -> str:
     """A diagnostic without the IR, names and sizes that differ between reproducers."""
     message = re.sub(r"%?[\w.-]+ = .*|\S*/(?=[\w.]+:\d)", "", message)
+    message = re.sub(r'"[^"]*"', "", message)
     message = re.sub(r"%[\w.-]+|\[[^\]]*\]|\{[^}]*\}|tensor<[^>]*>+|0x[0-9a-f]+", "", message)
     return " ".join(re.sub(r"(?<![A-Za-z\d])-?\d+", "N", message).split())

@@ -66,6 +66,8 @@ class Driver:
 
     def run_test(self, script: str, job: Job) -> str:
         """The assertion that failed; empty if the test passes."""
+        if "import jax\n" in script and not self._comes_with_jax(job):
+            raise Unsupported("the test needs jax, which this release is installed without")
         message: str = self._worker.call(job, "run_test", script=script)
         return message
 
@@ -111,10 +113,13 @@ class Driver:
         return Staged(path, shapes)
 
     def script(self, staged: Staged, flags: Sequence[str], job: Job) -> Script:
+        calls_lapack = bool(re.search(b"lapack_|blas_", staged.path.read_bytes()))
+        return Script(staged.path.name, as_variable(flags), self._comes_with_jax(job), calls_lapack)
+
+    def _comes_with_jax(self, job: Job) -> bool:
         if self._worker not in _has_jax:
             _has_jax[self._worker] = self._worker.call(job, "has_jax")
-        calls_lapack = bool(re.search(b"lapack_|blas_", staged.path.read_bytes()))
-        return Script(staged.path.name, as_variable(flags), _has_jax[self._worker], calls_lapack)
+        return _has_jax[self._worker]
 
 
 def _inputs_of(program: Program, interface: Interface) -> Arrays:

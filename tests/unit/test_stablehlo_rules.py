@@ -1,0 +1,52 @@
+"""What the kit's StableHLO interpreter leaves open, on modules as the bindings export them."""
+
+import numpy as np
+
+from kit.formats.mlir.stablehlo.evaluate import evaluate, measure_rounding
+
+
+def op(name, operands=(), results=(), types=(), operand_types=(), regions=(), **attributes):
+    return dict(locals())
+
+
+def module_of(name, inputs, types, returned, **attributes):
+    """A `main` with one op. A type is an element and a shape."""
+    arguments, results = list(range(len(inputs))), [100 + n for n in range(len(types))]
+    body = [
+        op(name, arguments, results, types, inputs, **attributes),
+        op("func.return", [results[index] for index in returned]),
+    ]
+    main = op("func.func", regions=[[{"arguments": arguments, "ops": body}]], sym_name="main")
+    return op("builtin.module", regions=[[{"arguments": [], "ops": [main]}]])
+
+
+def test_only_a_division_by_zero_excuses_a_crash():
+    pair, values = ["i32", [2]], (np.int32([6, 6]), np.int32([40, 0]))
+    shifted, divided = (
+        evaluate(module_of(f"stablehlo.{name}", [pair, pair], [pair], [0]), "", values)
+        for name in ("shift_left", "divide")
+    )
+    assert "shift" in shifted["left_open"] and not shifted["may_trap"]
+    assert "by zero" in divided["may_trap"]
+
+
+def test_only_the_value_that_is_open_is_not_judged():
+    pair = ["i32", [2]]
+    module = module_of("stablehlo.divide", [pair, pair], [pair], [0])
+    [rounding] = measure_rounding(module, "", (np.int32([6, 6]), np.int32([3, 0])), None, 60)
+    assert rounding["undefined"].tolist() == [False, True]
+
+
+def test_eigenvalues_are_judged_and_the_signs_of_eigenvectors_are_not():
+    matrix = ["f32", [2, 2]]
+    attributes = {
+        "call_target_name": '"lapack_ssyevd_ffi"',
+        "mhlo.backend_config": "{mode = 86 : ui8, uplo = 76 : ui8}",
+    }
+    types = [matrix, ["f32", [2]], ["i32", []]]
+    module = module_of("stablehlo.custom_call", [matrix], types, [0, 1], **attributes)
+    inputs = (np.float32([[2, 99], [1, 2]]),)  # only the lower triangle is read
+    assert evaluate(module, "", inputs)["outputs"][1].tolist() == [1, 3]
+    vectors, values = measure_rounding(module, "", inputs, None, 60)
+    assert vectors["undefined"].all() and not values["undefined"].any()
+    assert values["error"].max() < 1e-3
