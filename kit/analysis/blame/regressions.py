@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from kit.analysis.blame.edges import Edge
-from kit.analysis.blame.finishing import kernels_of
+from kit.analysis.blame.finishing import counterparts, kernels_of
 from kit.analysis.blame.handover import HandOver
 from kit.analysis.blame.locate import locate
 from kit.analysis.blame.profile import Profile
@@ -128,6 +128,8 @@ def _find_pass(bug: Bug, good: Setup, found: Profile, report: Listener) -> Blame
         )
     else:
         method, summary = Method.HAND_OVER, _range_in_words(trace, edge, good, better, worse)
+        if skipped := _passes_only_of_good(trace, bad, good_trace, good, edge):
+            summary += f" Over that stretch, only {good} changes the IR with {', '.join(skipped)}."
     words = {"right": better, "wrong": worse}
     named = trace[edge.position] if edge.position else named
     last_no, first_yes = (named.index - 1, named.index) if named else (edge.last_no, edge.first_yes)
@@ -172,6 +174,18 @@ def _different_decision(
     )
     first = next(deciding, None)
     return first if first and first.index in edge.suspects else None
+
+
+def _passes_only_of_good(
+    trace: Trace, bad: Setup, good_trace: Trace, good: Setup, edge: Edge
+) -> list[str]:
+    """A slowdown may come from an optimisation that no longer runs, and from no pass that does."""
+    matching = counterparts(trace, bad, good_trace, good)
+    if edge.last_no not in matching or edge.first_yes not in matching:
+        return []
+    ours = {snapshot.name for snapshot in trace}
+    theirs = good_trace[matching[edge.last_no] + 1 : matching[edge.first_yes] + 1]
+    return list(dict.fromkeys(each.name for each in theirs if each.name not in ours))
 
 
 def _loose_tolerance(bug: Bug) -> dict[str, float]:

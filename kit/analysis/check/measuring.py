@@ -157,7 +157,10 @@ def _compared(subject: _Side, baseline: _Side, setup: Setup) -> Outcome:
 
 
 def _saying(outcome: Outcome, measurement: Measurement) -> Outcome:
-    message = "; ".join(filter(None, [repr(measurement), outcome.message]))
+    message = repr(measurement)
+    if outcome.message:
+        about = "" if outcome.verdict == Verdict.OK else "the values were not confirmed: "
+        message += f"; {about}{outcome.message}"
     return replace(outcome, measurement=measurement, message=message)
 
 
