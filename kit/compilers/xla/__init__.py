@@ -18,7 +18,7 @@ class Xla(Compiler):
     releases = releases.RELEASES
     formats = ("mlir", "hlo")
     options = ("target", "opt_level", "flags")
-    # XLA has no template of its own. This is JAX's, where bugs in a jaxlib wheel are reported.
+    # JAX's template, since that is where bugs in a jaxlib wheel are reported.
     report_headings = (
         ("actual", "Description"),
         ("expected", ""),

@@ -49,7 +49,8 @@ def understood(failure: Failure, log: str) -> Failure:
     if has_died and (fatal := _FATAL.search(log) or _LLVM_FATAL.search(log)):
         said = " ".join((": ".join(fatal.groups()) or fatal[0]).split())[:MESSAGE_CHARACTERS]
         start = failure.message.partition(" in ")[0]
-        return Failure(failure.verdict, f"{start}: {said}", _without_names(said))
+        # The bracket around a status closes on a later line if the op has a source location.
+        return Failure(failure.verdict, f"{start}: {said}", _without_names(said).rstrip(")"))
     if failure.verdict == Verdict.CRASH:  # the Python frames are the same for every crash
         start = failure.message.partition(" in ")[0]
         return Failure(failure.verdict, start, start.partition(" died of ")[2])

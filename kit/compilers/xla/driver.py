@@ -130,7 +130,7 @@ def _inputs_of(program: Program, interface: Interface) -> Arrays:
 
 def _what_was_derived(program: Program, interface: Interface, shapes: object) -> str:
     if program.format == "hlo":
-        return "the HLO as StableHLO, which is all that jaxlib compiles"
+        return "the HLO as StableHLO, which is all that jaxlib compiles; XLA lays it out afresh"
     if shapes:
         return "the program with the sizes of these inputs, since XLA needs static shapes"
     if interface.function != "main":
