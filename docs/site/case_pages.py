@@ -118,10 +118,17 @@ def _lesson(case: Case) -> str:
 
 def _verdicts(case: Case) -> str:
     rows = [[code(release), badge(verdict)] for release, verdict in case.verdicts.items()]
+    headings, notes = ["release", "verdict"], []
+    if case.metric and case.ratios:
+        headings.append("ratio")
+        for row, release in zip(rows, case.verdicts, strict=True):
+            row.append(text(f"{case.ratios[release]:g}") if release in case.ratios else "")
+        good = case.options().get("good")
+        notes = [line(text(f"The ratios are of {case.metric.in_words} to {good}, on {case.cpu}."))]
     # In several short tables, so that the page is not one long column.
     starts = range(0, len(rows), VERDICTS_PER_TABLE)
-    tables = (table(["release", "verdict"], rows[at : at + VERDICTS_PER_TABLE]) for at in starts)
-    return panel(f'<div style="display:flex;flex-wrap:wrap;gap:0 12px">{"".join(tables)}</div>')
+    tables = "".join(table(headings, rows[at : at + VERDICTS_PER_TABLE]) for at in starts)
+    return panel(f'<div style="display:flex;flex-wrap:wrap;gap:0 12px">{tables}</div>', *notes)
 
 
 def _reproducer(case: Case) -> str:

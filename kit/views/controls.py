@@ -31,7 +31,8 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
         choices = _release_choices(program_format, [on, *releases, *filter(None, [good])])
         self.release = menu("Release", choices, on)
         self.metric = menu("Metric", labelled([NONE, *map(str, Metric)]), options.metric or NONE)
-        self.baseline = menu("Baseline", [(NONE, NONE), *choices], good or NONE)
+        self._choices = choices
+        self.baseline = menu("Baseline", self._baselines(good), good or NONE)
         self.baseline.disabled = not options.metric
         self.backend = menu("Backend", labelled(all_backends()), options.backend)
         levels = labelled([DEFAULT_OPT_LEVEL, *OPT_LEVELS])
@@ -69,6 +70,16 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
         if (before := self.backend.value) not in backends:
             self.set_quietly(self.backend, backends[0])
             self._swap_target(before)
+        baselines = self._baselines()
+        if not {*baselines} <= {*self.baseline.options}:
+            self.set_quietly(self.baseline, NONE)
+            self.baseline.options = baselines
+
+    def _baselines(self, given: str | None = None) -> list[tuple[str, str]]:
+        """Those of the chosen compiler, since each is measured with its own tool."""
+        prefix = f"{select_one(self.release.value).compiler}@"
+        own = [each for each in self._choices if each[1].startswith(prefix) or each[1] == given]
+        return [(NONE, NONE), *own]
 
     def _swap_target(self, backend_before: str) -> None:
         """Each backend keeps its own target, since a CPU's name means nothing to a GPU."""

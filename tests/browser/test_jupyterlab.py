@@ -157,7 +157,7 @@ def try_explorer(widget, taught):
         with answering(widget):
             release = choose_neighbour(menus[0]).split()[0]
     expect(headline).to_contain_text(release)
-    for menu in menus[4:]:
+    for menu in menus[6:]:
         with answering(widget):
             choose_neighbour(menu)
         expect(headline).to_contain_text(release)

@@ -30,6 +30,7 @@ SYMPTOMS = {
     "crash": "crash on",
     "runtime-error": "runtime error in",
     "timeout": "hang on",
+    "regressed": "slowdown in",
 }
 # Anything wider than its box, and so cut off or behind a scroll bar, unless a cue may excuse it.
 TOO_WIDE = """cueWillDo => [document.documentElement, ...document.querySelectorAll('article *')]

@@ -73,3 +73,14 @@ def test_a_programs_text_stays_text():
     assert (
         "<img" not in kit.Program.from_mlir(ADD + "// <img src=x onerror=alert(1)>")._repr_html_()
     )
+
+
+def test_a_metric_is_held_against_a_baseline_of_the_same_compiler():
+    explorer = kit.explore(kit.Case("iree-21955-slow-conv").program(), on="iree@3.7.0")
+    controls = explorer.controls
+    controls.set_quietly(controls.baseline, "iree@3.6.0")
+    controls.metric.value = "size"
+    assert explorer.outcome.measurement.baseline.toolchain == "iree@3.6.0"
+    controls.release.value = "tvm@0.27.0.post1"
+    assert {name.partition("@")[0] for _, name in controls.baseline.options} == {"none", "tvm"}
+    assert explorer.outcome.measurement.value > 0 and not explorer.outcome.measurement.baseline

@@ -95,8 +95,7 @@ def _find_pass(bug: Bug, good: Setup, found: Profile, report: Listener) -> Blame
     if not trace or trace.verdict.failed:
         return Blame(bug.outcome, f"No pass can be named, since tracing failed: {trace.message}.")
 
-    # Halfway between the two figures tells them apart best.
-    changes = {"factor": math.sqrt(seen.ratio.value), **_loose_tolerance(bug)}
+    changes = {"factor": _dividing_factor(seen.metric, seen.ratio.value), **_loose_tolerance(bug)}
     baseline = bug.program, good
     bad, good = (replace(s.with_options(**changes), baseline=baseline) for s in (bug.setup, good))
     search = HandOver(replace(bug, setup=bad), good, trace, good_trace, report)
@@ -146,6 +145,14 @@ def _find_pass(bug: Bug, good: Setup, found: Profile, report: Listener) -> Blame
             for probe in sorted(search.probes, key=lambda probe: probe.snapshot)
         ),
     )
+
+
+def _dividing_factor(metric: Metric, ratio: float) -> float:
+    """Halfway between the two figures tells them apart best.
+
+    For compile time it is lower, since IR from the middle of a compilation leaves less to do.
+    """
+    return math.cbrt(ratio) if metric == Metric.COMPILE_TIME else math.sqrt(ratio)
 
 
 def _profiled_kernel(trace: Trace, setup: Setup, found: Profile) -> str | None:

@@ -18,6 +18,8 @@ from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.execution.job import Job
 
+# A search that brings its own baseline asks many times, and can step around an unknown.
+PROBE_SECONDS = 20
 # Checks the values without the cache, and gives the module that it compiled, if there is one.
 CheckValues = Callable[[Program, Setup, Build, Job], tuple[Outcome, Module | None]]
 
@@ -135,7 +137,8 @@ def _compared(subject: _Side, baseline: _Side, setup: Setup) -> Outcome:
     assert metric and subject.meter
     if not baseline.meter:
         raise Untested(f"the baseline gives no figure to compare with ({baseline.outcome!r})")
-    result = compare(subject.meter, baseline.meter, options.factor, options.timeout)
+    seconds = min(options.timeout, PROBE_SECONDS) if setup.baseline else options.timeout
+    result = compare(subject.meter, baseline.meter, options.factor, seconds)
     measurement = replace(
         subject.measurement(metric, result.subject, result.samples),
         baseline=baseline.measurement(metric, result.baseline, result.samples),
