@@ -88,7 +88,8 @@ def test_a_lifetime_is_exact_only_between_working_releases(tmp_path, verdicts, l
 
 
 def test_each_verdict_has_its_own_mark_and_text_stays_text(tmp_path):
-    entries = [entry(tmp_path, " ".join(kit.Verdict), layer="<i>")]
+    with_metric = {"format": 2, "config": {"metric": "size", "good": "iree@3.3.0"}}
+    entries = [entry(tmp_path, " ".join(kit.Verdict), layer="<i>", **with_metric)]
     marks = re.findall(r"<td title=.*?>(.)</td>", case_charts.grid(entries))
     assert len(set(marks)) == len(kit.Verdict)
     for markup in (case_charts.grid(entries), case_charts.layers(entries)):

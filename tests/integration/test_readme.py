@@ -49,8 +49,11 @@ def test_the_scripts_and_pages_that_it_names_are_there():
     assert {str(page.relative_to(ROOT)) for page in pages} <= links
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/hunting.md"])
-def test_the_published_counts_are_those_of_the_stored_hunt(page):
-    for (toolchain, _), counts in kit.Hunt.open("conformance").counts().items():
+@pytest.mark.parametrize(
+    ("hunt", "page"),
+    [("conformance", "docs/hunting.md"), ("conformance-onnxruntime", "docs/onnxruntime.md")],
+)
+def test_the_published_counts_are_those_of_the_stored_hunt(hunt, page):
+    for (toolchain, _), counts in kit.Hunt.open(hunt).counts().items():
         row = " | ".join([f"`{toolchain}`", *(f"{number:,}" for number in counts.values())])
-        assert f"| {row} |" in (ROOT / page).read_text()
+        assert f"| {row} |" in README and f"| {row} |" in (ROOT / page).read_text()
