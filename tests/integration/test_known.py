@@ -37,6 +37,12 @@ def test_a_match_has_its_fix_and_its_workaround():
     assert match.workaround == "--backend=llvm-cpu" and "gone in iree@3.5.0" in str(match.evidence)
 
 
+def test_the_outcome_of_a_wrong_result_keeps_its_match():
+    case = kit.Case("vmvx-sub-fold")
+    outcome = kit.check(case.program(), case.affected, **case.options())
+    assert names(kit.known(outcome)) == [case.name]
+
+
 def test_a_triage_says_that_it_found_a_duplicate(tmp_path):
     program = kit.Program.from_onnx(RELU_THEN_UNIQUE)
     triage = kit.triage(program, tmp_path / "report", "iree@3.14.0", execute=False)

@@ -43,6 +43,8 @@ def known(
     """
     among = _cases(cases)
     if isinstance(subject, Outcome):
+        if subject.known and cases is None:  # those were found with the program at hand
+            return Matches(subject.known)
         return matches_at_a_glance(Symptoms(subject), among)
     if isinstance(subject, str):
         return _of_message(subject, among)
