@@ -50,7 +50,8 @@ def busy_process() -> Iterator[None]:
 
 
 def report(title: str, subject: kit.Program, baseline: kit.Program, trials: int) -> None:
-    setup = configure(select_one(RELEASE), None, {"metric": "run-time"}, cache=False)
+    # The cache keeps the modules from trial to trial, and never a figure.
+    setup = configure(select_one(RELEASE), None, {"metric": "run-time"}, cache=True)
     setup = replace(setup, baseline=(baseline, setup))
     outcomes = [run_check(subject, setup) for _ in range(trials)]
     measured = [outcome.measurement for outcome in outcomes if outcome.measurement]
