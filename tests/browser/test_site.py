@@ -231,11 +231,16 @@ def test_the_finder_has_each_case_in_its_first_three_by_its_message(finder):
             assert place_of(case, finder, query) <= max(3, alike), query
 
 
+def fits(op, ops):
+    """A search for ONNX's Slice fits stablehlo.dynamic_slice as well."""
+    return op in ops or any(op.lower() in re.split(r"[._]", each.lower()) for each in ops)
+
+
 def test_the_finder_has_each_case_in_its_first_three_by_its_op_and_symptom(finder):
     kinds = {c: (Summary.of(c).failure, c.program().op_names) for c in CASES}
     for case, (failure, ops) in kinds.items():
         # A reader would name the op that the title names, or else an unusual one.
-        alike = {op: sum(k == failure and op in its for k, its in kinds.values()) for op in ops}
+        alike = {op: sum(k == failure and fits(op, its) for k, its in kinds.values()) for op in ops}
         op = min(
             ops, key=lambda op: (op.split(".")[-1].lower() not in case.title.lower(), alike[op])
         )
