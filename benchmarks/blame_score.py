@@ -34,6 +34,8 @@ class Subject:
 
 def cases() -> Iterator[Subject]:
     for case in kit.list_cases():
+        if case.metric:
+            continue  # it needs a baseline and a quiet machine; docs/slowdowns.md has its answer
         cause = case.guilty_pass or _WITHOUT_A_PASS.get(case.layer or "")
         run = partial(kit.blame, case.program(), case.affected or "", where=False, **case.options())
         accepted = [cause, *case.passes_in_the_fix] if cause else []
