@@ -34,6 +34,10 @@ session = ort.InferenceSession("model.onnx", providers=["CPUExecutionProvider"])
 [output] = session.run(None, {session.get_inputs()[0].name: np.load("input_0.npy")})
 print(np.allclose(output, np.load("expected_0.npy")))
 """
+DENSE_LAYER = """
+<ir_version: 8, opset_import: ["" : 17]>
+main (float[4,4] x) => (float[4,4] y) { product = MatMul (x, x) y = Relu (product) }
+"""
 SQUARE = """
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %y = arith.mulf %x, %x : tensor<4xf32>
@@ -93,11 +97,16 @@ def onnx() -> Iterator[Row]:
 
 
 def onnxruntime() -> Iterator[Row]:
+    """A wrong result costs more, since the kit then works out what rounding could explain."""
+    yield from _onnxruntime_rows("two wrong", kit.Case(ONNXRUNTIME_CASE).program())
+    yield from _onnxruntime_rows("all right", kit.Program.from_onnx(DENSE_LAYER))
+
+
+def _onnxruntime_rows(verdicts: str, program: kit.Program) -> Iterator[Row]:
     releases = select("onnxruntime")[-SWEPT_RELEASES:]
     on = [f"--on={release}" for release in releases]
     pythons = [environment_of(release) / "bin" / "python" for release in releases]
     with empty_cache() as folder:
-        program = kit.Case(ONNXRUNTIME_CASE).program()
         outcome = kit.sweep(program, map(str, releases))[-1]  # installs them
         model = program.replace(inputs=outcome.inputs, expected=outcome.expected).save(folder)
 
@@ -116,7 +125,7 @@ def onnxruntime() -> Iterator[Row]:
 
         theirs, cold, warm = best_of_three(bare, command, in_python)
     measured = f"{cold:.2f} s; a bare script for each, two at a time, {theirs:.2f} s"
-    yield Row("Sweep of ONNX Runtime, time against scripts", measured, cold / theirs, at_most=1.1)
+    yield Row(f"ONNX Runtime, {verdicts}, against scripts", measured, cold / theirs, at_most=1.1)
     measured = f"{warm:.2f} s"
     yield Row("The same uncached, in a Python that has swept", measured, warm / theirs, at_most=1.1)
 

@@ -77,7 +77,7 @@ def parse_toolchains(
         first, last = (found[-1] if end == NIGHTLY else end for end in (first, last))
     if not dots:
         return [Toolchain(compiler, _release(first, known, name))]
-    low = _release(first, known, name) if first else known[0]
+    low = _release(first, known, name, is_start=True) if first else known[0]
     high = _release(last, known, name) if last else known[-1]
     if Version(low) > Version(high):
         raise KitError(f"The range {name!r} is empty. Put the older release first.")
@@ -104,7 +104,7 @@ def _wheel(text: str) -> Path:
     return path
 
 
-def _release(text: str, known: Sequence[str], name: str) -> str:
+def _release(text: str, known: Sequence[str], name: str, is_start: bool = False) -> str:
     try:
         version = Version(text)
     except InvalidVersion:
@@ -118,5 +118,8 @@ def _release(text: str, known: Sequence[str], name: str) -> str:
             return release
     if version.base_version != str(version):
         return str(version)
+    # 1.20 stands for the listed 1.20.1, if 1.20.0 is not listed.
+    if series := [release for release in known if Version(release).release[:2] == version.release]:
+        return series[0] if is_start else series[-1]
     missing_parts = max(0, 3 - len(version.release))
     return str(version) + ".0" * missing_parts

@@ -14,6 +14,12 @@ def names(*given):
     return [str(toolchain) for toolchain in select(given)]
 
 
+def test_a_series_stands_for_its_listed_releases():
+    assert names("onnxruntime@1.19..1.20") == ["onnxruntime@1.19.2", "onnxruntime@1.20.1"]
+    assert names("onnxruntime@1.20.0", "xla@0.4") == ["onnxruntime@1.20.0", "xla@0.4.38"]
+    assert names("xla@0.4..0.4.13") == ["xla@0.4.13"]
+
+
 def test_names():
     assert len(names("iree")) == 16
     assert names("iree@3.4", "iree@3.4.0") == ["iree@3.4.0"]
