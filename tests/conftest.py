@@ -20,3 +20,11 @@ def pytest_runtest_makereport(item, call):
     if report.skipped and os.environ.get("CI") and not item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
     return report
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--thorough",
+        action="store_true",
+        help="Also try every change of verdict in each case, and every lesson's widgets.",
+    )

@@ -7,7 +7,6 @@ from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import outcome_row, say, say_json, say_matches
 from kit.cli.request import Request, on_a_program
 from kit.core.options import SWEPT_OPTIONS
-from kit.core.program import GIVEN
 from kit.core.progress import reporting_only_installs
 
 LOG_LINES, LOG_LINE_LENGTH = 12, 200
@@ -59,6 +58,8 @@ def _say_groups(result: "kit.Sweep") -> None:
 
 
 def _say_outcome(outcome: "kit.Outcome") -> None:
+    from kit.core.program import GIVEN
+
     say(outcome)
     if outcome.reference and outcome.reference != GIVEN:
         say(f"reference: {outcome.reference}")

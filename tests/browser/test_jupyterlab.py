@@ -1,4 +1,4 @@
-"""`kit lab`, driven in a real browser. nbval ignores widgets, so each notebook's are tried here."""
+"""`kit lab`, driven in a real browser. nbval ignores widgets, so they are tried here."""
 
 import os
 import re
@@ -20,6 +20,8 @@ import kit
 from kit.reports.prose import prose
 
 PATIENCE = 240_000
+# Between them: the atlas, a varied argument, a metric, and each compiler.
+SAMPLED_LESSONS = ("07", "10", "13", "14", "15")
 SUBSHELL_SETTINGS = "/lab/api/settings/@jupyterlab/apputils-extension:kernels-settings"
 WIDEST_CHOICE = """menu => {
     const ruler = document.createElement('canvas').getContext('2d');
@@ -186,8 +188,14 @@ def try_any_other(widget):
         choose_neighbour(widget.locator("select:visible").first)
 
 
-@pytest.mark.parametrize("path", ALL_NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebooks_widgets_respond(lab, path):
+def pytest_generate_tests(metafunc):
+    if "lesson_path" in metafunc.fixturenames:
+        paths = ALL_NOTEBOOKS if metafunc.config.option.thorough else map(lesson, SAMPLED_LESSONS)
+        metafunc.parametrize("lesson_path", list(paths), ids=lambda path: path.stem)
+
+
+def test_a_notebooks_widgets_respond(lab, lesson_path):
+    path = lesson_path
     source = code_for_widgets(path)
     assert source, "the notebook shows no widget"
     taught = [case for case in kit.list_cases() if case.notebook == path.name and case.fixed]

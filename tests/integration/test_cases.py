@@ -45,7 +45,7 @@ def test_offline_nothing_is_claimed(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("format = 1", "format = 2", "Upgrade the kit"),
+        ("format = 1", "format = 3", "Upgrade the kit"),
         ("format = 1", "", "format: Field required"),
         ("backend =", "backnd =", "config.backnd"),
         ('= "wrong"', '= "bad"', "verdicts.iree@2.9.0"),

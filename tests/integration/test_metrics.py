@@ -1,6 +1,7 @@
 """Metrics on the real compilers. No test asserts a time: only what was measured, and the IR."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -65,7 +66,8 @@ def test_blame_proves_the_pass_that_the_upstream_history_names():
     bad, good = (blame.to_json()["kernel"][side] for side in ("bad", "good"))
     assert "conv" in bad["name"] and "DoubleTilingExpert" in bad["configuration"]
     assert "ConvTileAndDecomposeExpert" in good["configuration"]
-    assert "vfmadd231ss" in bad["inner_loop"] and "vfmadd231ps" in good["inner_loop"]
+    multiply_adds = [set(re.findall(r"vfmadd\d+(\w+)", each["inner_loop"])) for each in (bad, good)]
+    assert multiply_adds == [{"ss"}, {"ps"}]  # on one float, and on a register of them
 
 
 @pytest.mark.parametrize(

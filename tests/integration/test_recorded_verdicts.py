@@ -5,12 +5,9 @@ from kit.cases.completeness import shortcomings
 
 
 @pytest.mark.parametrize("case", kit.list_cases(), ids=lambda case: case.name)
-def test_the_releases_beside_each_change(case):
-    # Each jaxlib takes 450 MB and ten seconds to install and start, so CI has only a few.
-    is_xla = case.affected.startswith("xla@")
-    verification = kit.verify(
-        case, [case.affected, case.fixed or case.affected] if is_xla else None
-    )
+def test_the_bug_and_its_fix(case, pytestconfig):
+    on = None if pytestconfig.option.thorough else [case.affected, case.fixed or case.affected]
+    verification = kit.verify(case, on)
     assert verification.holds and not verification.untested, verification.outcomes
 
 
