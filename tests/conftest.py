@@ -26,5 +26,5 @@ def pytest_addoption(parser):
     parser.addoption(
         "--thorough",
         action="store_true",
-        help="Also try every change of verdict in each case, and every lesson's widgets.",
+        help="Also try every change of verdict, every lesson's widgets and every case's page.",
     )

@@ -11,6 +11,7 @@ from kit.core.toolchain import Toolchain
 from kit.views.markup import BLUE, GREY, case_name, line, looks, muted, panel, table, text, tint
 
 FULL_BAR_PIXELS = 160
+MOST_LEVEL_HEADINGS = 20  # more releases fit a laptop only with their numbers on their sides
 _LETTERS = {
     Verdict.COMPILE_ERROR: "E",
     Verdict.CRASH: "C",
@@ -73,8 +74,7 @@ def _by_compiler(summaries: Iterable[Summary]) -> dict[str, list[Summary]]:
 def _grid_of(compiler: str, summaries: Sequence[Summary]) -> str:
     recorded = select(release for summary in summaries for release in summary.case.verdicts)
     releases = sorted(recorded, key=lambda toolchain: toolchain.order)
-    cell = "text-align:center;padding:2px 3px;font-size:11px;font-weight:normal;width:32px"
-    head = "".join(f'<th title="{text(r)}" style="{cell}">{_short(r)}</th>' for r in releases)
+    head = "".join(_heading(release, len(releases) > MOST_LEVEL_HEADINGS) for release in releases)
     rows = []
     for layer in in_pipeline_order(summary.layer for summary in summaries):
         # The releases are repeated, since a long table's heading scrolls away.
@@ -84,6 +84,15 @@ def _grid_of(compiler: str, summaries: Sequence[Summary]) -> str:
     style = "margin:8px 0;width:100%;table-layout:auto;border-collapse:collapse;font-size:13px"
     content = f'<table class="kit-grid" style="{style}">{"".join(rows)}</table>'
     return f'<div style="overflow-x:auto">{content}</div>'
+
+
+def _heading(release: Toolchain, is_turned: bool) -> str:
+    label, size = _short(release), "padding:2px 3px;width:32px"
+    if is_turned:
+        label = f'<span style="writing-mode:vertical-rl;line-height:1">{label}</span>'
+        size = "padding:2px 0;width:15px"
+    style = f"text-align:center;font-size:11px;font-weight:normal;{size}"
+    return f'<th title="{text(release)}" style="{style}">{label}</th>'
 
 
 def _grid_row(case: Case, releases: Sequence[Toolchain]) -> str:

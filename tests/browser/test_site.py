@@ -133,11 +133,16 @@ def place_of(case, page, query):
     return own.index(case.name) + 1
 
 
-def test_every_page_fits_a_laptop_and_a_phone_and_links_only_to_what_exists(site, browser):
+def test_every_page_fits_a_laptop_and_a_phone_and_links_only_to_what_exists(
+    site, browser, pytestconfig
+):
     pages = [path for path in site.rglob("*.html") if "_static" not in path.parts]
     expected = [f"docs/{path.stem}.html" for path in ROOT.glob("docs/*.md")]
     expected += [f"notebooks/{path.stem}.html" for path in ALL_NOTEBOOKS]
     assert {site / name for name in expected} <= set(pages)
+    if not pytestconfig.option.thorough:  # the cases' pages share one template
+        alike = {case.name for case in CASES} - {case.name for case in CASES[::5]}
+        pages = [path for path in pages if path.parent.name not in alike]
     too_wide, targets = {}, set()
     with local_page(browser) as page:
         page.on("requestfailed", lambda request: targets.add(request.url))
