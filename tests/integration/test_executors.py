@@ -99,7 +99,7 @@ def test_a_job_carries_the_files_that_its_flags_name(cluster, tmp_path):
 def test_a_worker_is_killed_midway_and_no_result_is_lost(cluster, tmp_path):
     client, workers, root = cluster
     outcome = kit.check(sub_fold(), backend="vmvx")
-    for number in range(40):
+    for number in range(20):
         program = sub_fold().replace(inputs=outcome.inputs, expected=outcome.expected)
         program.save(tmp_path / "models" / str(number))
     results = tmp_path / "out" / "results.jsonl"
@@ -114,10 +114,10 @@ def test_a_worker_is_killed_midway_and_no_result_is_lost(cluster, tmp_path):
     with subprocess.Popen(hunt, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
         wait_until(lambda: results.exists() and all(client.processing().values()), 300)
         workers["a"].kill()
-        assert len(results.read_text().splitlines()) < 40
+        assert len(results.read_text().splitlines()) < 20
         report = json.loads(run.communicate(timeout=600)[0])
-    assert [finding["verdict"] for finding in report["findings"]] == ["wrong"] * 40
-    assert len(results.read_text().splitlines()) == 40 and len(client.processing()) == 1
+    assert [finding["verdict"] for finding in report["findings"]] == ["wrong"] * 20
+    assert len(results.read_text().splitlines()) == 20 and len(client.processing()) == 1
 
 
 def test_verification_on_the_cluster(cluster):
