@@ -18,6 +18,7 @@ from kit.cases.summary import Summary
 from kit.compilers.registry import select_one
 from kit.core.errors import KitError, Verdict
 from kit.core.locations import CASES
+from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
 from kit.core.progress import progress
 from kit.ir.trace import Trace
@@ -101,7 +102,8 @@ def _check(case: Case, on: str) -> Outcome:
 
 
 def _trace(case: Case, on: str) -> Trace:
-    return trace(case.program(on), on, **case.options(on))
+    options = {key: value for key, value in case.options(on).items() if key not in METRIC_OPTIONS}
+    return trace(case.program(on), on, **options)
 
 
 def _beside_changes(case: Case) -> dict[str, bool]:

@@ -16,6 +16,7 @@ from kit.analysis.blame.result import Blame
 from kit.cases.case import Case
 from kit.cases.wording import failure_in_words
 from kit.compilers.registry import select_one
+from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
 from kit.reports.markdown import inline
 from kit.reports.prose import one_line, prose
@@ -109,11 +110,20 @@ def _find_in_ir(found: Findings) -> Cells:
     if not found.steps:
         return
     arguments = [_literal(name) for name in found.steps]
-    lines = ["trace = kit.trace(program, on=BAD, **options)"]
+    bad_options, fixed_options = "options", "case.options(case.fixed)"
+    if found.case.metric:
+        bad_options, fixed_options = "unmeasured(BAD)", "unmeasured(case.fixed)"
+        names = ", ".join(map(_literal, METRIC_OPTIONS))
+        yield _text("A trace measures nothing, so it takes the options without the metric.")
+        yield _code(
+            "def unmeasured(on):",
+            f"    return {{k: v for k, v in case.options(on).items() if k not in ({names})}}",
+        )
+    lines = [f"trace = kit.trace(program, on=BAD, **{bad_options})"]
     if found.can_flip:
         yield _text("Step through the IR, and compare the affected release with the fixed one.")
         lines.append(
-            "fixed = kit.trace(case.program(case.fixed), on=case.fixed, **case.options(case.fixed))"
+            f"fixed = kit.trace(case.program(case.fixed), on=case.fixed, **{fixed_options})"
         )
         arguments.append("fixed=fixed")
     else:

@@ -102,3 +102,13 @@ def test_a_hunt_lists_what_regressed_between_two_releases(tmp_path):
     [(before, after)] = kit.Hunt.open(tmp_path / "hunt").regressions()
     assert (after.name, before.verdict, after.verdict) == ("conv.onnxtxt", "ok", "regressed")
     assert "kit triage" in printed and "--metric" in printed
+
+
+def test_a_lesson_on_a_metric_traces_without_it(tmp_path):
+    folder = shutil.copytree(kit.Case("vmvx-sub-fold").folder, tmp_path / "mine")
+    path = folder / "case.toml"
+    record = path.read_text().replace("format = 1", "format = 2")
+    path.write_text(record.replace("[config]", '[config]\nmetric = "size"\ngood = "iree@3.5.0"'))
+    finished = cli("lesson", folder, "-o", tmp_path / "lesson.ipynb", "--no-execute")
+    assert finished.returncode == 0, finished.stderr
+    assert "**unmeasured(BAD)" in (tmp_path / "lesson.ipynb").read_text()
