@@ -3,7 +3,8 @@
 from typing import Any
 
 from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS
-from kit.core.values.arrays import Arrays, is_numpy_native
+from kit.compilers.python_scripts import load_expression
+from kit.core.values.arrays import Arrays
 
 _LOAD = {
     "onnx": [
@@ -133,12 +134,8 @@ def timed(steps: list[str]) -> list[str]:
 
 
 def _loads(inputs: Arrays) -> list[str]:
-    loads = []
-    for index, array in enumerate(inputs):
-        # A .npy file holds a type that numpy lacks as raw elements.
-        view = "" if is_numpy_native(array.dtype) else f".view(ml_dtypes.{array.dtype.name})"
-        loads.append(f"tensor(numpy.load('input_{index}.npy'){view})")
-    return loads
+    arrays = (load_expression(f"'input_{n}.npy'", array) for n, array in enumerate(inputs))
+    return [f"tensor({each})" for each in arrays]
 
 
 def _context(settings: dict[str, Any]) -> str:

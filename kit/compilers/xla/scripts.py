@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS
-from kit.core.values.arrays import Arrays, is_numpy_native
+from kit.compilers.python_scripts import load_expression
+from kit.core.values.arrays import Arrays
 
 _EXECUTE = "executable.execute_sharded({}).disassemble_into_single_device_arrays()"
 COMPILE = "executable = compile_source(source)"
@@ -108,9 +109,4 @@ class Script:
 
 def _loaded(inputs: Arrays) -> list[str]:
     """An expression for each input, which reads its file."""
-    loads = []
-    for index, array in enumerate(inputs):
-        # A .npy file holds a type that numpy lacks as raw elements.
-        view = "" if is_numpy_native(array.dtype) else f".view(ml_dtypes.{array.dtype.name})"
-        loads.append(f'numpy.load("input_{index}.npy"){view}')
-    return loads
+    return [load_expression(f'"input_{n}.npy"', array) for n, array in enumerate(inputs)]
