@@ -89,12 +89,11 @@ def _blame(case: Case) -> str:
     if not row or case.folder.parent != CASES:
         return ""
     verdicts = {True: "agrees with", False: "misses", None: "cannot be held against"}
-    verdict = verdicts[row["right"] if row["answer"] or case.guilty_pass else None]
     rewrite = f"It names the rewrite {code(row['rewrite'])}." if row["rewrite"] else ""
     return raw_html(
         panel(
             line(text(row["summary"]), rewrite),
-            line(f"That {verdict} the recorded cause. Method:", code(row["method"])),
+            line(f"That {verdicts[row['right']]} the recorded cause. Method:", code(row["method"])),
         )
     )
 
