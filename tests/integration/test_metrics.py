@@ -1,4 +1,4 @@
-"""Metrics on the real compilers. No test asserts a time: only what was measured, and the IR."""
+"""Metrics on the real compilers. No test asserts a time, but two need a tenfold loss to show."""
 
 import os
 import re
