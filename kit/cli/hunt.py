@@ -30,31 +30,74 @@ def hunt(
     output: Annotated[
         Path | None, Option("-o", "--output", help="A folder for the results; else the cache.")
     ] = None,
+    suite: Annotated[
+        str | None, Option(help="conformance (default), or generated: random ONNX programs.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Of the generated programs (default 0).")] = None,
+    minutes: Annotated[
+        float | None, Option(help="Time for generating and for triage (default 10).")
+    ] = None,
+    programs: Annotated[int | None, Option(help="Stop after this many generated programs.")] = None,
+    triage: Annotated[
+        bool | None,
+        Option(help="Sort generated failures into distinct bugs, and triage each (default)."),
+    ] = None,
     scheduler: Scheduler = None,
     show: Annotated[
         Path | None, Option(help="Run nothing; report a stored hunt, such as `conformance`.")
     ] = None,
 ) -> None:
     """Check many models, and group what fails. The same command resumes an interrupted hunt."""
+    generated: dict[str, Any] = {
+        "seed": seed,
+        "minutes": minutes,
+        "programs": programs,
+        "triage": triage,
+    }
     if show:
-        if models or only or output or settings.named_toolchains:
+        given = any(value is not None for value in generated.values())
+        if models or only or output or suite or given or settings.named_toolchains:
             raise KitError("--show reports a whole stored hunt. Leave out the other arguments.")
         result = kit.Hunt.open(show)
     else:
         try:
             with executor_at(scheduler) as executor:
                 where: dict[str, Any] = {"only": only or (), "output": output, "executor": executor}
-                result = kit.hunt(models, settings.on, **where, **settings.options)
+                result = kit.hunt(
+                    models, settings.on, suite=suite, **where, **generated, **settings.options
+                )
         except KeyboardInterrupt as stop:
             again = "" if settings.options["cache"] else " without --no-cache"
             stop.add_note(f"The same command{again} goes on from here.")
             raise
     if settings.as_json:
         return say_json(result.to_json())
-    _report(result)
+    if result.is_generated:
+        _say_bugs(result)
+    else:
+        _say_groups(result)
+    say(result)
+    say(f"{len(result)} checks, of which {result.reused} were known from an earlier run.")
 
 
-def _report(result: "kit.Hunt") -> None:
+def _say_bugs(result: "kit.Hunt") -> None:
+    if unsorted := result.unsorted:
+        say(f"not yet sorted into bugs: {len(unsorted)} failure(s); the same command goes on")
+        for finding in unsorted[:SHOWN_NAMES]:
+            say(f"  {finding!r:.{SHOWN_CHARACTERS}}")
+            _say_command(finding)
+        say()
+    for bug in reversed(result.bugs):  # the most worth reading last, where a terminal leaves it
+        say(f"{len(bug.failures):>6}  {bug!r}")
+        for detail in filter(None, (bug.message, bug.blame)):
+            say(f"        {' '.join(detail.split())[:SHOWN_CHARACTERS]}")
+        say(f"        {bug.folder}")
+    if result.bugs:
+        new = sum(not bug.known for bug in result.bugs)
+        say(f"\n{len(result.bugs)} distinct bug(s), of which no known case matches {new}.")
+
+
+def _say_groups(result: "kit.Hunt") -> None:
     for category in reversed(result.categories[:-1]):  # the worst last, where a terminal leaves it
         # Each model that regressed is listed below.
         if category != "regressed" and (groups := result.groups(category)):
@@ -72,8 +115,6 @@ def _report(result: "kit.Hunt") -> None:
             say(f"        {before.verdict} on {before.toolchain}")
             _say_command(after)
         say()
-    say(result)
-    say(f"{len(result)} checks, of which {result.reused} were known from an earlier run.")
 
 
 def _say_group(group: "Sequence[kit.Finding]", ready: bool) -> None:

@@ -89,6 +89,8 @@ class Compiler(ABC):
     # Those of target, opt_level, data_tiling, flags and parameters that it acts on. The user is
     # told of others.
     options: Sequence[str] = ()
+    # A generated hunt draws one of these for each program. Repeat one to have it drawn more often.
+    hunted_configs: Sequence[Mapping[str, Any]] = ({},)
     comes_with_the_kit: bool = False  # so `@local` is always there
     # Builds that are not the project's own, by release, with where they come from.
     third_party: Mapping[str, str] = {}

@@ -10,6 +10,7 @@ from typing import Any
 
 from kit.core import plugins
 from kit.core.errors import KitError
+from kit.core.generator import Generator
 from kit.core.graph import Graph
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
@@ -83,6 +84,13 @@ class Format:
     def op_settings(self, source: bytes) -> set[str]:
         """The modes that its ops are used in, each as in `Pad mode=wrap`."""
         return set()
+
+    def typed_ops(self, source: bytes) -> set[str]:
+        """Its ops, each with the kind of data that it works on, as in `Add uint8 dynamic`."""
+        return self.op_names(source)
+
+    def generator(self) -> Generator | None:
+        return None
 
     def adapt(
         self, source: bytes, opset: int | None, dims: Mapping[str, int]

@@ -29,13 +29,17 @@ def time_budget(minutes: float | None) -> Iterator[None]:
     if minutes is None:
         yield
         return
-    if isinstance(minutes, bool) or not isinstance(minutes, Real) or not minutes > 0:
-        raise KitError(f"--minutes must be a number above 0, such as 5 or 0.5, not {minutes!r}.")
+    require_minutes(minutes)
     token = _deadline.set(min(_deadline.get(), time.monotonic() + 60 * minutes))
     try:
         yield
     finally:
         _deadline.reset(token)
+
+
+def require_minutes(minutes: object) -> None:
+    if isinstance(minutes, bool) or not isinstance(minutes, Real) or not float(minutes) > 0:
+        raise KitError(f"--minutes must be a number above 0, such as 5 or 0.5, not {minutes!r}.")
 
 
 def seconds_left() -> float:

@@ -12,7 +12,7 @@ from kit.core.errors import Verdict
 from kit.core.options import as_arguments
 from kit.core.outcome import Stage
 from kit.core.program import Program
-from kit.hunts.suite import Suite
+from kit.hunts.suite import AnySuite
 
 # Worst first.
 CATEGORIES = (
@@ -24,6 +24,7 @@ CATEGORIES = (
     "not-judged",
     "passed",
 )
+LEAD_CATEGORIES = ("silently-wrong", "crash-or-hang", "other-error")  # each may be a bug
 Question = tuple[str, str, str]
 
 
@@ -33,7 +34,7 @@ class Finding(Displayable):
     toolchain: str
     options: dict[str, Any]  # the backend, and the other keyword arguments for `check` or `triage`
     verdict: Verdict
-    suite: Suite = field(compare=False)
+    suite: AnySuite = field(compare=False)
     stamp: str = ""  # of the model and the build; empty if it is worth trying again
     operator: str | None = None
     signature: str | None = None
@@ -43,6 +44,7 @@ class Finding(Displayable):
     ended_in: Stage | None = None  # where the verdict does not tell
     measurement: dict[str, Any] | None = None  # as in an outcome's JSON
     ratio: float | None = None  # of the measurement to that of `options["good"]`
+    found_after: float | None = None  # seconds of hunting, for a generated program
 
     @property
     def stage(self) -> Stage:
@@ -66,13 +68,19 @@ class Finding(Displayable):
         return "not-supported" if declines(self.message) else "other-error"
 
     @property
+    def has_telling_signature(self) -> bool:
+        """That of a wrong result, a hang or a runtime's death is the same for many bugs."""
+        is_severe = self.category in ("silently-wrong", "crash-or-hang")
+        return not is_severe or self.verdict == Verdict.CRASH
+
+    @property
     def config(self) -> str:
         """The options in a few words, to tell a hunt's configs apart."""
         return shlex.join([self.options["backend"], *_arguments(_defining(self.options))])
 
     def program(self) -> Program:
         """The model with its values, for `kit.triage` and the rest."""
-        return self.suite.subject(self.name).program()
+        return self.suite.program(self.name)
 
     def command(self) -> str:
         """The `kit triage` command for it."""
@@ -88,6 +96,8 @@ class Finding(Displayable):
         record = {key: getattr(self, key) for key in (*shown, "message", "notes", "emulated")}
         if "metric" in self.options:
             record |= {"measurement": self.measurement, "ratio": self.ratio}
+        if self.found_after is not None:
+            record["found_after"] = self.found_after
         return {**record, "backend": self.options["backend"]}
 
     def __repr__(self) -> str:

@@ -12,9 +12,10 @@ from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
 from kit.core.locations import HUNTS
 from kit.core.predicate import got_past
-from kit.hunts.finding import CATEGORIES, Finding
+from kit.hunts.distinct import DistinctBug
+from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
 from kit.hunts.journal import Journal
-from kit.hunts.suite import Suite
+from kit.hunts.suite import AnySuite, GeneratedSuite
 
 if TYPE_CHECKING:
     import pandas
@@ -34,9 +35,20 @@ _COLUMNS = (
 class Hunt(Displayable):
     """Iterate over its findings, or index it by (name, toolchain)."""
 
-    def __init__(self, suite: Suite, findings: Iterable[Finding], reused: int = 0) -> None:
+    def __init__(
+        self,
+        suite: AnySuite,
+        findings: Iterable[Finding],
+        reused: int = 0,
+        bugs: Iterable[DistinctBug] = (),
+    ) -> None:
         self._suite, self._findings = suite, tuple(findings)
         self.reused = reused  # how many were known from an earlier run
+        self.is_generated = isinstance(suite, GeneratedSuite)
+        keys = {(finding.name, finding.toolchain) for finding in self}
+        own = (bug for bug in bugs if keys.intersection(bug.failures))
+        # Of a generated hunt: those that no case matches first, and then the worst.
+        self.bugs = tuple(sorted(own, key=lambda bug: bug.rank))
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str]) -> "Hunt":
@@ -46,7 +58,7 @@ class Hunt(Displayable):
         stored = journal.read().values()
         order = {t: select_one(t).order for t in {finding.toolchain for finding in stored}}
         findings = sorted(stored, key=lambda f: (order[f.toolchain], f.name))
-        return cls(journal.suite, findings, len(findings))
+        return cls(journal.suite, findings, len(findings), journal.read_bugs())
 
     def __iter__(self) -> Iterator[Finding]:
         return iter(self._findings)
@@ -65,7 +77,7 @@ class Hunt(Displayable):
         """By toolchain and config, how many findings are in each category."""
         tally: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for finding in self:
-            tally[finding.toolchain, finding.config][finding.category] += 1
+            tally[finding.toolchain, self._config(finding)][finding.category] += 1
         names = self.categories
         return {key: {name: counter[name] for name in names} for key, counter in tally.items()}
 
@@ -86,12 +98,22 @@ class Hunt(Displayable):
         groups: dict[object, list[Finding]] = defaultdict(list)
         for f in self:
             if f.category == category or (category is None and f.verdict.failed):
-                is_severe = f.category in ("silently-wrong", "crash-or-hang")
-                operator = f.operator if is_severe and f.verdict != Verdict.CRASH else None
+                operator = None if f.has_telling_signature else f.operator
                 which = f.verdict, f.category, f.signature or f.message, operator
-                groups[f.toolchain, f.config, which].append(f)
+                groups[f.toolchain, self._config(f), which].append(f)
         ranked = sorted(groups.values(), key=lambda g: (CATEGORIES.index(g[0].category), -len(g)))
         return [tuple(group) for group in ranked]
+
+    @property
+    def unsorted(self) -> list[Finding]:
+        """The failures of a generated hunt that may be bugs, and are in none of `bugs` yet."""
+        keys = {key for bug in self.bugs for key in bug.failures}
+        leads = (f for f in self if self.is_generated and f.category in LEAD_CATEGORIES)
+        return [finding for finding in leads if (finding.name, finding.toolchain) not in keys]
+
+    def _config(self, finding: Finding) -> str:
+        """A generated hunt draws its options, so only the backends are worth telling apart."""
+        return str(finding.options["backend"]) if self.is_generated else finding.config
 
     def regressions(
         self, old: str | None = None, new: str | None = None
@@ -140,7 +162,13 @@ class Hunt(Displayable):
         return frame.assign(verdict=[str(finding.verdict) for finding in self])
 
     def to_json(self) -> dict[str, Any]:
+        sorted_failures = {
+            "programs": len({finding.name for finding in self}),
+            "bugs": [bug.to_json() for bug in self.bugs],
+            "unsorted": len(self.unsorted),
+        }
         return {
+            **(sorted_failures if self.is_generated else {}),
             "suite": str(self._suite),
             "reused": self.reused,
             "counts": [

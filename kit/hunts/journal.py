@@ -1,29 +1,42 @@
 """A hunt's folder: `hunt.json` says what was hunted, and `results.jsonl` grows by a line a check.
 
 Each line is one write, so a hunt that is killed loses only the checks that were running.
+A generated hunt adds `programs/` with those that failed, and `bugs.json` with folders in `bugs/`.
 """
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from kit.core.errors import KitError, Verdict
 from kit.core.outcome import Stage
+from kit.core.program import Program
+from kit.hunts.distinct import DistinctBug
 from kit.hunts.finding import Finding, Question
-from kit.hunts.suite import Suite
+from kit.hunts.suite import AnySuite, GeneratedSuite, Suite
 
-FORMAT = 1
+FIRST_FORMAT, FORMAT = 1, 2  # only a generated hunt needs the second
 HEADER, RESULTS = "hunt.json", "results.jsonl"
+PROGRAMS, BUG_LIST, BUGS = "programs", "bugs.json", "bugs"
+_BUGS = TypeAdapter(list[DistinctBug])
+
+
+class _Generated(BaseModel):
+    format: str
+    generator: str
+    seed: int
+    operators: tuple[str, ...] = ()
 
 
 class _Header(BaseModel):
     format: int
     conformance: str | None = None  # the version of onnx whose cases these are
     models: str | None = None  # or a folder, relative to this one
+    generated: _Generated | None = None
 
 
 class _Line(BaseModel):
@@ -40,6 +53,7 @@ class _Line(BaseModel):
     ended_in: Stage | None = None
     measurement: dict[str, Any] | None = None
     ratio: float | None = None
+    found_after: float | None = None
 
 
 class Journal:
@@ -55,29 +69,29 @@ class Journal:
         if header.format > FORMAT:
             raise KitError(f"{folder} has format {header.format}, not {FORMAT}. Upgrade the kit.")
         models = None if header.models is None else (folder.resolve() / header.models).resolve()
-        self.suite = Suite(models, header.conformance)
+        self.suite: AnySuite = Suite(models, header.conformance)
+        if header.generated:
+            self.suite = GeneratedSuite(**dict(header.generated), kept_in=folder / PROGRAMS)
 
     @classmethod
-    def of(cls, suite: Suite, folder: Path) -> "Journal":
+    def of(cls, suite: AnySuite, folder: Path) -> "Journal":
         """Go on with the one in that folder, or start it."""
         if (folder / HEADER).exists():
             journal = cls(folder)
             if (stored := journal.suite) == suite:
                 return journal
-            moved = suite.models and stored.models and not stored.models.exists()
-            if not moved:
+            if not _has_moved(stored, suite):
                 raise KitError(f"{folder} holds a hunt of {stored}. Name another folder with -o.")
         elif (folder / RESULTS).exists():
             raise KitError(f"{folder} has a {RESULTS} of its own. Name another folder with -o.")
-        models = os.path.relpath(suite.models, folder.resolve()) if suite.models else None
-        header = _Header(format=FORMAT, conformance=suite.conformance, models=models)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f".{HEADER}.{os.getpid()}"
-            draft.write_text(header.model_dump_json(exclude_none=True) + "\n", encoding="utf-8")
-            draft.replace(folder / HEADER)
-        except OSError as error:
-            raise _unwritable(folder, error) from error
+        if isinstance(suite, GeneratedSuite):
+            if own := [name for name in (PROGRAMS, BUG_LIST, BUGS) if (folder / name).exists()]:
+                raise KitError(f"{folder} has a {own[0]} of its own. Name another folder with -o.")
+            header = _Header(format=FORMAT, generated=_Generated(**vars(suite)))
+        else:
+            models = os.path.relpath(suite.models, folder.resolve()) if suite.models else None
+            header = _Header(format=FIRST_FORMAT, conformance=suite.conformance, models=models)
+        _replace(folder, HEADER, header.model_dump_json(exclude_none=True).encode())
         return cls(folder)
 
     def read(self) -> dict[Question, Finding]:
@@ -95,6 +109,35 @@ class Journal:
         except OSError as error:
             raise _unwritable(self.folder, error) from error
 
+    def add_program(self, name: str, program: Program) -> None:
+        """It appears whole or not at all."""
+        folder, draft = self.folder / PROGRAMS / name, self.folder / PROGRAMS / f".{name}"
+        try:
+            if not folder.exists():
+                program.save(draft, overwrite=True)
+                draft.rename(folder)
+        except OSError as error:
+            raise _unwritable(self.folder, error) from error
+
+    def read_bugs(self) -> list[DistinctBug]:
+        path = self.folder / BUG_LIST
+        if not isinstance(self.suite, GeneratedSuite) or not path.exists():
+            return []
+        try:
+            bugs = _BUGS.validate_json(path.read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise KitError(
+                f"Cannot read {path}. Remove it, and the hunt will sort its failures again."
+            ) from error
+        return [bug.model_copy(update={"folder": self.folder / bug.folder}) for bug in bugs]
+
+    def write_bugs(self, bugs: Sequence[DistinctBug]) -> None:
+        movable = [b.model_copy(update={"folder": Path(BUGS, b.folder.name)}) for b in bugs]
+        _replace(self.folder, BUG_LIST, _BUGS.dump_json(movable, indent=1))
+
+    def bug_folder(self, name: str) -> Path:
+        return self.folder / BUGS / name
+
     def _findings(self) -> Iterator[Finding]:
         if not (self.folder / RESULTS).exists():
             return
@@ -105,6 +148,22 @@ class Journal:
                 except ValidationError:  # cut short by a kill; that check is done again
                     continue
                 yield Finding(suite=self.suite, **fields)
+
+
+def _has_moved(stored: AnySuite, asked: AnySuite) -> bool:
+    if not isinstance(stored, Suite) or not isinstance(asked, Suite):
+        return False
+    return bool(asked.models and stored.models and not stored.models.exists())
+
+
+def _replace(folder: Path, name: str, content: bytes) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder / f".{name}.{os.getpid()}"
+        draft.write_bytes(content + b"\n")
+        draft.replace(folder / name)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
 
 
 def _unwritable(folder: Path, error: OSError) -> KitError:

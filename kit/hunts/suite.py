@@ -1,17 +1,19 @@
-"""The models in a folder, each with the values that lie beside it."""
+"""What is hunted: the models in a folder with the values beside them, or generated programs."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from random import Random
 
 from kit.core.errors import KitError
-from kit.core.format import formats
+from kit.core.format import format_named, formats
+from kit.core.generator import Generator
 from kit.core.program import Program
 from kit.core.values.given import facts_beside
 from kit.hunts.conformance import conformance_folder
@@ -69,6 +71,9 @@ class Suite:
             chosen.update(matching)
         return [subject for subject in subjects if subject in chosen or not chosen]
 
+    def program(self, name: str) -> Program:
+        return self.subject(name).program()
+
     def subject(self, name: str) -> Subject:
         if name not in self._subjects:
             raise KitError(f"{name!r} is no longer among {self}. Restore it, or hunt again.")
@@ -89,6 +94,76 @@ class Suite:
                 f"There is no model ({', '.join(hunted_suffixes())}) in {root}. Check the path."
             )
         return subjects
+
+
+@dataclass(frozen=True)
+class GeneratedSuite:
+    """An endless series of programs, each of which follows from the seed and its number."""
+
+    format: str
+    generator: str  # its version
+    seed: int
+    operators: tuple[str, ...] = ()  # each program has one of them
+    # Where the programs that failed are kept, which outlast the generator's version.
+    kept_in: Path | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def steered_to(cls, patterns: Iterable[str], seed: int) -> "GeneratedSuite":
+        if type(seed) is not int or seed < 0:
+            raise KitError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
+        name, generator = next((n, g) for n, f in formats().items() if (g := f.generator()))
+        operators = {op for pattern in patterns for op in _operators_matching(pattern, generator)}
+        return cls(name, generator.version, seed, tuple(sorted(operators)))
+
+    def name(self, index: int) -> str:
+        return f"seed{self.seed}-{index:05}"
+
+    def index(self, name: str) -> int:
+        return int(name.rpartition("-")[2])
+
+    def generate(self, name: str) -> Program:
+        generator = format_named(self.format).generator()
+        if not generator or generator.version != self.generator:
+            raise KitError(
+                f"{name} came from generator {self.generator}, which this kit does not have, and "
+                "only programs that failed are kept. Hunt again, in another folder."
+            )
+        made = generator.generate(Random(name), self.operators)
+        return Program(self.format, made.source).replace(inputs=made.inputs or None)
+
+    def program(self, name: str) -> Program:
+        return self.subject(name).program() if self._folder_of(name) else self.generate(name)
+
+    def subject(self, name: str) -> Subject:
+        if not (folder := self._folder_of(name)) or not (found := next(_walk(folder), None)):
+            raise KitError(f"{name} is not kept as a file. Save the finding's program() first.")
+        return replace(found, name=name)
+
+    def __str__(self) -> str:
+        steered = f", with {' or '.join(self.operators)}" if self.operators else ""
+        return f"programs from seed {self.seed} of generator {self.generator}{steered}"
+
+    def _folder_of(self, name: str) -> Path | None:
+        return self.kept_in / name if self.kept_in and (self.kept_in / name).is_dir() else None
+
+
+AnySuite = Suite | GeneratedSuite
+
+
+def _operators_matching(pattern: str, generator: Generator) -> list[str]:
+    """The operator of that name, in either case; else those that match it as a glob or a part."""
+    by_name = {operator.lower(): operator for operator in generator.operators}
+    wanted = pattern.lower()
+    if wanted in by_name:
+        return [by_name[wanted]]
+    glob = wanted if re.search(r"[*?\[]", wanted) else f"*{wanted}*"
+    if wanted and (matching := [op for name, op in by_name.items() if fnmatchcase(name, glob)]):
+        return matching
+    nearest = by_name[get_close_matches(wanted, by_name, n=1, cutoff=0)[0]]
+    raise KitError(
+        f"The generator makes no operator like {pattern!r}; the nearest is {nearest!r}. "
+        f"It makes: {', '.join(generator.operators)}."
+    )
 
 
 def _named(subject: Subject, pattern: str) -> bool:

@@ -28,6 +28,19 @@ class Iree(Compiler):
     backends = tuple(releases.BACKENDS)
     releases = releases.RELEASES
     options = ("target", "opt_level", "data_tiling", "flags", "parameters")
+    hunted_configs = (
+        *[{"backend": "llvm-cpu"}] * 5,
+        *[{"backend": "llvm-cpu", "target": "generic"}] * 2,
+        *[{"backend": "llvm-cpu", "opt_level": "O3"}] * 3,
+        {"backend": "llvm-cpu", "opt_level": "O2", "target": "generic"},
+        {"backend": "llvm-cpu", "data_tiling": "early"},
+        {"backend": "llvm-cpu", "data_tiling": "late"},
+        {"backend": "llvm-cpu", "data_tiling": "late", "opt_level": "O3"},
+        *[{"backend": "vmvx"}] * 3,
+        {"backend": "hip"},
+        {"backend": "hip", "opt_level": "O3"},
+        {"backend": "cuda"},
+    )
     comes_with_the_kit = True
     report_headings = (
         ("actual", "What happened?"),

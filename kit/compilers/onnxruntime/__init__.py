@@ -19,6 +19,7 @@ class OnnxRuntime(Compiler):
     releases = releases.RELEASES
     formats = ("onnx",)
     options = ("opt_level", "flags")
+    hunted_configs = ({}, {}, {}, {"opt_level": "O1"})
     report_headings = (
         ("actual", "Describe the issue"),
         ("expected", ""),

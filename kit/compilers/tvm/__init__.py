@@ -18,6 +18,12 @@ class Tvm(Compiler):
     formats = ("onnx", "relax")
     backends = ("llvm-cpu",)
     options = ("target", "opt_level", "flags")
+    hunted_configs = (
+        {},
+        {"target": "default"},
+        {"flags": ["--pipeline=zero"]},
+        {"flags": ["--pipeline=zero"], "opt_level": "O3"},
+    )
     report_headings = (
         ("expected", "Expected behavior"),
         ("actual", "Actual behavior"),

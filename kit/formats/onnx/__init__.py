@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kit.core.format import Format
+from kit.core.generator import Generator
 from kit.core.graph import Graph
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
@@ -74,6 +75,16 @@ class OnnxFormat(Format):
         from kit.formats.onnx.listing import settings_in
 
         return settings_in(source)
+
+    def typed_ops(self, source: bytes) -> set[str]:
+        from kit.formats.onnx.listing import typed_ops_in
+
+        return typed_ops_in(source)
+
+    def generator(self) -> Generator:
+        from kit.formats.onnx.generator.programs import OnnxGenerator
+
+        return OnnxGenerator()
 
     def adapt(
         self, source: bytes, opset: int | None, dims: Mapping[str, int]

@@ -21,6 +21,25 @@ def settings_in(source: bytes) -> set[str]:
     }
 
 
+def typed_ops_in(source: bytes) -> set[str]:
+    """Each op with the element type of its first input, and again if that is empty or dynamic."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(source)).graph
+    types = {v.name: v.type.tensor_type for v in (*graph.input, *graph.value_info, *graph.output)}
+    for each in graph.initializer:
+        types[each.name] = onnx.helper.make_tensor_type_proto(each.data_type, each.dims).tensor_type
+    found = set()
+    for node in graph.node:
+        if not node.input or not (first := types.get(node.input[0])):
+            continue
+        found.add(f"{node.op_type} {onnx.TensorProto.DataType.Name(first.elem_type).lower()}")
+        for dimension in first.shape.dim:
+            if not dimension.dim_value:
+                found.add(
+                    f"{node.op_type} {'empty' if dimension.HasField('dim_value') else 'dynamic'}"
+                )
+    return found
+
+
 def exact_text(source: bytes) -> str | None:
     """The model in ONNX's text syntax; None if that would lose or round a constant."""
     try:

@@ -1,0 +1,162 @@
+"""Judge generated programs until the budget is spent, by turns with sorting what failed."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from random import Random
+
+from kit.analysis.check.tasks import CheckTask, running
+from kit.core.errors import KitError, Reason
+from kit.core.outcome import Outcome
+from kit.core.program import Program
+from kit.core.progress import Listener, progress
+from kit.execution.budget import require_minutes
+from kit.hunts.checking import HuntTask, Refusals, Target, finding_of
+from kit.hunts.confirming import confirmed, is_a_lead
+from kit.hunts.finding import Finding, Question
+from kit.hunts.hunt import Hunt
+from kit.hunts.journal import Journal
+from kit.hunts.sorting import Sorter
+from kit.hunts.suite import GeneratedSuite
+
+DEFAULT_MINUTES = 10
+SHARE_FOR_SEARCHING = 0.5  # of the time that is left
+SHORTEST_TURN_SECONDS = 20
+UNTESTED_IN_A_ROW = 50  # more is a release that is not to be had, and no bad luck
+
+
+@dataclass(frozen=True)
+class Budget:
+    seconds: float
+    programs: int | None
+
+    @classmethod
+    def of(cls, minutes: float | None, programs: int | None) -> "Budget":
+        if programs is not None and (type(programs) is not int or programs < 1):
+            raise KitError(f"--programs must be a whole number above 0, not {programs!r}.")
+        if minutes is None:
+            return cls(math.inf if programs else 60 * DEFAULT_MINUTES, programs)
+        require_minutes(minutes)
+        return cls(60 * minutes, programs)
+
+
+@dataclass(frozen=True, eq=False)
+class _ConfirmingTask(HuntTask):
+    def check(self) -> Outcome:
+        outcome = CheckTask.__call__(self)
+        if not is_a_lead(outcome):
+            return outcome
+        return confirmed(self.program, self.setup, outcome, CheckTask.__call__(self))
+
+
+class GeneratedSearch:
+    def __init__(
+        self,
+        journal: Journal,
+        choices: Sequence[Sequence[Target]],
+        budget: Budget,
+        cache: bool,
+        on_result: Callable[[Finding], None] | None,
+    ) -> None:
+        """Each program is checked once for each list in `choices`, on a target drawn from it."""
+        assert isinstance(journal.suite, GeneratedSuite)
+        self._journal, self._suite, self._on_result = journal, journal.suite, on_result
+        self._choices, self._budget, self._cache = choices, budget, cache
+        stored = journal.read().values() if cache else ()
+        self._findings: dict[Question, Finding] = {
+            finding.question: finding for finding in stored if self._is_asked(finding)
+        }
+        self._reused = len(self._findings)
+        self._seconds_before = max((finding.found_after or 0 for finding in stored), default=0)
+        self._started = time.monotonic()
+        self._refusals = Refusals(len({target.setup for each in choices for target in each}))
+        self._next_index = 0
+        self._untested_in_a_row = 0
+
+    def run(self, executor: Executor | None, triage: bool) -> Hunt:
+        deadline = self._started + self._budget.seconds
+        sorter = Sorter(self._journal, self._cache)
+        with progress("Hunting") as report:
+            is_complete = False
+            while not is_complete and (left := deadline - time.monotonic()) > 0:
+                turn = max(left * SHARE_FOR_SEARCHING, SHORTEST_TURN_SECONDS) if triage else left
+                is_complete = self._search(time.monotonic() + min(turn, left), executor, report)
+                if triage:
+                    sorter.sort(list(self._findings.values()), deadline, report)
+        findings = sorted(
+            self._findings.values(), key=lambda f: (self._suite.index(f.name), f.toolchain)
+        )
+        return Hunt(self._suite, findings, self._reused, sorter.bugs)
+
+    def _search(self, until: float, executor: Executor | None, report: Listener) -> bool:
+        """Whether all the programs that were asked for are done."""
+        with running(self._tasks(), executor) as results:
+            for _, task, outcome in results:
+                self._keep(task, outcome)
+                report(f"{len(self._findings)} checks done ({task.name}: {outcome.verdict})")
+                if time.monotonic() >= until:
+                    return False
+        return True
+
+    def _tasks(self) -> Iterator[_ConfirmingTask]:
+        """From the first program that lacks a result, since a turn ends with some in flight."""
+        is_done_so_far = True
+        for index in itertools.count(self._next_index):
+            if self._budget.programs and index >= self._budget.programs:
+                return
+            name = self._suite.name(index)
+            wanted = [
+                t for t in self._targets(name) if t.question_about(name) not in self._findings
+            ]
+            is_done_so_far = is_done_so_far and not wanted
+            if is_done_so_far:
+                self._next_index = index + 1
+            elif wanted:
+                program = self._suite.generate(name)
+                for target in wanted:
+                    yield _task(program, target, name)
+
+    def _targets(self, name: str) -> list[Target]:
+        """Releases of one compiler get the same options, so that they can be compared."""
+        drawn = (
+            Random(f"{name} {each[0].setup.toolchain.compiler}").choice(each)
+            for each in self._choices
+        )
+        return list(dict.fromkeys(drawn))
+
+    def _is_asked(self, stored: Finding) -> bool:
+        if self._budget.programs and self._suite.index(stored.name) >= self._budget.programs:
+            return False
+        return any(
+            target.question_about(stored.name) == stored.question
+            and target.is_answered_by(stored, target.stamp(stored.name))
+            for target in self._targets(stored.name)
+        )
+
+    def _keep(self, task: _ConfirmingTask, outcome: Outcome) -> None:
+        seconds = round(self._seconds_before + time.monotonic() - self._started, 1)
+        finding = finding_of(self._suite, task.name, task.operator, task.setup, outcome, task.stamp)
+        finding = replace(finding, found_after=seconds)
+        if is_a_lead(outcome):
+            self._journal.add_program(task.name, task.program)
+        self._journal.add(finding)
+        self._findings[finding.question] = finding
+        if self._on_result:
+            self._on_result(finding)
+        self._refusals.stop_if_all_refuse(task.setup, outcome)
+        is_unavailable = outcome.reason == Reason.UNAVAILABLE
+        self._untested_in_a_row = self._untested_in_a_row + 1 if is_unavailable else 0
+        if self._untested_in_a_row >= UNTESTED_IN_A_ROW:
+            raise KitError(
+                f"The last {UNTESTED_IN_A_ROW} checks could not be made: {outcome!r}. "
+                "Mend that, and the same request goes on from here."
+            )
+
+
+def _task(program: Program, target: Target, name: str) -> _ConfirmingTask:
+    operators = " ".join(program.op_names)
+    # The suite and the name say which program it is, so resuming need not generate it again.
+    return _ConfirmingTask(program, target.setup, name, operators, target.stamp(name))

@@ -1,0 +1,239 @@
+"""Sort a generated hunt's failures into distinct bugs, and triage each.
+
+The smallest failure that no bug explains yet is reduced. If that gives the ops and the signature of
+a bug in the list, it joins that one, and else it starts another. Bisecting and blaming cost the
+most, so they wait until every failure is sorted, or most of the time is gone.
+"""
+
+import contextlib
+import math
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, zip_longest
+
+from kit.analysis.check.bug import Bug
+from kit.analysis.check.check import run_check
+from kit.analysis.reduce.result import Reduction
+from kit.analysis.reduce.search import Reducer
+from kit.cases.case import Case
+from kit.cases.known.search import known
+from kit.compilers.registry import compiler_of, configure, select_one
+from kit.core.errors import KitError
+from kit.core.predicate import AnyFailure
+from kit.core.program import Program
+from kit.core.progress import Listener, reporting_to
+from kit.core.setup import Setup
+from kit.execution.budget import OutOfTime, require_time, time_budget
+from kit.hunts.confirming import agreeing_implementations
+from kit.hunts.distinct import DistinctBug
+from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
+from kit.hunts.journal import Journal
+from kit.reports.findings import Findings
+from kit.reports.folder import TriageFolder
+from kit.reports.triage import triage
+
+REDUCING_MINUTES, TRIAGE_MINUTES = 0.5, 3  # for one bug, so that a hang cannot take all the time
+SHARE_FOR_REDUCING = 0.7
+OPS_IN_A_FOLDER_NAME = 3
+
+
+class _Lead:
+    """A confirmed failure."""
+
+    def __init__(self, finding: Finding) -> None:
+        self.finding, self.key = finding, (finding.name, finding.toolchain)
+        self.toolchain = select_one(finding.toolchain)
+
+    @cached_property
+    def typed_ops(self) -> set[str]:
+        return _pattern(self.finding.program(), self.finding.options["backend"])
+
+    def is_explained_by(self, bug: DistinctBug) -> bool:
+        finding = self.finding
+        failure = self.toolchain.compiler, finding.verdict, finding.signature
+        if failure != (bug.compiler, bug.verdict, bug.signature):
+            return False
+        return finding.has_telling_signature or any(self.typed_ops >= {*p} for p in bug.patterns)
+
+
+class Sorter:
+    def __init__(self, journal: Journal, resume: bool) -> None:
+        self._journal = journal
+        self._bugs = journal.read_bugs() if resume else []
+        self._tried: set[tuple[str, str]] = set()
+
+    @property
+    def bugs(self) -> list[DistinctBug]:
+        return list(self._bugs)
+
+    def sort(self, findings: Sequence[Finding], deadline: float, report: Listener) -> None:
+        """Store each bug as it is found, and stop at `deadline`, a time of `time.monotonic`."""
+        leads = [_Lead(finding) for finding in findings if finding.category in LEAD_CATEGORIES]
+        left = deadline - time.monotonic()
+        try:
+            with _quietly_for(left * SHARE_FOR_REDUCING):
+                self._reduce_all(leads, report)
+            with _quietly_for(deadline - time.monotonic()):
+                self._triage_all({lead.key for lead in leads}, report)
+            with _quietly_for(deadline - time.monotonic()):
+                self._reduce_all(leads, report)
+        finally:
+            for lead in self._unsorted(leads):
+                self._joins_a_bug(lead)
+            self._journal.write_bugs(self._bugs)
+
+    def _unsorted(self, leads: Sequence[_Lead]) -> list[_Lead]:
+        sorted_already = {key for bug in self._bugs for key in bug.failures}
+        return [lead for lead in leads if lead.key not in sorted_already]
+
+    def _reduce_all(self, leads: Sequence[_Lead], report: Listener) -> None:
+        for lead in _by_turns(self._unsorted(leads)):
+            if lead.key in self._tried or self._joins_a_bug(lead):
+                continue
+            report(f"{len(self._bugs)} distinct bugs; reducing {lead.finding.name}")
+            with contextlib.suppress(KitError):  # it stays among the unsorted failures
+                self._reduce(lead)
+            self._tried.add(lead.key)
+            self._journal.write_bugs(self._bugs)
+
+    def _joins_a_bug(self, lead: _Lead) -> bool:
+        if bug := next(filter(lead.is_explained_by, self._bugs), None):
+            _add_failure(bug, lead)
+        return bug is not None
+
+    def _reduce(self, lead: _Lead) -> None:
+        options = dict(lead.finding.options)
+        setup = configure(lead.toolchain, options.pop("backend"), options)
+        program = lead.finding.program()
+        if not (seen := _seen_with_plainest_options(program, setup, lead.finding)):
+            return
+        reduction, setup = _reduced(seen)
+        outcome, ops = reduction.outcome, tuple(reduction.program.op_names)
+        is_default = setup.backend == compiler_of(setup.toolchain).backends[0]
+        pattern = tuple(sorted(_pattern(reduction.program, None if is_default else setup.backend)))
+        identity = lead.toolchain.compiler, setup.backend, outcome.verdict, outcome.signature, ops
+        for bug in self._bugs:
+            if identity == (
+                bug.compiler,
+                bug.options["backend"],
+                bug.verdict,
+                bug.signature,
+                bug.ops,
+            ):
+                bug.patterns += (pattern,)
+                return _add_failure(bug, lead)
+
+        matches = tuple(known(reduction.program, outcome.toolchain, **reduction.options))
+        words = (lead.toolchain.compiler, outcome.verdict, *ops[:OPS_IN_A_FOLDER_NAME])
+        name = re.sub(r"[^\w-]+", "-", "-".join([*words, lead.finding.name]))
+        folder = self._journal.bug_folder(name)
+        TriageFolder(folder, Findings(setup, reduction, known=matches)).write()
+        bug = DistinctBug(
+            name=lead.finding.name,
+            toolchain=outcome.toolchain,
+            options=reduction.options,
+            verdict=outcome.verdict,
+            signature=outcome.signature,
+            message=outcome.message,
+            emulated=outcome.emulated,
+            ops=ops,
+            folder=folder,
+            known=matches,
+            patterns=(pattern,),
+        )
+        _add_failure(bug, lead)
+        self._bugs.append(bug)
+
+    def _triage_all(self, asked: set[tuple[str, str]], report: Listener) -> None:
+        waiting = [
+            bug
+            for bug in self._bugs
+            if not bug.is_triaged and not bug.problem and asked.intersection(bug.failures)
+        ]
+        for bug in sorted(waiting, key=lambda bug: bug.rank):
+            report(f"bisecting and blaming {bug.folder.name}")
+            _triage(bug)
+            self._journal.write_bugs(self._bugs)
+
+
+def _triage(bug: DistinctBug) -> None:
+    """Raises `OutOfTime` if it was the hunt's time that ran out, so that it is tried again."""
+    try:
+        found = triage(
+            Case(bug.folder).program(),
+            bug.folder,
+            bug.toolchain,
+            overwrite=True,
+            execute=False,
+            minutes=TRIAGE_MINUTES,
+            **bug.options,
+        )
+    except KitError as error:
+        require_time()
+        bug.problem = str(error)
+        return
+    if found.out_of_time:
+        require_time()
+    bug.is_triaged, bug.known = True, found.known or bug.known
+    if found.bisection:
+        bug.first_bad, bug.fixed_in = found.bisection.first_bad, found.bisection.fixed_in
+    else:
+        bug.problem = f"it was not bisected within {TRIAGE_MINUTES} minutes"
+    if found.blame:
+        bug.guilty_pass, bug.blame = found.blame.proved_pass, found.blame.summary
+
+
+def _seen_with_plainest_options(program: Program, setup: Setup, finding: Finding) -> Bug | None:
+    """On the default backend if it fails there too, so that one bug is not listed for each."""
+    plainest = configure(setup.toolchain, None, setup.options.limits.as_keywords())
+    for each in dict.fromkeys([plainest, setup]):
+        outcome = run_check(program, each)
+        if (outcome.verdict, outcome.signature) == (finding.verdict, finding.signature):
+            return Bug.seen_in(program, each, outcome, AnyFailure())
+    return None
+
+
+def _reduced(bug: Bug) -> tuple[Reduction, Setup]:
+    """The smallest step of a reduction that two other implementations still stand against."""
+    steps: list[tuple[Reduction, Setup]] = []
+    reducer = Reducer(
+        bug, None, lambda _: None, lambda best: steps.append((best, reducer.bug.setup))
+    )
+    with time_budget(REDUCING_MINUTES):
+        if reducer.run().interrupted:
+            raise KeyboardInterrupt
+    require_time()
+    for reduction, setup in reversed(steps[1:]):
+        if agreeing_implementations(reduction.program, setup, reduction.outcome):
+            return reduction, setup
+    return steps[0]
+
+
+def _pattern(program: Program, backend: str | None) -> set[str]:
+    return program.handler.typed_ops(program.source) | ({f"on {backend}"} if backend else set())
+
+
+def _add_failure(bug: DistinctBug, lead: _Lead) -> None:
+    bug.failures += (lead.key,)
+    times = [each for each in (bug.found_after, lead.finding.found_after) if each is not None]
+    bug.found_after = min(times, default=None)
+
+
+def _by_turns(leads: Sequence[_Lead]) -> list[_Lead]:
+    """One of each compiler and category in turn: fewest ops first, then the newest release."""
+    queues = defaultdict(list)
+    newest_first = sorted(leads, key=lambda lead: lead.toolchain.order, reverse=True)
+    for lead in sorted(newest_first, key=lambda lead: len(str(lead.finding.operator).split())):
+        queues[CATEGORIES.index(lead.finding.category), lead.toolchain.compiler].append(lead)
+    return list(filter(None, chain(*zip_longest(*(queues[key] for key in sorted(queues))))))
+
+
+@contextlib.contextmanager
+def _quietly_for(seconds: float) -> Iterator[None]:
+    """The block ends when the time is up. Its searches do not report each of their probes."""
+    minutes = None if math.isinf(seconds) else max(seconds, 1e-6) / 60
+    with contextlib.suppress(OutOfTime), time_budget(minutes), reporting_to(lambda _: None):
+        yield
