@@ -38,13 +38,13 @@ def agreeing_implementations(
     program: Program, setup: Setup, failure: Outcome
 ) -> tuple[str, str] | None:
     """A compiler other than the one that failed, and an evaluator whose result it matches."""
-    others = [
-        each.name
-        for each in compilers_taking(program.format)
-        if each.comes_with_the_kit and each.name != setup.toolchain.compiler
-    ]
-    # The one that is also the format's reference is quick, and has most kernels.
-    for name in sorted(others, key=lambda name: name != program.handler.default_reference):
+    taking = compilers_taking(program.format)
+    # The one that is also the format's reference comes first: it is quick, and has most kernels.
+    at_hand = [each.name for each in taking if each.name == program.handler.default_reference]
+    at_hand += [each.name for each in taking if each.comes_with_the_kit]
+    for name in dict.fromkeys(at_hand):
+        if name == setup.toolchain.compiler:
+            continue
         witness = configure(select_one(f"{name}@{LOCAL}"), None, _PLAINEST, cache=False)
         # If its values were the reference, they are now what is judged, by another evaluator.
         is_given_values = failure.verdict == Verdict.WRONG and failure.reference != name

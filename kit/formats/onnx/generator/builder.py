@@ -187,16 +187,22 @@ class Builder:
         # A dimension of 1 stays static, since compilers may assume that only those broadcast.
         sizes = sorted({size for t in inputs if t in self.data for size in t.shape} - {1})
         dynamic = {size for size in sizes if self.style.dynamic and self.chance(0.6)}
+        # Shape inference gives up on a loop, whose results an exporter would declare.
+        of_loops = {name for node in self.nodes if node.op_type == "Loop" for name in node.output}
+        stated = [t for t in self._results if t.name in of_loops and not self.style.dynamic]
+        between = [_declared(t, t.shape) for t in stated if t not in outputs]
         graph = helper.make_graph(
             self.nodes,
             "main",
             [_declared(t, [f"n{s}" if s in dynamic else s for s in t.shape]) for t in inputs],
-            [_declared(t, [None] * t.rank) for t in outputs],
+            [_declared(t, t.shape if t in stated else [None] * t.rank) for t in outputs],
             [numpy_helper.from_array(t.value, t.name) for t in self._constants if t.name in used],
+            value_info=between,
         )
         try:
             model = onnx.shape_inference.infer_shapes(self._model(graph), True, True, True)
             del model.graph.value_info[:]
+            model.graph.value_info.extend(between)
             onnx.checker.check_model(model)
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
             raise Unfit from error
