@@ -12,6 +12,7 @@ from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.core.toolchain import LOCAL
+from kit.hunts.finding import Finding
 
 # Of one op at a time and no more, since it is the optimiser that goes wrong most.
 _PLAINEST = {"opt_level": "O0"}
@@ -24,10 +25,16 @@ def is_a_lead(outcome: Outcome) -> bool:
     return outcome.verdict.failed
 
 
+def is_the_same_failure(first: Outcome | Finding, second: Outcome) -> bool:
+    """A compiler that has corrupted its memory may die in another place each time."""
+    is_crash = first.verdict == Verdict.CRASH
+    return first.verdict == second.verdict and (is_crash or first.signature == second.signature)
+
+
 def confirmed(program: Program, setup: Setup, outcome: Outcome, again: Outcome) -> Outcome:
     """The failure, with a note on who confirms it; or else an outcome that is no failure."""
-    if (again.verdict, again.signature) != (outcome.verdict, outcome.signature):
-        return _unconfirmed(outcome, f"it did not repeat: the second check gave {again.verdict}")
+    if not is_the_same_failure(outcome, again):
+        return _unconfirmed(outcome, f"it did not repeat: the second check gave {again!r}")
     if not (agreeing := agreeing_implementations(program, setup, outcome)):
         return _unconfirmed(outcome, "no two other implementations agree on this program's result")
     note = f"it repeats, and {agreeing[0]} and {agreeing[1]} agree on the right result"

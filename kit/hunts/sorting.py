@@ -27,7 +27,7 @@ from kit.core.program import Program
 from kit.core.progress import Listener, reporting_to
 from kit.core.setup import Setup
 from kit.execution.budget import OutOfTime, require_time, time_budget
-from kit.hunts.confirming import agreeing_implementations
+from kit.hunts.confirming import agreeing_implementations, is_the_same_failure
 from kit.hunts.distinct import DistinctBug
 from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
 from kit.hunts.journal import Journal
@@ -191,7 +191,7 @@ def _seen_with_plainest_options(program: Program, setup: Setup, finding: Finding
     plainest = configure(setup.toolchain, None, setup.options.limits.as_keywords())
     for each in dict.fromkeys([plainest, setup]):
         outcome = run_check(program, each)
-        if (outcome.verdict, outcome.signature) == (finding.verdict, finding.signature):
+        if is_the_same_failure(finding, outcome):
             return Bug.seen_in(program, each, outcome, AnyFailure())
     return None
 

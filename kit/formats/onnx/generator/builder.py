@@ -229,7 +229,7 @@ class Builder:
             feed = {t.name: v for t, v in zip(inputs, values, strict=True) if t}
             return list(map(np.asarray, evaluator.run(None, feed)))
 
-        values = [t and t.value for t in inputs]
+        values = [t.value if t else None for t in inputs]
         try:
             model = onnx.shape_inference.infer_shapes(self._model(graph), True, True)
             for declared in model.graph.output:

@@ -27,7 +27,7 @@ REVISION = 1  # raise it with any change to what a seed gives
 FAMILIES = (elementwise, layout, indexing, reductions, windows, quantisation, control_flow)
 RULES = [rule for family in FAMILIES for rule in family.RULES]
 OPSETS = {11: 1, 13: 2, 17: 5, 18: 4, 19: 2, 21: 6}  # with how often each is drawn
-STEPS_BEFORE, STEPS_AFTER = (0, 0, 1, 1, 1, 2), (0, 1, 1, 1, 2, 3)
+STEPS_BEFORE, STEPS_AFTER = (0, 0, 0, 1, 1, 2), (0, 1, 1, 1, 2, 3)
 TRIES_FOR_A_STEP, TRIES_FOR_A_PROGRAM = 12, 2000
 
 
@@ -58,6 +58,8 @@ def _grown_around(centre: Rule, random: Random) -> Builder:
     b.data.append(_first_tensor(b, centre))
     for _ in range(b.pick(*STEPS_BEFORE)):
         _any_step(b, centre)
+    if b.chance(0.3):  # optimisers try to fold a change of layout into the op that follows it
+        _any_step(b, centre, layout.RULES)
     if b.data[-1].dtype == np.float32 and b.chance(0.1):  # as a quantiser wraps each op
         quantised = b.pick(np.dtype("int8"), np.dtype("uint8"))
         b.data.append(quantisation.quantised_and_back(b, b.data[-1], quantised))
@@ -80,11 +82,11 @@ def _first_tensor(b: Builder, centre: Rule) -> Tensor:
     return b.either(b.values(shape, draw_type(b.random, types)), constant=0.07)
 
 
-def _any_step(b: Builder, centre: Rule) -> None:
+def _any_step(b: Builder, centre: Rule, rules: Sequence[Rule] = RULES) -> None:
     """Mostly on the latest tensor, which makes a chain; else on an earlier one, which forks it."""
     for _ in range(TRIES_FOR_A_STEP):
         x = b.data[-1] if b.chance(0.8) else b.random.choice(b.data)
-        rule = centre if b.chance(0.05) else _draw(b.random, RULES)  # twice in a row often folds
+        rule = centre if b.chance(0.05) else _draw(b.random, rules)  # twice in a row often folds
         with contextlib.suppress(Unfit), b.taken_back_if_unfit():
             return _step(b, rule, x)
 
