@@ -14,6 +14,7 @@ from .core.errors import Failure, KitError, Verdict
 from .core.match import Match
 from .core.outcome import Outcome
 from .core.program import Program
+from .hunts.distinct import DistinctBug
 from .hunts.finding import Finding
 from .hunts.hunt import Hunt
 from .hunts.search import hunt
@@ -28,6 +29,7 @@ __all__ = [
     "Blame",
     "Case",
     "Diff",
+    "DistinctBug",
     "Executable",
     "Failure",
     "Finding",

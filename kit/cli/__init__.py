@@ -36,6 +36,7 @@ for _command in (
     cases.verify,
     authoring.add_case,
     authoring.lesson,
+    authoring.report,
 ):
     app.command(cls=KitCommand)(_command)
 app.add_typer(toolchains.app, name="toolchains")

@@ -1,5 +1,6 @@
-"""`kit add-case` and `kit lesson`."""
+"""`kit add-case`, `kit lesson` and `kit report`."""
 
+import sys
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated
@@ -60,6 +61,17 @@ def lesson(
 
     write_lesson(kit.Case(case), output.expanduser(), overwrite, execute)
     say(f'Written to {output}. Each "To write" in it marks a place for your own words.')
+
+
+def report(
+    case: Annotated[
+        str, Argument(metavar="CASE_OR_FOLDER", help="A case's name or folder, or a triage folder.")
+    ],
+) -> None:
+    """Print a bug report on a case, in Markdown, that needs no attachment."""
+    from kit.reports.case_report import case_report
+
+    sys.stdout.write(case_report(kit.Case(case)))
 
 
 def _labelled(links: list[str]) -> dict[str, str]:

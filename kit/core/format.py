@@ -77,6 +77,10 @@ class Format:
         """The text that reads back as exactly this source; None if there is none."""
         return source.decode() if self.is_text(source) else None
 
+    def commands_to_convert_text(self) -> list[str]:
+        """Shell commands that make a program's usual file of its text, if the two differ."""
+        return []
+
     def op_names(self, source: bytes) -> set[str]:
         """The ops that say what the program computes, as the format spells them."""
         return set()

@@ -6,11 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from kit.core.display import Displayable
 from kit.core.errors import Verdict
 from kit.core.match import Match
 
 
-class DistinctBug(BaseModel):
+class DistinctBug(BaseModel, Displayable):
     """Failures that look like one bug, and what the triage of one of them found."""
 
     name: str  # of the program that was reduced

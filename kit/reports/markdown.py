@@ -34,13 +34,13 @@ def fenced(text: str, language: str = "text") -> str:
     lines = [line[:MAX_LINE_LENGTH] for line in every[:MAX_LINES]]
     if len(every) > MAX_LINES:
         lines.append("…")
-    fence = _backticks(text, 3)
+    fence = backticks(text, 3)
     return "\n".join([fence + language, *lines, fence])
 
 
 def inline(text: object) -> str:
     flat = " ".join(str(text).split())
-    return f"{_backticks(flat, 1)} {flat} {_backticks(flat, 1)}" if "`" in flat else f"`{flat}`"
+    return f"{backticks(flat, 1)} {flat} {backticks(flat, 1)}" if "`" in flat else f"`{flat}`"
 
 
 def report(
@@ -56,7 +56,7 @@ def report(
         expected = f"Its {found.metric.in_words} should be about that on {baseline}."
     sections = {
         "expected": [expected],
-        "actual": _what_happened(outcome),
+        "actual": what_happened(outcome),
         "steps": [
             f"The program is attached as {inline(program.filename)}:",
             fenced(without_weights(program.text), program.handler.language or "text"),
@@ -69,11 +69,21 @@ def report(
         "version": _versions(outcome, findings.bisection),
         "context": _context(findings),
     }
-    sections |= {role: [answer] for role, answer in answers.items()}
-    parts = []
-    for role, title in headings:
-        parts += [f"### {title}", *sections[role]] if title else sections[role]
+    parts = under_headings(headings, sections, answers)
     return "\n\n".join([*map(_duplicate_warning, findings.known), *parts]) + "\n"
+
+
+def under_headings(
+    headings: Sequence[tuple[str, str]],
+    sections: Mapping[str, Sequence[str]],
+    answers: Mapping[str, str],
+) -> list[str]:
+    """The paragraphs of a report, in the order of the compiler's template."""
+    parts: list[str] = []
+    for role, title in headings:
+        paragraphs = [answers[role]] if role in answers else sections[role]
+        parts += [f"### {title}", *paragraphs] if title else paragraphs
+    return parts
 
 
 def _duplicate_warning(match: Match) -> str:
@@ -84,7 +94,7 @@ def _duplicate_warning(match: Match) -> str:
     )
 
 
-def _what_happened(outcome: Outcome) -> list[str]:
+def what_happened(outcome: Outcome) -> list[str]:
     what = _WHAT_HAPPENS.get(outcome.verdict, f"gives the verdict **{outcome.verdict}**")
     parts = [f"{inline(outcome.toolchain)} on {inline(outcome.backend)} {what}:"]
     parts.append(fenced("\n".join([outcome.message, *outcome.notes])))
@@ -146,5 +156,5 @@ def _profile(profile: Profile, bad: str, good: str) -> list[str]:
     return parts
 
 
-def _backticks(text: str, least: int) -> str:
+def backticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from kit.core.errors import Verdict
+from kit.hunts.distinct import DistinctBug
 from kit.hunts.finding import Finding
 from kit.hunts.hunt import Hunt
-from kit.views.markup import badge, code, folded, line, muted, panel, table, text
+from kit.views.markup import badge, case_name, code, folded, line, muted, panel, table, text
 
 SHOWN_GROUPS = 12
 SHOWN_NAMES = 3
@@ -20,6 +21,8 @@ def hunt_view(hunt: Hunt) -> str:
         for (toolchain, config), numbers in hunt.counts().items()
     ]
     parts = [table(["toolchain", *(name.replace("-", " ") for name in hunt.categories)], counts)]
+    if hunt.is_generated:
+        return panel(*parts, _bugs(hunt))
     for category in hunt.categories[:-1]:
         if category != "regressed" and (groups := hunt.groups(category)):
             title = f"{category.replace('-', ' ')}: {sum(map(len, groups))}"
@@ -34,6 +37,30 @@ def hunt_view(hunt: Hunt) -> str:
     if any(finding.operator for finding in hunt):
         parts.append(folded("by operator", _by_operator(hunt)))
     return panel(*parts)
+
+
+def _bugs(hunt: Hunt) -> str:
+    rows = [
+        [text(len(bug.failures)), text(", ".join(bug.ops)), code(bug.toolchain), _status(bug)]
+        for bug in hunt.bugs
+    ]
+    parts = [table(["failures", "reduced to", "toolchain", ""], rows)] if rows else []
+    if unsorted := hunt.unsorted:
+        listing = groups_view([[finding] for finding in unsorted])
+        parts.append(folded(f"not yet sorted into bugs: {len(unsorted)}", listing))
+    return "".join(parts)
+
+
+def _status(bug: DistinctBug) -> str:
+    status = f"known: {case_name(bug.known[0].case)}" if bug.known else text(bug.status)
+    return f"{badge(bug.verdict, bug.emulated)} {status}"
+
+
+def bug_view(bug: DistinctBug) -> str:
+    where = f"{code(bug.toolchain)} {text(bug.options['backend'])}"
+    details = filter(None, (bug.message[:SHOWN_CHARACTERS], bug.blame))
+    heading = line(f"<b>{text(', '.join(bug.ops))}</b> on {where}, reduced from {code(bug.name)}")
+    return panel(heading, line(_status(bug)), *(line(muted(each)) for each in details))
 
 
 def _by_operator(hunt: Hunt) -> str:

@@ -40,6 +40,7 @@ _VIEWS: dict[type, Callable[[Any], str]] = {
     kit.Case: cases.case_view,
     kit.Diff: diffs.side_by_side,
     kit.Executable: programs.executable_view,
+    kit.DistinctBug: hunts.bug_view,
     kit.Finding: hunts.finding_view,
     kit.Hunt: hunts.hunt_view,
     kit.Match: lambda match: matches.matches_view([match]),

@@ -66,6 +66,10 @@ class OnnxFormat(Format):
 
         return exact_text(source)
 
+    def commands_to_convert_text(self) -> list[str]:
+        converting = 'import onnx; onnx.save(onnx.load("model.onnxtxt"), "model.onnx")'
+        return ["pip install onnx", f"python -W ignore -c '{converting}'"]
+
     def op_names(self, source: bytes) -> set[str]:
         from kit.formats.onnx.listing import ops_in
 
