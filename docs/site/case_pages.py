@@ -16,6 +16,7 @@ from kit.cases.summary import NO_LAYER, Summary
 from kit.core.errors import KitError
 from kit.core.locations import CASES
 from kit.ir.weights import without_weights
+from kit.reports.folder import REPORT
 from kit.reports.prose import one_line, prose
 from kit.views import case_charts
 from kit.views.highlight import highlight
@@ -47,6 +48,7 @@ def case_page(case: Case) -> str:
         "Cause": prose(case.cause),
         "What blame says": _blame(case),
         "Upstream search": prose(case.upstream_search or ""),
+        "Report": _report(case),
         "Recorded verdicts": raw_html(_verdicts(case)),
         "Reproducer": _reproducer(case),
         "Verify it": _commands(case),
@@ -114,6 +116,12 @@ def _lesson(case: Case) -> str:
     if page.parent == layout.case_folder(case):
         return f"{sentence}\n\n```{{toctree}}\n:hidden:\n\n{page.stem}\n```"
     return sentence
+
+
+def _report(case: Case) -> str:
+    if not (path := case.folder / REPORT).is_file():
+        return ""
+    return raw_html(panel(folded(f"{REPORT}, for the compiler's tracker", _listing(path))))
 
 
 def _verdicts(case: Case) -> str:

@@ -11,7 +11,7 @@ from kit.cases.case import Case
 from kit.compilers.registry import compiler_of, select_one
 from kit.core.errors import KitError, Verdict
 from kit.core.outcome import Outcome
-from kit.core.program import Program
+from kit.core.program import GIVEN, Program
 from kit.core.values.arrays import Array, is_numpy_native, npy_bytes
 from kit.reports.markdown import backticks, fenced, inline, under_headings, what_happened
 from kit.reports.privacy import Scrubber
@@ -98,7 +98,11 @@ def _values(what: str, outcome: Outcome, field: str) -> list[str]:
     arrays: tuple[Array, ...] = getattr(outcome, field)
     if not arrays:
         return []
-    whose = f" (by {outcome.reference})" if field == "expected" and outcome.reference else ""
+    whose = (
+        f" (by {outcome.reference})"
+        if field == "expected" and outcome.reference not in (None, GIVEN)
+        else ""
+    )
     listed = (
         f"{a.dtype.name}{list(a.shape)}\n{np.array2string(a, separator=', ')}" for a in arrays
     )
@@ -119,6 +123,4 @@ def _context(case: Case) -> list[str]:
     parts = [case.cause]
     if case.guilty_pass:
         parts.append(f"The pass at fault is {inline(case.guilty_pass)}.")
-    if case.workaround:
-        parts.append(f"It goes away with {inline(case.workaround)}.")
     return [*parts, "\n".join(f"- {label}: <{url}>" for label, url in case.links.items())]
