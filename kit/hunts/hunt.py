@@ -79,7 +79,10 @@ class Hunt(Displayable):
         for finding in self:
             tally[finding.toolchain, self._config(finding)][finding.category] += 1
         names = self.categories
-        return {key: {name: counter[name] for name in names} for key, counter in tally.items()}
+        keys = list(tally)
+        if self.is_generated:  # they first appear in the order in which they were drawn
+            keys.sort(key=lambda key: (select_one(key[0]).order, key[1]))
+        return {key: {name: tally[key][name] for name in names} for key in keys}
 
     @property
     def categories(self) -> list[str]:
