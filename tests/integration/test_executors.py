@@ -120,6 +120,14 @@ def test_a_worker_is_killed_midway_and_no_result_is_lost(cluster, tmp_path):
     assert len(results.read_text().splitlines()) == 20 and len(client.processing()) == 1
 
 
+def test_generated_programs_on_the_cluster(cluster, tmp_path):
+    request = {"suite": "generated", "programs": 2, "triage": False, "on": "onnxruntime@local"}
+    there = kit.hunt(**request, output=tmp_path / "there", executor=cluster[0].get_executor())
+    here = kit.hunt(**request, output=tmp_path / "here")
+    assert [(f.name, f.verdict) for f in there] == [(f.name, f.verdict) for f in here]
+    assert "ok" in {finding.verdict for finding in there}
+
+
 def test_verification_on_the_cluster(cluster):
     address = cluster[0].scheduler.address
     [result] = cli_json("verify", "vmvx-sub-fold", "--on", OLD, "--scheduler", address)

@@ -76,7 +76,7 @@ def around(expected: Array, error: Array | float) -> Array:
     values = widen(expected)
     unlimited = np.broadcast_to(np.isposinf(error), values.shape)
     margin = np.where(np.isfinite(values), error, 0)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         low = np.where(unlimited, -np.inf, values - margin)
         high = np.where(unlimited, np.inf, values + margin)
     if not is_inexact(expected.dtype):
