@@ -90,8 +90,8 @@ class Format:
         return set()
 
     def typed_ops(self, source: bytes) -> set[str]:
-        """Its ops, each with the kind of data that it works on, as in `Add uint8 dynamic`."""
-        return self.op_names(source)
+        """Its ops with the data that they work on, as in `Add uint8` and `Add dynamic`."""
+        return set()
 
     def generator(self) -> Generator | None:
         return None

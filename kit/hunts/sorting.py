@@ -213,7 +213,8 @@ def _reduced(bug: Bug) -> tuple[Reduction, Setup]:
 
 
 def _pattern(program: Program, backend: str | None) -> set[str]:
-    return program.handler.typed_ops(program.source) | ({f"on {backend}"} if backend else set())
+    ops = {*program.op_names, *program.handler.typed_ops(program.source)}
+    return ops | {f"on {backend}"} if backend else ops
 
 
 def _add_failure(bug: DistinctBug, lead: _Lead) -> None:

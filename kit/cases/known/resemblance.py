@@ -41,7 +41,8 @@ class Symptoms:
             return set()
         values = {f"input {element_name(array.dtype)}" for array in self.outcome.inputs}
         values |= {"input empty" for array in self.outcome.inputs if not array.size}
-        return self.ops | self.program.handler.op_settings(self.program.source) | values
+        handler, source = self.program.handler, self.program.source
+        return self.ops | handler.op_settings(source) | handler.typed_ops(source) | values
 
 
 @dataclass(frozen=True)

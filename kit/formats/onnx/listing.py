@@ -1,9 +1,14 @@
 """An ONNX model for people to read and search: its ops, and its text with every weight."""
 
+import contextlib
+import math
+
 import onnx
 
 from kit.core.errors import KitError
 from kit.formats.onnx.source import all_nodes, as_text, read_text
+
+MOST_VALUES_OF_A_SHAPE = 64
 
 
 def ops_in(source: bytes) -> set[str]:
@@ -11,19 +16,27 @@ def ops_in(source: bytes) -> set[str]:
 
 
 def settings_in(source: bytes) -> set[str]:
-    """Each attribute that is one word or one integer, as in `Pad mode=wrap`."""
-    kinds = (onnx.AttributeProto.STRING, onnx.AttributeProto.INT)
-    return {
-        f"{node.op_type} {each.name}={each.s.decode(errors='replace') or each.i}"
-        for node in all_nodes(onnx.load_model_from_string(source))
-        for each in node.attribute
-        if each.type in kinds
-    }
+    """Attributes of words or integers, as in `Pad mode=wrap`, and each op's number of outputs."""
+    kinds = (onnx.AttributeProto.STRING, onnx.AttributeProto.INT, onnx.AttributeProto.INTS)
+    found = set()
+    for node in all_nodes(onnx.load_model_from_string(source)):
+        found.add(f"{node.op_type} outputs={len(list(filter(None, node.output)))}")
+        for each in node.attribute:
+            if each.type in kinds:
+                value = each.s.decode(errors="replace") or ",".join(map(str, each.ints)) or each.i
+                found.add(f"{node.op_type} {each.name}={value}")
+    return found
 
 
 def typed_ops_in(source: bytes) -> set[str]:
     """Each op with the element type of its first input, and again if that is empty or dynamic."""
-    graph = onnx.shape_inference.infer_shapes(onnx.load_model_from_string(source)).graph
+    model = onnx.load_model_from_string(source)
+    for weights in model.graph.initializer:
+        if math.prod(weights.dims) > MOST_VALUES_OF_A_SHAPE:
+            weights.ClearField("raw_data")  # inference would copy them, and needs none
+    with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+        model = onnx.shape_inference.infer_shapes(model)
+    graph = model.graph
     types = {v.name: v.type.tensor_type for v in (*graph.input, *graph.value_info, *graph.output)}
     for each in graph.initializer:
         types[each.name] = onnx.helper.make_tensor_type_proto(each.data_type, each.dims).tensor_type
