@@ -1,14 +1,29 @@
 """One of the distinct bugs that a generated hunt's failures come down to."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from kit.core.display import Displayable
 from kit.core.errors import Verdict
 from kit.core.match import Match
+from kit.hunts.finding import Finding
+
+
+class Occurrence(BaseModel):
+    """Which of a hunt's findings a bug showed in."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    toolchain: str
+    config: str
+    stamp: str  # so that a failure of an earlier build is not taken for one of the present
+
+    @classmethod
+    def of(cls, finding: Finding) -> "Occurrence":
+        return cls(**{name: getattr(finding, name) for name in cls.model_fields})
 
 
 class DistinctBug(BaseModel, Displayable):
@@ -25,7 +40,7 @@ class DistinctBug(BaseModel, Displayable):
     folder: Path  # its triage folder
     known: tuple[Match, ...] = ()  # the documented cases that it appears to be
     found_after: float | None = None  # seconds of hunting, until the first of its failures
-    failures: tuple[tuple[str, str], ...] = ()  # each as (name, toolchain)
+    failures: tuple[Occurrence, ...] = ()
     # A failure with all the typed ops of one of these is taken for this bug, without reducing it.
     patterns: tuple[tuple[str, ...], ...] = Field(default=(), repr=False)
     is_triaged: bool = False  # otherwise it is only reduced, and the next four are None
@@ -62,7 +77,7 @@ class DistinctBug(BaseModel, Displayable):
 
     def __repr__(self) -> str:
         emulated = " (emulated)" if self.emulated else ""
-        where = shlex.join([self.toolchain, self.options["backend"]])
+        where = f"{self.toolchain} {self.options['backend']}"
         return f"{', '.join(self.ops)} on {where}: {self.verdict}{emulated}; {self.status}"
 
     __str__ = __repr__

@@ -12,7 +12,7 @@ from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
 from kit.core.locations import HUNTS
 from kit.core.predicate import got_past
-from kit.hunts.distinct import DistinctBug
+from kit.hunts.distinct import DistinctBug, Occurrence
 from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
 from kit.hunts.journal import Journal
 from kit.hunts.suite import AnySuite, GeneratedSuite
@@ -45,8 +45,7 @@ class Hunt(Displayable):
         self._suite, self._findings = suite, tuple(findings)
         self.reused = reused  # how many were known from an earlier run
         self.is_generated = isinstance(suite, GeneratedSuite)
-        keys = {(finding.name, finding.toolchain) for finding in self}
-        own = (bug for bug in bugs if keys.intersection(bug.failures))
+        own = _seen_among(self._leads(), bugs)
         # Of a generated hunt: those that no case matches first, and then the worst.
         self.bugs = tuple(sorted(own, key=lambda bug: bug.rank))
 
@@ -111,8 +110,10 @@ class Hunt(Displayable):
     def unsorted(self) -> list[Finding]:
         """The failures of a generated hunt that may be bugs, and are in none of `bugs` yet."""
         keys = {key for bug in self.bugs for key in bug.failures}
-        leads = (f for f in self if self.is_generated and f.category in LEAD_CATEGORIES)
-        return [finding for finding in leads if (finding.name, finding.toolchain) not in keys]
+        return [finding for finding in self._leads() if Occurrence.of(finding) not in keys]
+
+    def _leads(self) -> list[Finding]:
+        return [f for f in self if self.is_generated and f.category in LEAD_CATEGORIES]
 
     def _config(self, finding: Finding) -> str:
         """A generated hunt draws its options, so only the backends are worth telling apart."""
@@ -194,6 +195,14 @@ class Hunt(Displayable):
             f"{toolchain} {config}: " + ", ".join(f"{n} {name}" for name, n in counts.items() if n)
             for (toolchain, config), counts in self.counts().items()
         )
+
+
+def _seen_among(leads: Iterable[Finding], bugs: Iterable[DistinctBug]) -> Iterator[DistinctBug]:
+    """A folder may also hold the bugs of other toolchains, and of builds that are gone."""
+    present = set(map(Occurrence.of, leads))
+    for bug in bugs:
+        if failures := tuple(each for each in bug.failures if each in present):
+            yield bug.model_copy(update={"failures": failures})
 
 
 def _with_command(finding: Finding) -> dict[str, Any]:

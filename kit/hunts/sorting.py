@@ -28,7 +28,7 @@ from kit.core.progress import Listener, reporting_to
 from kit.core.setup import Setup
 from kit.execution.budget import OutOfTime, require_time, time_budget
 from kit.hunts.confirming import agreeing_implementations, is_the_same_failure
-from kit.hunts.distinct import DistinctBug
+from kit.hunts.distinct import DistinctBug, Occurrence
 from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
 from kit.hunts.journal import Journal
 from kit.reports.findings import Findings
@@ -44,7 +44,7 @@ class _Lead:
     """A confirmed failure."""
 
     def __init__(self, finding: Finding) -> None:
-        self.finding, self.key = finding, (finding.name, finding.toolchain)
+        self.finding, self.key = finding, Occurrence.of(finding)
         self.toolchain = select_one(finding.toolchain)
 
     @cached_property
@@ -63,7 +63,7 @@ class Sorter:
     def __init__(self, journal: Journal, resume: bool) -> None:
         self._journal = journal
         self._bugs = journal.read_bugs() if resume else []
-        self._tried: set[tuple[str, str]] = set()
+        self._tried: set[Occurrence] = set()
 
     @property
     def bugs(self) -> list[DistinctBug]:
@@ -128,7 +128,7 @@ class Sorter:
 
         matches = tuple(known(reduction.program, outcome.toolchain, **reduction.options))
         words = (lead.toolchain.compiler, outcome.verdict, *ops[:OPS_IN_A_FOLDER_NAME])
-        name = re.sub(r"[^\w-]+", "-", "-".join([*words, lead.finding.name]))
+        name = re.sub(r"[^\w-]+", "-", "-".join([f"{len(self._bugs) + 1:03}", *words]))
         folder = self._journal.bug_folder(name)
         TriageFolder(folder, Findings(setup, reduction, known=matches)).write()
         bug = DistinctBug(
@@ -147,7 +147,7 @@ class Sorter:
         _add_failure(bug, lead)
         self._bugs.append(bug)
 
-    def _triage_all(self, asked: set[tuple[str, str]], report: Listener) -> None:
+    def _triage_all(self, asked: set[Occurrence], report: Listener) -> None:
         waiting = [
             bug
             for bug in self._bugs

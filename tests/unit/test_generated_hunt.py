@@ -61,7 +61,7 @@ def test_many_failures_come_down_to_one_bug_with_its_releases_and_its_pass(tmp_p
         triggering = {f.name for f in found if fake.TRIGGER in f.program().text}
         [bug] = found.bugs
         assert kit.Case(bug.folder).program().text.startswith(fake.TRIGGER)
-    assert len(triggering) > 3 and {name for name, _ in bug.failures} == triggering
+    assert len(triggering) > 3 and {each.name for each in bug.failures} == triggering
     assert (bug.first_bad, bug.fixed_in, bug.guilty_pass) == ("fake@1.0.0", "fake@3.0.0", "third")
     assert (bug.folder / "report.md").is_file() and not found.unsorted
 
@@ -78,6 +78,19 @@ def test_it_resumes_and_a_moved_folder_opens_whole(tmp_path):
         moved = kit.Hunt.open(tmp_path / "b")
         assert list(moved) == list(longer) and (moved.bugs[0].folder / "case.toml").is_file()
         assert json.loads(json.dumps(moved.to_json()))["programs"] == 40
+
+
+def test_only_the_bugs_of_the_toolchains_that_were_named_are_listed(tmp_path):
+    with hunting("nyn"):
+        assert hunt(tmp_path).bugs and not hunt(tmp_path, "fake@2.0.0").bugs
+        assert len(kit.Hunt.open(tmp_path).bugs) == 1
+
+
+def test_a_program_that_fails_in_two_configs_counts_twice(tmp_path):
+    with hunting("ny"):
+        found = hunt(tmp_path, configs=[{"flags": ["--a"]}, {"flags": ["--b"]}])
+    [bug] = found.bugs
+    assert len(bug.failures) == sum(finding.verdict == "wrong" for finding in found) > 6
 
 
 def test_failures_outlast_their_generator(tmp_path, monkeypatch):
