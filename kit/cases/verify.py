@@ -41,7 +41,8 @@ class Verification(Displayable):
         recorded one did.
         """
         recorded = self.case.verdicts.get(outcome.toolchain)
-        if recorded is None:
+        # A release that was recorded as untested has no verdict to contradict.
+        if recorded is None or recorded == Verdict.UNTESTED != outcome.verdict:
             return "unrecorded"
         if outcome.verdict == recorded:
             message = self.case.message if outcome.toolchain == self.case.affected else None

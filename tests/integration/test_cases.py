@@ -80,3 +80,10 @@ def test_an_unreleased_build_gets_the_newest_variant(copy):
     case = kit.Case(copy("[verdicts]", variant))
     assert case.options("iree@local")["flags"] == case.options("iree@9.0.0")["flags"] == ["--new"]
     assert "flags" not in case.options("iree@3.8.0")
+
+
+def test_a_release_that_was_recorded_as_untested_cannot_contradict_the_record():
+    verification = kit.verify("iree-while-fewer-results", "iree@3.10.0")
+    [outcome] = verification.outcomes
+    assert outcome.verdict.failed and verification.status(outcome) == "unrecorded"
+    assert verification.holds

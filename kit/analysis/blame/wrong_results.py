@@ -117,7 +117,8 @@ def between(
     if candidates:
         start = f"right after {right.name}" if right else "not shown to be right at any point"
         end = f"wrong after {wrong.name}" if wrong else "wrong when it runs"
-        summary = f"The IR is {start} and {end}. That leaves {len(candidates)} candidate passes."
+        noun = "pass" if len(candidates) == 1 else "passes"
+        summary = f"The IR is {start} and {end}. That leaves {len(candidates)} candidate {noun}."
     return Blame(
         bug.outcome,
         summary,
