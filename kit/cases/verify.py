@@ -42,7 +42,7 @@ class Verification(Displayable):
         """
         recorded = self.case.verdicts.get(outcome.toolchain)
         # A release that was recorded as untested has no verdict to contradict.
-        if recorded is None or recorded == Verdict.UNTESTED != outcome.verdict:
+        if recorded is None or (recorded == Verdict.UNTESTED and outcome.verdict != recorded):
             return "unrecorded"
         if outcome.verdict == recorded:
             message = self.case.message if outcome.toolchain == self.case.affected else None
