@@ -12,9 +12,10 @@ import json
 from pathlib import Path
 
 import kit
-from kit.cases.known.resemblance import Symptoms, resemblance
+from kit.cases.known.resemblance import resemblance
 from kit.core.progress import reporting_to
 from kit.execution.budget import OutOfTime, time_budget
+from kit.hunts.sorting import symptoms_of
 
 # Each with its share of the time. A check on IREE takes the longest.
 HUNTS = {
@@ -33,7 +34,7 @@ def refound(hunt: kit.Hunt) -> dict[str, kit.Finding]:
     found: dict[str, kit.Finding] = {}
     for finding in sorted(hunt.unsorted, key=lambda finding: finding.found_after or 0):
         program = finding.program()
-        symptoms = Symptoms(_as_recorded(finding, program), program)
+        symptoms = symptoms_of(finding)
         open_cases = (c for c in cases if c.name not in found and tries[c.name] < TRIES_FOR_A_CASE)
         if not (likely := [case.name for case in open_cases if resemblance(symptoms, case)]):
             continue
@@ -43,12 +44,6 @@ def refound(hunt: kit.Hunt) -> dict[str, kit.Finding]:
             for match in kit.known(program, finding.toolchain, **finding.options)[:1]:
                 found.setdefault(match.case, finding)
     return found
-
-
-def _as_recorded(finding: kit.Finding, program: kit.Program) -> kit.Outcome:
-    backend, inputs = finding.options["backend"], program.inputs or ()
-    failure = finding.verdict, finding.signature, finding.message
-    return kit.Outcome(finding.toolchain, backend, *failure, inputs=inputs)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """Sort a generated hunt's failures into distinct bugs, and triage each.
 
-The smallest failure that no bug explains yet is reduced. If that gives the ops and the signature of
+The smallest failure that no bug explains yet is reduced. If that gives the ops, signature and case of
 a bug in the list, it joins that one, and else it starts another. Bisecting and blaming cost the
 most, so they wait until every failure is sorted, or most of the time is gone.
 """
@@ -19,9 +19,11 @@ from kit.analysis.check.check import run_check
 from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.search import Reducer
 from kit.cases.case import Case
+from kit.cases.known.resemblance import Symptoms, resemblance
 from kit.cases.known.search import known
 from kit.compilers.registry import compiler_of, configure, select_one
 from kit.core.errors import KitError
+from kit.core.outcome import Outcome
 from kit.core.predicate import AnyFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, reporting_to
@@ -40,12 +42,25 @@ SHARE_FOR_REDUCING = 0.7
 OPS_IN_A_FOLDER_NAME = 3
 
 
+def symptoms_of(finding: Finding) -> Symptoms:
+    """As much as a finding keeps, which lacks the log."""
+    program, backend = finding.program(), finding.options["backend"]
+    failure = finding.verdict, finding.signature, finding.message
+    return Symptoms(
+        Outcome(finding.toolchain, backend, *failure, inputs=program.inputs or ()), program
+    )
+
+
 class _Lead:
     """A confirmed failure."""
 
     def __init__(self, finding: Finding) -> None:
         self.finding, self.key = finding, Occurrence.of(finding)
         self.toolchain = select_one(finding.toolchain)
+
+    @cached_property
+    def symptoms(self) -> Symptoms:
+        return symptoms_of(self.finding)
 
     @cached_property
     def typed_ops(self) -> set[str]:
@@ -56,7 +71,11 @@ class _Lead:
         failure = self.toolchain.compiler, finding.verdict, finding.signature
         if failure != (bug.compiler, bug.verdict, bug.signature):
             return False
-        return finding.has_telling_signature or any(self.typed_ops >= {*p} for p in bug.patterns)
+        if finding.has_telling_signature:
+            return True
+        # A case says more exactly what it needs, and a new bug must not hide behind it.
+        is_like_its_case = all(resemblance(self.symptoms, Case(m.case)) for m in bug.known[:1])
+        return is_like_its_case and any(self.typed_ops >= {*each} for each in bug.patterns)
 
 
 class Sorter:
@@ -113,25 +132,10 @@ class Sorter:
         reduction, setup = _reduced(seen)
         outcome, ops = reduction.outcome, tuple(reduction.program.op_names)
         is_default = setup.backend == compiler_of(setup.toolchain).backends[0]
-        pattern = tuple(sorted(_pattern(reduction.program, None if is_default else setup.backend)))
-        identity = lead.toolchain.compiler, setup.backend, outcome.verdict, outcome.signature, ops
-        for bug in self._bugs:
-            if identity == (
-                bug.compiler,
-                bug.options["backend"],
-                bug.verdict,
-                bug.signature,
-                bug.ops,
-            ):
-                bug.patterns += (pattern,)
-                return _add_failure(bug, lead)
-
-        matches = tuple(known(reduction.program, outcome.toolchain, **reduction.options))
+        pattern = _pattern(reduction.program, None if is_default else setup.backend)
         words = (lead.toolchain.compiler, outcome.verdict, *ops[:OPS_IN_A_FOLDER_NAME])
         name = re.sub(r"[^\w-]+", "-", "-".join([f"{len(self._bugs) + 1:03}", *words]))
-        folder = self._journal.bug_folder(name)
-        TriageFolder(folder, Findings(setup, reduction, known=matches)).write()
-        bug = DistinctBug(
+        found = DistinctBug(
             name=lead.finding.name,
             toolchain=outcome.toolchain,
             options=reduction.options,
@@ -140,12 +144,15 @@ class Sorter:
             message=outcome.message,
             emulated=outcome.emulated,
             ops=ops,
-            folder=folder,
-            known=matches,
-            patterns=(pattern,),
+            folder=self._journal.bug_folder(name),
+            known=tuple(known(reduction.program, outcome.toolchain, **reduction.options)),
         )
+        bug = next((each for each in self._bugs if _identity(each) == _identity(found)), found)
+        if bug is found:
+            TriageFolder(bug.folder, Findings(setup, reduction, known=bug.known)).write()
+            self._bugs.append(bug)
+        bug.patterns += (tuple(sorted(pattern)),)
         _add_failure(bug, lead)
-        self._bugs.append(bug)
 
     def _triage_all(self, asked: set[Occurrence], report: Listener) -> None:
         waiting = [
@@ -171,9 +178,9 @@ def _triage(bug: DistinctBug) -> None:
             minutes=TRIAGE_MINUTES,
             **bug.options,
         )
-    except KitError as error:
+    except Exception as error:  # one bug must not end the hunt
         require_time()
-        bug.problem = str(error)
+        bug.problem = str(error) if isinstance(error, KitError) else f"the kit failed: {error!r}"
         return
     if found.out_of_time:
         require_time()
@@ -210,6 +217,11 @@ def _reduced(bug: Bug) -> tuple[Reduction, Setup]:
         if agreeing_implementations(reduction.program, setup, reduction.outcome):
             return reduction, setup
     return steps[0]
+
+
+def _identity(bug: DistinctBug) -> tuple[object, ...]:
+    cases = [match.case for match in bug.known]
+    return bug.compiler, bug.options["backend"], bug.verdict, bug.signature, bug.ops, cases
 
 
 def _pattern(program: Program, backend: str | None) -> set[str]:
