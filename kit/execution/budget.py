@@ -7,7 +7,7 @@ obeys it. Nearly all of a search's time is spent in child processes, so that is 
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from numbers import Real
 
@@ -35,6 +35,14 @@ def time_budget(minutes: float | None) -> Iterator[None]:
         yield
     finally:
         _deadline.reset(token)
+
+
+@contextmanager
+def ending_after(seconds: float) -> Iterator[None]:
+    """Like `time_budget`, but the block just ends when the time is up. It may be infinite."""
+    minutes = None if math.isinf(seconds) else max(seconds, 1e-6) / 60
+    with suppress(OutOfTime), time_budget(minutes):
+        yield
 
 
 def require_minutes(minutes: object) -> None:

@@ -52,7 +52,8 @@ def agreeing_implementations(
     for name in dict.fromkeys(at_hand):
         if name == setup.toolchain.compiler:
             continue
-        witness = configure(select_one(f"{name}@{LOCAL}"), None, _PLAINEST, cache=False)
+        options = {**_PLAINEST, **setup.options.limits.as_keywords()}
+        witness = configure(select_one(f"{name}@{LOCAL}"), None, options, cache=False)
         # If its values were the reference, they are now what is judged, by another evaluator.
         is_given_values = failure.verdict == Verdict.WRONG and failure.reference != name
         asked = program.replace(expected=failure.expected) if is_given_values else program

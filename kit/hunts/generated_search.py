@@ -13,7 +13,7 @@ from kit.core.errors import KitError, Reason
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
-from kit.execution.budget import require_minutes
+from kit.execution.budget import ending_after, require_minutes
 from kit.hunts.checking import HuntTask, Refusals, Target, finding_of
 from kit.hunts.confirming import confirmed, is_a_lead
 from kit.hunts.finding import Finding, Question
@@ -23,7 +23,7 @@ from kit.hunts.sorting import Sorter
 from kit.hunts.suite import GeneratedSuite
 
 DEFAULT_MINUTES = 10
-SHARE_FOR_SEARCHING = 0.5  # of the time that is left
+SHARE_FOR_SEARCHING = 0.6  # of the time that is left
 SHORTEST_TURN_SECONDS = 20
 UNTESTED_IN_A_ROW = 50  # more is a release that is not to be had, and no bad luck
 
@@ -83,7 +83,9 @@ class GeneratedSearch:
             is_complete = False
             while not is_complete and (left := deadline - time.monotonic()) > 0:
                 turn = max(left * SHARE_FOR_SEARCHING, SHORTEST_TURN_SECONDS) if triage else left
-                is_complete = self._search(time.monotonic() + min(turn, left), executor, report)
+                turn = min(turn, left)
+                with ending_after(left):  # a check that hangs must not outlast the hunt
+                    is_complete = self._search(time.monotonic() + turn, executor, report)
                 if triage:
                     sorter.sort(list(self._findings.values()), deadline, report)
         findings = sorted(

@@ -1,12 +1,11 @@
 """Sort a generated hunt's failures into distinct bugs, and triage each.
 
-The smallest failure that no bug explains yet is reduced. If that gives the ops, signature and case of
-a bug in the list, it joins that one, and else it starts another. Bisecting and blaming cost the
+The smallest failure that no bug explains yet is reduced. If that gives the ops, signature and case
+of a bug in the list, it joins that one, and else it starts another. Bisecting and blaming cost the
 most, so they wait until every failure is sorted, or most of the time is gone.
 """
 
 import contextlib
-import math
 import re
 import time
 from collections import defaultdict
@@ -28,7 +27,7 @@ from kit.core.predicate import AnyFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, reporting_to
 from kit.core.setup import Setup
-from kit.execution.budget import OutOfTime, require_time, time_budget
+from kit.execution.budget import ending_after, require_time, time_budget
 from kit.hunts.confirming import agreeing_implementations, is_the_same_failure
 from kit.hunts.distinct import DistinctBug, Occurrence
 from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
@@ -247,6 +246,5 @@ def _by_turns(leads: Sequence[_Lead]) -> list[_Lead]:
 @contextlib.contextmanager
 def _quietly_for(seconds: float) -> Iterator[None]:
     """The block ends when the time is up. Its searches do not report each of their probes."""
-    minutes = None if math.isinf(seconds) else max(seconds, 1e-6) / 60
-    with contextlib.suppress(OutOfTime), time_budget(minutes), reporting_to(lambda _: None):
+    with ending_after(seconds), reporting_to(lambda _: None):
         yield
