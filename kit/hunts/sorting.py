@@ -27,7 +27,7 @@ from kit.core.predicate import AnyFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, reporting_to
 from kit.core.setup import Setup
-from kit.execution.budget import ending_after, require_time, time_budget
+from kit.execution.budget import ending_after, require_time, seconds_left
 from kit.hunts.confirming import agreeing_implementations, is_the_same_failure
 from kit.hunts.distinct import DistinctBug, Occurrence
 from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
@@ -184,6 +184,7 @@ def _triage(bug: DistinctBug) -> None:
     if found.out_of_time:
         require_time()
     bug.is_triaged, bug.known = True, found.known or bug.known
+    bug.ops, bug.message = tuple(found.reduction.program.op_names), found.reduction.outcome.message
     if found.bisection:
         bug.first_bad, bug.fixed_in = found.bisection.first_bad, found.bisection.fixed_in
     else:
@@ -208,7 +209,8 @@ def _reduced(bug: Bug) -> tuple[Reduction, Setup]:
     reducer = Reducer(
         bug, None, lambda _: None, lambda best: steps.append((best, reducer.bug.setup))
     )
-    with time_budget(REDUCING_MINUTES):
+    # Near the end of a hunt, half a reduction is worth more than none.
+    with ending_after(min(60 * REDUCING_MINUTES, seconds_left() / 2)):
         if reducer.run().interrupted:
             raise KeyboardInterrupt
     require_time()
