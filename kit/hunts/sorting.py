@@ -36,7 +36,7 @@ from kit.reports.findings import Findings
 from kit.reports.folder import TriageFolder
 from kit.reports.triage import triage
 
-REDUCING_MINUTES, TRIAGE_MINUTES = 0.5, 3  # for one bug, so that a hang cannot take all the time
+REDUCING_MINUTES, TRIAGE_MINUTES = 0.5, 5  # for one bug, so that a hang cannot take all the time
 SHARE_FOR_REDUCING = 0.7
 OPS_IN_A_FOLDER_NAME = 3
 
