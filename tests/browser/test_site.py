@@ -295,7 +295,8 @@ def test_the_sites_search_leads_from_a_symptom_to_the_lesson(site, browser):
         page.goto((site / "index.html").as_uri())
         page.locator(".search-button:visible").click()
         page.keyboard.type("wrong result from LpPool\n")
-        page.locator("[data-found]").first.get_by_role("link", name="Lesson").click()
+        # Three cases fit these words, and one of them has a lesson.
+        page.locator("[data-found]").get_by_role("link", name="Lesson").first.click()
         expect(page).to_have_url(re.compile("10-lppool.html"))
 
 

@@ -175,7 +175,7 @@ def test_names_stay_text_in_html(tmp_path):
 )
 def test_a_slip_is_named(models, tmp_path, arguments, complaint):
     (tmp_path / "empty").mkdir()
-    for name, version in (("other", 1), ("newer", 2)):
+    for name, version in (("other", 1), ("newer", 3)):
         (tmp_path / name).mkdir()
         (tmp_path / name / "hunt.json").write_text(
             json.dumps({"format": version, "conformance": "1"})
