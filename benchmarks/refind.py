@@ -34,7 +34,7 @@ def refound(hunt: kit.Hunt) -> dict[str, kit.Finding]:
     found: dict[str, kit.Finding] = {}
     for finding in sorted(hunt.unsorted, key=lambda finding: finding.found_after or 0):
         program = finding.program()
-        symptoms = symptoms_of(finding)
+        symptoms = symptoms_of(finding, program)
         open_cases = (c for c in cases if c.name not in found and tries[c.name] < TRIES_FOR_A_CASE)
         if not (likely := [case.name for case in open_cases if resemblance(symptoms, case)]):
             continue

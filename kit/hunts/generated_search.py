@@ -73,7 +73,6 @@ class GeneratedSearch:
         self._seconds_before = max((finding.found_after or 0 for finding in stored), default=0)
         self._started = time.monotonic()
         self._refusals = Refusals(len({target.setup for each in choices for target in each}))
-        self._next_index = 0
         self._untested_in_a_row = 0
 
     def run(self, executor: Executor | None, triage: bool) -> Hunt:
@@ -104,19 +103,15 @@ class GeneratedSearch:
         return True
 
     def _tasks(self) -> Iterator[_ConfirmingTask]:
-        """From the first program that lacks a result, since a turn ends with some in flight."""
-        is_done_so_far = True
-        for index in itertools.count(self._next_index):
+        """Those that lack a result, from the start, since a turn ends with some in flight."""
+        for index in itertools.count():
             if self._budget.programs and index >= self._budget.programs:
                 return
             name = self._suite.name(index)
             wanted = [
                 t for t in self._targets(name) if t.question_about(name) not in self._findings
             ]
-            is_done_so_far = is_done_so_far and not wanted
-            if is_done_so_far:
-                self._next_index = index + 1
-            elif wanted:
+            if wanted:
                 program = self._suite.generate(name)
                 for target in wanted:
                     yield _task(program, target, name)

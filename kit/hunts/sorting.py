@@ -41,9 +41,9 @@ SHARE_FOR_REDUCING = 0.7
 OPS_IN_A_FOLDER_NAME = 3
 
 
-def symptoms_of(finding: Finding) -> Symptoms:
+def symptoms_of(finding: Finding, program: Program) -> Symptoms:
     """As much as a finding keeps, which lacks the log."""
-    program, backend = finding.program(), finding.options["backend"]
+    backend = finding.options["backend"]
     failure = finding.verdict, finding.signature, finding.message
     return Symptoms(
         Outcome(finding.toolchain, backend, *failure, inputs=program.inputs or ()), program
@@ -58,12 +58,16 @@ class _Lead:
         self.toolchain = select_one(finding.toolchain)
 
     @cached_property
+    def program(self) -> Program:
+        return self.finding.program()
+
+    @cached_property
     def symptoms(self) -> Symptoms:
-        return symptoms_of(self.finding)
+        return symptoms_of(self.finding, self.program)
 
     @cached_property
     def typed_ops(self) -> set[str]:
-        return _pattern(self.finding.program(), self.finding.options["backend"])
+        return _pattern(self.program, self.finding.options["backend"])
 
     def is_explained_by(self, bug: DistinctBug) -> bool:
         finding = self.finding
@@ -125,8 +129,7 @@ class Sorter:
     def _reduce(self, lead: _Lead) -> None:
         options = dict(lead.finding.options)
         setup = configure(lead.toolchain, options.pop("backend"), options)
-        program = lead.finding.program()
-        if not (seen := _seen_with_plainest_options(program, setup, lead.finding)):
+        if not (seen := _seen_with_plainest_options(lead.program, setup, lead.finding)):
             return
         reduction, setup = _reduced(seen)
         outcome, ops = reduction.outcome, tuple(reduction.program.op_names)

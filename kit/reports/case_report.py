@@ -15,7 +15,7 @@ from kit.core.errors import KitError, Verdict
 from kit.core.outcome import Outcome
 from kit.core.program import GIVEN, Program
 from kit.core.values.arrays import Array, is_numpy_native, npy_bytes
-from kit.reports.markdown import backticks, fenced, inline, under_headings, what_happened
+from kit.reports.markdown import backticks, component, fenced, inline, under_headings, what_happened
 from kit.reports.privacy import Scrubber
 
 MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in an issue
@@ -54,9 +54,7 @@ def case_report(case: Case) -> str:
         "expected": _values("It should return", outcome, "expected")
         or ["It should compile and run."],
         "steps": ["In an empty folder:", f"{fence}sh\n{commands}\n{fence}"],
-        "component": [
-            "Runtime or compiler" if outcome.verdict == Verdict.RUNTIME_ERROR else "Compiler"
-        ],
+        "component": [component(outcome)],
         "version": [_releases(case)],
         "context": _context(case),
     }

@@ -63,9 +63,7 @@ def report(
             "Run `bash repro.sh`, whose commands are:",
             fenced("\n".join(outcome.commands), "sh"),
         ],
-        "component": [
-            "Runtime or compiler" if outcome.verdict == Verdict.RUNTIME_ERROR else "Compiler"
-        ],
+        "component": [component(outcome)],
         "version": _versions(outcome, findings.bisection),
         "context": _context(findings),
     }
@@ -92,6 +90,10 @@ def _duplicate_warning(match: Match) -> str:
         f"> **This may be a duplicate** of {inline(match.title)} ({inline(match.case)}), which is "
         f"{match.remedy}.{links}\n>\n" + "\n".join(f"> - {inline(each)}" for each in match.evidence)
     )
+
+
+def component(outcome: Outcome) -> str:
+    return "Runtime or compiler" if outcome.verdict == Verdict.RUNTIME_ERROR else "Compiler"
 
 
 def what_happened(outcome: Outcome) -> list[str]:
