@@ -14,7 +14,10 @@ LOG_LINES, LOG_LINE_LENGTH = 12, 200
 
 @on_a_program
 def check(request: Request) -> None:
-    """Compile, run and judge a program. Exits 0 if fine, 1 on a failure, 125 if untested."""
+    """Compile, run and judge a program.
+
+    Exits 0 if all that was asked held, 1 if the compiler failed, and 125 if that is not known.
+    """
     outcome = kit.check(request.program, **request.single())
     if request.as_json:
         say_json(outcome.to_json())

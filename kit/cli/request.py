@@ -96,12 +96,15 @@ def _read_settings(
         str | None, Option(help="Pasted commands that compile and run it, or @FILE.")
     ] = None,
     no_cache: Annotated[bool, Option("--no-cache", help="Measure afresh.")] = False,
+    no_run: Annotated[bool, Option("--no-run", help="Ask only whether it compiles.")] = False,
     find_links: FindLinks = None,
     as_json: AsJson = False,
     **options: Any,
 ) -> Settings:
     use_find_links(find_links)
     options |= {"command": _command_text(command), "cache": not no_cache}
+    if no_run:
+        options["run"] = False
     given = {name: value for name, value in options.items() if value is not None}
     return Settings(on or [], given, as_json)
 
@@ -110,6 +113,8 @@ def _option_parameters() -> list[inspect.Parameter]:
     """One command-line option for each field of `Options`, which also validates its value."""
     parameters = []
     for name, field in Options.model_fields.items():
+        if field.annotation is bool:
+            continue  # a switch is declared in `_read_settings`
         kind = Names if name in (*_REPEATABLE, *LIST_OPTIONS) else str | None
         metavar = name.upper()
         option = Option(command_line_name(name), help=field.description, metavar=metavar)

@@ -34,7 +34,7 @@ COMPILERS_OWN_TARGET = "default"
 
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_COMMAND_LINE_NAMES = {"flags": "flag", "passes": "pass"}
+_COMMAND_LINE_NAMES = {"flags": "flag", "passes": "pass", "run": "no-run"}
 
 
 class Options(BaseModel):
@@ -56,6 +56,7 @@ class Options(BaseModel):
     finisher: str | None = Field(
         default=None, description="The toolchain that finishes mode passes."
     )
+    run: bool = Field(default=True, description="Ask only whether it compiles.")
     rtol: _NotNegative | None = Field(default=None, description="Relative tolerance.")
     atol: _NotNegative | None = Field(default=None, description="Absolute tolerance.")
     repeat: int = Field(default=3, ge=1, description="Runs, to catch races (default 3).")
@@ -133,6 +134,8 @@ class Options(BaseModel):
             )
         if self.metric and self.mode == "round-trip":
             raise ValueError("A round trip makes nothing to measure. Leave out --metric.")
+        if self.metric and not self.run:
+            raise ValueError("A metric is measured on a checked program. Leave out --no-run.")
         if self.metric == Metric.COMPILE_TIME and self.mode == "passes":
             raise ValueError(
                 "Compile time is measured for a whole compilation. Leave out --pass; "
@@ -152,6 +155,9 @@ def as_arguments(keywords: Mapping[str, Any]) -> list[str]:
     """Options as the `kit` command takes them."""
     arguments = []
     for name, value in keywords.items():
+        if isinstance(value, bool):
+            arguments.append(command_line_name(name))  # a switch, which is off by default
+            continue
         for each in value if isinstance(value, list | tuple) else [value]:
             arguments.append(f"{command_line_name(name)}={each}")
     return arguments

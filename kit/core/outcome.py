@@ -73,12 +73,16 @@ class Outcome(Displayable):
     known: tuple[Match, ...] = ()  # the documented cases that this failure plainly is
     group: int | None = None  # in a sweep with no reference: the same for results that agree
     measurement: Measurement | None = None  # with the option `metric`, unless it failed first
+    only_compiling_asked: bool = False
 
     @property
     def exit_status(self) -> int:
-        if self.verdict == Verdict.UNTESTED:
-            return UNTESTED_STATUS
-        return 1 if self.verdict.failed else 0
+        """0 if all that was asked held, 1 if the compiler failed, and otherwise 125."""
+        if self.verdict.failed:
+            return 1
+        if self.verdict == Verdict.COMPILED and self.only_compiling_asked:
+            return 0
+        return 0 if self.verdict == Verdict.OK else UNTESTED_STATUS
 
     @property
     def stage(self) -> Stage:

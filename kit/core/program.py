@@ -76,6 +76,8 @@ class Program(Displayable):
     assertions: tuple[Assertion, ...] = ()  # they stand in place of expected values
     label: str = ""  # which part of a file this is
     unused_values: str = ""  # why values that were given are not here, and what to do
+    only_compiling_asked: bool = False  # its commands stop before running it
+    is_public: bool = False  # it came, with its values, from a pasted report or a case
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:

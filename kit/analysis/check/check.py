@@ -37,6 +37,8 @@ from kit.core.values.arrays import Arrays
 from kit.execution.job import Job
 from kit.ir.diff import Diff
 
+_NOT_RUN = "it was not run, since only compiling it was in question"
+
 
 def check(
     program: Program,
@@ -59,6 +61,12 @@ def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Out
 
     With `compile_only` nothing is run, and in mode `passes` the finisher is not called either.
     """
+    outcome = _run_check(program, setup, compile_only)
+    only_compiling = program.only_compiling_asked or not setup.options.run
+    return replace(outcome, only_compiling_asked=only_compiling)
+
+
+def _run_check(program: Program, setup: Setup, compile_only: bool) -> Outcome:
     try:
         build = open_for(program, setup)
         program = program.apart_from(setup.toolchain.compiler)
@@ -169,6 +177,9 @@ class _Check:
         if program.output_test and program.output_test.tool:
             printer = require(self._build, Printing, self._setup.toolchain)
             return self._match(printer.printed_output(program, self._job))
+        if not self._setup.options.run:
+            compile_program(program, self._setup, self._build, self._job)
+            return self.record(verdict=Verdict.COMPILED, message=_NOT_RUN)
         # Inputs that do not fit are reported before any compiling. A program whose interface
         # cannot be read is compiled all the same, since that gives the better diagnostic.
         call: Call | Failure
@@ -183,8 +194,7 @@ class _Check:
             call = CannotRun(str(error))  # the other parts may be fine
         if compile_only:
             compile_without_finishing(program, self._setup, self._build, self._job)
-            why = "it was not run, since only compiling it was in question"
-            return self.record(verdict=Verdict.COMPILED, message=why)
+            return self.record(verdict=Verdict.COMPILED, message=_NOT_RUN)
         self.module = self.module or compile_program(program, self._setup, self._build, self._job)
         if isinstance(call, Failure):
             raise call
