@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kit.core import plugins
+from kit.core.disguise import Disguise
 from kit.core.errors import KitError
 from kit.core.generator import Generator
 from kit.core.graph import Graph
@@ -20,6 +21,7 @@ from kit.core.pasted import Pasted, take_apart
 from kit.core.reading import ValueFile, read_file
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.interface import Interface
+from kit.core.values.parameters import ParameterFile
 
 FALLBACK_FORMAT = "mlir"  # for a text that no format recognises
 _PICKLE_SUFFIXES = (".pt", ".pth", ".pt2", ".pkl", ".ckpt")
@@ -131,6 +133,10 @@ class Format:
 
     def undefined_behaviour(self, source: bytes, inputs: Arrays, limits: Options) -> str | None:
         """What the program does on these inputs that its format leaves undefined, if anything."""
+        return None
+
+    def disguise(self, source: bytes, parameters: Sequence[ParameterFile]) -> Disguise | None:
+        """Take a program apart into names and weights. Without this, triage sends no program."""
         return None
 
     def graph(self, source: bytes) -> Graph | None:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from kit.core.errors import KitError
 
+TOO_DEEP = "The program is nested too deeply to be read. Flatten its innermost parts."
 _STAND_INS = {
     (b"version https://git-lfs",): "is a Git LFS pointer, not the file itself. Run `git lfs pull`.",
     (b"<!DOCTYPE html", b"<!doctype html", b"<html"): "is a web page. Download the raw file.",
 }
+_read: set[Path] = set()
 
 
 @dataclass(frozen=True)
@@ -33,4 +35,10 @@ def read_file(path: Path, require_fits: Callable[[str, int], None]) -> bytes:
     for starts, problem in _STAND_INS.items():
         if data[:200].lstrip().startswith(starts):
             raise KitError(f"{path} {problem}")
+    _read.add(path.resolve())
     return data
+
+
+def was_read(path: Path) -> bool:
+    """Whether this process has read the file as a program, or as values or weights for one."""
+    return path.resolve() in _read

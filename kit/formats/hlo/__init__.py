@@ -5,12 +5,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from kit.core.disguise import Disguise
 from kit.core.errors import Failure
 from kit.core.format import Format
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
 from kit.core.options import Options
 from kit.core.values.arrays import Arrays, DType
+from kit.core.values.parameters import ParameterFile
 from kit.ir.ops import op_names
 
 _HEADER = re.compile(r"^\s*(?:HloModule\s|ENTRY\s[^\n]*\{)", re.M)
@@ -26,6 +28,11 @@ class HloFormat(Format):
 
     def recognises(self, text: str, path: Path) -> bool:
         return path.suffix == ".hlo" or bool(_HEADER.search(text))
+
+    def disguise(self, source: bytes, parameters: Sequence[ParameterFile]) -> Disguise:
+        from kit.formats.hlo.disguise import HloDisguise
+
+        return HloDisguise(source)
 
     def op_names(self, source: bytes) -> set[str]:
         return op_names(source.decode(), self.language, without=_STRUCTURAL_OPS)

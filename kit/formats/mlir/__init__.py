@@ -4,11 +4,13 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
+from kit.core.disguise import Disguise
 from kit.core.format import Format
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
 from kit.core.options import Options
 from kit.core.values.arrays import Arrays, DType
+from kit.core.values.parameters import ParameterFile
 from kit.ir.ops import op_names
 
 BYTECODE_MAGIC = b"ML\xefR"
@@ -39,6 +41,11 @@ class MlirFormat(Format):
 
     def outline(self, source: bytes) -> str:
         return source.decode() if self.is_text(source) else f"// MLIR bytecode, {len(source)} bytes"
+
+    def disguise(self, source: bytes, parameters: Sequence[ParameterFile]) -> Disguise:
+        from kit.formats.mlir.disguise import MlirDisguise
+
+        return MlirDisguise(source, parameters)
 
     def op_names(self, source: bytes) -> set[str]:
         return op_names(self.outline(source), self.language, without=_STRUCTURAL_OPS)

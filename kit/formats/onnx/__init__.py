@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from kit.core.disguise import Disguise
 from kit.core.format import Format
 from kit.core.generator import Generator
 from kit.core.graph import Graph
@@ -15,6 +16,7 @@ from kit.core.options import Options
 from kit.core.reading import ValueFile
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.interface import Interface, choose_function
+from kit.core.values.parameters import ParameterFile
 from kit.formats.onnx import reference as evaluator
 
 _TEXT_HEADER = re.compile(r"\A(?:\s*#[^\n]*\n)*\s*<\s*\w+\s*:")
@@ -44,9 +46,11 @@ class OnnxFormat(Format):
         return bool(_TEXT_HEADER.match(text))
 
     def read_text(self, text: str, folder: Path) -> bytes:
+        from kit.formats.onnx.nesting import refusing_deep_nesting
         from kit.formats.onnx.source import read_text
 
-        return read_text(text, folder)
+        with refusing_deep_nesting(text):
+            return read_text(text, folder)
 
     def is_text(self, source: bytes) -> bool:
         return False
@@ -69,6 +73,11 @@ class OnnxFormat(Format):
     def commands_to_convert_text(self) -> list[str]:
         converting = 'import onnx; onnx.save(onnx.load("model.onnxtxt"), "model.onnx")'
         return ["pip install onnx", f"python -W ignore -c '{converting}'"]
+
+    def disguise(self, source: bytes, parameters: Sequence[ParameterFile]) -> Disguise:
+        from kit.formats.onnx.disguise import OnnxDisguise
+
+        return OnnxDisguise(source)
 
     def op_names(self, source: bytes) -> set[str]:
         from kit.formats.onnx.listing import ops_in

@@ -6,10 +6,14 @@ It is Python, and is executed in TVM's process alone. Here only its syntax is ch
 import ast
 import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
+from kit.core.disguise import Disguise
 from kit.core.errors import KitError
 from kit.core.format import Format
+from kit.core.reading import TOO_DEEP
+from kit.core.values.parameters import ParameterFile
 from kit.ir.ops import op_names
 
 _USES_TVM = re.compile(r"^ *(?:(?:import|from) tvm\b|@I\.ir_module|@T\.prim_func)", re.M)
@@ -33,7 +37,14 @@ class RelaxFormat(Format):
             ast.parse(source)
         except (SyntaxError, ValueError) as error:
             raise KitError(f"A Relax program must be valid Python. Mend this: {error}.") from error
+        except (RecursionError, MemoryError) as error:  # how Python's parser says so
+            raise KitError(TOO_DEEP) from error
         return source.encode()
+
+    def disguise(self, source: bytes, parameters: Sequence[ParameterFile]) -> Disguise:
+        from kit.formats.relax.disguise import RelaxDisguise
+
+        return RelaxDisguise(source)
 
     def op_names(self, source: bytes) -> set[str]:
         return op_names(self.outline(source), self.language, without=_STRUCTURAL_OPS)
