@@ -1,7 +1,6 @@
 """Turn a triage folder into a complete case: all text, and measured on every release."""
 
 import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from kit.cases.summary import LAYERS, Summary
 from kit.cases.text_values import as_literal
 from kit.cases.wording import failure_in_words, program_in_words
 from kit.compilers.registry import select, select_one
+from kit.core import scratch
 from kit.core.errors import KitError, Verdict
 from kit.core.outcome import Outcome
 from kit.core.predicate import got_past
@@ -36,8 +36,8 @@ def case_from_triage(triage: Case, folder: Path, given: Mapping[str, Any]) -> Ca
     _require_empty(folder)
     failure = _failure_on_a_release(triage)
     # Built beside its place and then moved, so that a failure leaves no half of a case.
-    with tempfile.TemporaryDirectory(dir=folder.absolute().parent, prefix=".kit-") as scratch:
-        staged = Path(scratch, "case")
+    with scratch.folder(folder.absolute().parent) as staging:
+        staged = Path(staging, "case")
         staged.mkdir()
         record = {
             "format": FORMAT if file.config.metric else FIRST_FORMAT,

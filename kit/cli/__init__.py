@@ -6,11 +6,9 @@ import sys
 import typer
 
 from kit.cli import authoring, cases, checks, hunt, ir, known, lab, searches, toolchains
-from kit.cli.command import KitCommand, notes_on, treat_termination_as_interrupt
-from kit.cli.output import printable
-from kit.core.errors import KitError
+from kit.cli.command import KitCommand, interrupted, treat_termination_as_interrupt
+from kit.cli.errors import explain
 
-USAGE_STATUS = 2
 OBJECTS_PER_COLLECTION = 100_000
 
 app = typer.Typer(
@@ -48,8 +46,9 @@ def main() -> None:
     treat_termination_as_interrupt()
     try:
         app(prog_name="kit")
-    except KitError as error:
-        print(printable(" ".join([f"error: {error}", *notes_on(error)])), file=sys.stderr)
-        sys.exit(USAGE_STATUS)
+    except KeyboardInterrupt:  # outside any command
+        sys.exit(interrupted().exit_code)
+    except Exception as error:
+        sys.exit(explain(error))
     finally:
         gc.freeze()  # nor need they be scanned on the way out

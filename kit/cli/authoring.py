@@ -53,7 +53,7 @@ def lesson(
         str, Argument(metavar="CASE_OR_FOLDER", help="A case's name or folder, or a triage folder.")
     ],
     output: Annotated[Path, Option("-o", "--output", help="The notebook to write.")],
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace that notebook.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace it, unless edited.")] = False,
     execute: Annotated[bool, Option(help="Run the notebook, and store its outputs.")] = True,
 ) -> None:
     """Start a lesson about a case: a notebook that runs as it stands."""

@@ -1,5 +1,6 @@
 """How every command treats repeated options and interrupts."""
 
+import os
 import signal
 import sys
 from collections import Counter
@@ -44,6 +45,11 @@ class KitCommand(TyperCommand):
         except KeyboardInterrupt as stop:
             print(printable(" ".join(["Interrupted.", *notes_on(stop)])), file=sys.stderr)
             raise interrupted() from None
+        except BrokenPipeError:  # its reader left; Typer would exit 1
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(_SIGNAL_STATUS + signal.SIGPIPE) from None
+        except EOFError as error:  # and so it would for this
+            raise RuntimeError("a file or a pipe ended early") from error
 
 
 def notes_on(exception: BaseException) -> list[str]:

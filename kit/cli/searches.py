@@ -15,7 +15,9 @@ from kit.core import saved_files
 from kit.core.errors import KitError
 from kit.core.options import as_arguments
 
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace an earlier result, unless it was edited.")
+]
 Interesting = Annotated[
     str | None,
     Option(
@@ -61,18 +63,22 @@ def blame(
     overwrite: Overwrite = False,
 ) -> None:
     """Name the pass and the rewrite at fault, and the place in the model."""
-    from kit.analysis.reduce.saving import require_free
+    from kit.analysis.reduce.saving import require_free, require_no_input
 
     if output:
         require_free(request.program, output, overwrite)
     if before:
         saved_files.require_writable(before.parent)
+        require_no_input(request.program, [before])
         if before.exists() and not overwrite:
             raise KitError(f"{before} already exists. Choose another file, or pass --overwrite.")
+        if output and output.resolve() == before.resolve():
+            raise KitError("--before and -o name the same file. Give each its own.")
+        saved_files.require_own([before])
     result = kit.blame(request.program, where=where, **request.single())
     run = result.pass_run
     if before and run:
-        saved_files.write(before.parent, {before.name: f"{run.ir}\n".encode()})
+        saved_files.update(before.parent, {before.name: f"{run.ir}\n".encode()})
     if output and result.location:
         result.location.save(output, overwrite)
     if request.as_json:
@@ -111,6 +117,9 @@ def reduce(
     minutes: Minutes = None,
 ) -> None:
     """Shrink a failing program and its flags. Ctrl-C keeps the best so far."""
+    from kit.analysis.reduce.saving import require_no_input
+
+    require_no_input(request.program, [output.expanduser()])
     result = kit.reduce(
         request.program,
         interesting=interesting,

@@ -7,34 +7,63 @@ file counts as the user's, which errs on the side of keeping it.
 import contextlib
 import hashlib
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from kit.core import scratch
 from kit.core.errors import KitError
 from kit.core.locations import cache_folder
+
+_written_here: set[str] = set()  # this process's receipts, since the cache may be unwritable
 
 
 def write(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write each file whole or not at all, replacing any of the same name."""
     with _explaining_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".kit-") as scratch:
+        # First, so that a kill leaves no file of the kit's without one.
+        for name, content in files.items():
+            receipt = _receipt(folder / name, content)
+            with contextlib.suppress(OSError):
+                receipt.parent.mkdir(parents=True, exist_ok=True)
+                receipt.touch()
+            _written_here.add(receipt.name)
+        with scratch.folder(folder) as staging:
             for name, content in files.items():
-                Path(scratch, name).write_bytes(content)
+                Path(staging, name).write_bytes(content)
             for name in files:
-                Path(scratch, name).replace(folder / name)
-    for name, content in files.items():
-        receipt = _receipt(folder / name, content)
-        with contextlib.suppress(OSError):
-            receipt.parent.mkdir(parents=True, exist_ok=True)
-            receipt.touch()
+                Path(staging, name).replace(folder / name)
+
+
+def update(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write the files, unless that would destroy one that is not the kit's own."""
+    require_own(folder / name for name in files if differs(folder / name, files[name]))
+    write(folder, files)
+
+
+def require_own(paths: Iterable[Path]) -> None:
+    """Raise `KitError` if one of these exists, and the kit may not replace it."""
+    for path in paths:
+        if os.path.lexists(path) and not was_written(path):
+            raise KitError(
+                f"{path} was edited, or the kit did not write it there, so it is not replaced, "
+                "even with --overwrite. Move it away, or choose another place."
+            )
+
+
+def remove_own(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if was_written(path):
+            path.unlink()
 
 
 def was_written(path: Path) -> bool:
     """Whether the kit wrote this file, and nobody has changed it since."""
     try:
-        return _receipt(path, path.read_bytes()).exists()
+        if path.is_symlink() or not path.is_file():
+            return False
+        receipt = _receipt(path, path.read_bytes())
+        return receipt.name in _written_here or receipt.exists()
     except OSError:
         return False
 
@@ -51,13 +80,13 @@ def require_writable(folder: Path) -> None:
         absolute = folder.absolute()
         nearest = next(path for path in (absolute, *absolute.parents) if os.path.lexists(path))
         # Making the missing folders too is what finds a name that is too long.
-        with tempfile.TemporaryDirectory(dir=nearest, prefix=".kit-") as scratch:
+        with scratch.folder(nearest) as trial:
             missing = [part for part in absolute.relative_to(nearest).parts if part != ".."]
-            Path(scratch, *missing).mkdir(parents=True, exist_ok=True)
+            Path(trial, *missing).mkdir(parents=True, exist_ok=True)
 
 
 def _receipt(path: Path, content: bytes) -> Path:
-    digest = hashlib.sha256(os.fsencode(path.resolve()) + b"\0")
+    digest = hashlib.sha256(os.fsencode(path.parent.resolve() / path.name) + b"\0")
     digest.update(content)
     return cache_folder() / "written" / digest.hexdigest()
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from kit.core import scratch
 from kit.core.locations import PACKAGE, cache_folder
 from kit.core.values.arrays import Array, Arrays, pack, unpack
 
@@ -41,7 +42,7 @@ def save(key: str, record: Mapping[str, Any], arrays: Mapping[str, Sequence[Arra
     text = np.frombuffer(json.dumps({**record, "key": key}).encode(), np.uint8)
     with contextlib.suppress(OSError):
         _folder().mkdir(parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=_folder())
+        descriptor, name = tempfile.mkstemp(dir=_folder(), prefix=scratch.prefix(_folder()))
         try:
             with open(descriptor, "wb") as file:
                 file.write(pack({**arrays, "record": (text,)}))

@@ -14,6 +14,7 @@ from typing import Self
 
 import psutil
 
+from kit.core import scratch
 from kit.core.errors import Failure, Untested, Verdict
 from kit.core.limits import GIB
 from kit.core.options import Options
@@ -30,7 +31,7 @@ _INSTALL_FOLDER = re.compile(r"/[^\s\"'(]*/site-packages/")
 class Job:
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.folder = Path(tempfile.mkdtemp(prefix="kit-")).resolve()
+        self.folder = Path(tempfile.mkdtemp(prefix=scratch.prefix())).resolve()
         self.commands: list[str] = []
         self.notes: list[str] = []
         self.requirements: Sequence[str] = ()  # what the first command installs, if it does

@@ -1,6 +1,10 @@
 """Execute a notebook, and store outputs that read well without a kernel."""
 
+import contextlib
+import os
+import signal
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -8,23 +12,53 @@ import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+
+from kit.core import scratch
 
 CELL_SECONDS = 1800
+POLL_SECONDS = 0.1
 _LIVE_WIDGET = "application/vnd.jupyter.widget-view+json"
+Clean = Callable[[Any], Any]
 
 
-def execute_notebook(path: Path, clean: Callable[[Any], Any] = lambda output: output) -> None:
+class NotebookError(Exception):
+    """A cell raised, or the kernel died."""
+
+
+def execute_notebook(path: Path, clean: Clean = lambda output: output) -> None:
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(
-        notebook,
-        timeout=CELL_SECONDS,
+    run_notebook(notebook, path.parent, clean)
+    path.write_bytes(notebook_bytes(notebook))
+
+
+def notebook_bytes(notebook: nbformat.NotebookNode) -> bytes:
+    return f"{nbformat.writes(notebook)}\n".encode()
+
+
+def run_notebook(notebook: nbformat.NotebookNode, folder: Path, clean: Clean) -> None:
+    """Run it in `folder`, and put the outputs into it. Raises `NotebookError`."""
+    with scratch.folder() as files:
         # This Python's kernel, whatever other kernels the user has under the same name.
-        km=AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[])),
-        extra_arguments=["--IPKernelApp.log_level=ERROR"],
-        record_timing=False,
-        store_widget_state=False,
-        resources={"metadata": {"path": str(path.parent)}},
-    ).execute(cleanup_kc=True)
+        kernel = AsyncKernelManager(
+            kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+            connection_file=str(Path(files, "kernel.json")),
+        )
+        client = NotebookClient(
+            notebook,
+            timeout=CELL_SECONDS,
+            km=kernel,
+            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            record_timing=False,
+            store_widget_state=False,
+            resources={"metadata": {"path": str(folder)}},
+        )
+        try:
+            _run_interruptibly(client, kernel)
+        except CellExecutionError as error:
+            raise NotebookError(f"{error.ename} {error.evalue}") from error
+        except (RuntimeError, TimeoutError) as error:
+            raise NotebookError(str(error)) from error
     for cell in notebook.cells:
         if cell.cell_type == "code":
             # A stored widget has no kernel behind it; its static output is shown instead.
@@ -34,4 +68,19 @@ def execute_notebook(path: Path, clean: Callable[[Any], Any] = lambda output: ou
                 nbformat.from_dict(clean(o)) for o in cell.outputs if o.get("data", True)
             ]
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
-    nbformat.write(notebook, path)
+
+
+def _run_interruptibly(client: NotebookClient, kernel: AsyncKernelManager) -> None:
+    """Run it in a thread, since in the main one it would take Ctrl-C for the kernel's death."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(client.execute, cleanup_kc=True)
+        try:
+            running.result()
+        finally:
+            while not running.done():
+                client.log.disabled = True  # it would report that death
+                if pid := getattr(kernel.provisioner, "pid", None):
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGKILL)
+                wait([running], POLL_SECONDS)
+            client.log.disabled = False

@@ -10,7 +10,7 @@ from typing import Any
 
 import tomli_w
 
-from kit.analysis.reduce.saving import VALUE_FILE, remove_if_written, with_values_of
+from kit.analysis.reduce.saving import VALUE_FILE, with_values_of
 from kit.cases.case import CASE_FILE
 from kit.cases.ratios import measured_keys
 from kit.compilers.registry import compiler_of, release_of, select_one
@@ -57,7 +57,7 @@ class TriageFolder:
         saved_files.write(self._path, files)
         (self._path / SCRIPT).chmod(0o755)
         stale = [path for path in self._path.iterdir() if path.name not in files]
-        remove_if_written(path for path in stale if _KITS_NAME.fullmatch(path.name))
+        saved_files.remove_own(path for path in stale if _KITS_NAME.fullmatch(path.name))
         for name in earlier_values - files.keys():
             (self._path / name).unlink(missing_ok=True)
 

@@ -1,13 +1,11 @@
 """Start a lesson: measure a case, and write a notebook that claims only what was measured."""
 
 import os
-import tempfile
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbclient.exceptions import CellExecutionError
 
 from kit.analysis.blame.result import Blame
 from kit.analysis.blame.search import blame
@@ -16,13 +14,14 @@ from kit.analysis.trace import trace
 from kit.cases.case import Case
 from kit.cases.summary import Summary
 from kit.compilers.registry import select_one
+from kit.core import saved_files
 from kit.core.errors import KitError, Verdict
 from kit.core.locations import CASES
 from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
 from kit.core.progress import progress
 from kit.ir.trace import Trace
-from kit.reports.execute import execute_notebook
+from kit.reports.execute import NotebookError, notebook_bytes, run_notebook
 from kit.reports.lesson_text import Findings, lesson_cells
 from kit.reports.privacy import Scrubber
 
@@ -35,15 +34,11 @@ def write_lesson(case: Case, path: Path, overwrite: bool = False, execute: bool 
     with progress("Starting a lesson") as report:
         cells = lesson_cells(_measure(case, folder))
         notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
-        # Run beside its place, so that its path to the case holds, and moved there once whole.
-        with tempfile.NamedTemporaryFile(dir=folder, prefix=".kit-", suffix=".ipynb") as scratch:
-            staged = Path(scratch.name)
-            nbformat.write(notebook, staged)
-            if execute:
-                report("running the notebook")
-                _execute(staged)
-            _require_writable(path, overwrite)
-            path.write_bytes(staged.read_bytes())
+        if execute:
+            report("running the notebook")
+            _execute(notebook, folder)  # there, so that its path to the case holds
+        _require_writable(path, overwrite)
+        saved_files.update(folder, {path.name: notebook_bytes(notebook)})
 
 
 def _require_writable(path: Path, overwrite: bool) -> None:
@@ -51,14 +46,11 @@ def _require_writable(path: Path, overwrite: bool) -> None:
         raise KitError(f"{path} cannot be a notebook. Name a file that ends in .ipynb.")
     if os.path.lexists(path) and not overwrite:
         raise KitError(f"{path} already exists. Choose another name, or pass --overwrite.")
-    try:
-        path.absolute().parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.absolute().parent).close()
-    except OSError as error:
-        raise KitError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    saved_files.require_own([path])
+    saved_files.require_writable(path.parent)
 
 
-def _execute(path: Path) -> None:
+def _execute(notebook: nbformat.NotebookNode, folder: Path) -> None:
     scrub = Scrubber({})
 
     def without_paths(value: Any) -> Any:
@@ -67,10 +59,11 @@ def _execute(path: Path) -> None:
         return scrub(value) if isinstance(value, str) else value
 
     try:
-        execute_notebook(path, without_paths)
-    except CellExecutionError as error:
+        folder.mkdir(parents=True, exist_ok=True)
+        run_notebook(notebook, folder, without_paths)
+    except NotebookError as error:
         raise KitError(
-            f"The lesson did not run to its end: {error.ename} {error.evalue}. "
+            f"The lesson did not run to its end: {error}. "
             "Pass --no-execute, and run it in JupyterLab to see the cell."
         ) from error
 
