@@ -64,6 +64,7 @@ class Program(Displayable):
     reference: str | None = None
     function: str | None = None
     seed: int = 0
+    input_set: str | None = None  # of the sets of generated inputs, the only one to try
     provenance: Provenance = Provenance()
     notes: tuple[str, ...] = ()  # what was done to the source, for every outcome to repeat
     interface: Interface | None = None  # set for IR from which it can no longer be read
@@ -248,6 +249,7 @@ class Program(Displayable):
         digest.update(repr((self.format, self.reference, self.function, self.seed)).encode())
         described = (known.origin, self.notes, self.interface, known.stated_tolerance)
         digest.update(repr(described).encode())
+        digest.update((self.input_set or "").encode())
         weights = [(file.spelled(), file.digest) for file in self.parameters]
         test = (self.is_split, self.output_test, self.assertions, self.label, self.unused_values)
         if weights or any(test):
