@@ -73,7 +73,7 @@ def test_a_seed_gives_the_same_programs_until_the_revision_changes():
     suite = GeneratedSuite.steered_to([], 0)
     first = [" ".join(suite.generate(suite.name(index)).op_names) for index in range(4)]
     assert (REVISION, first) == (
-        1,
+        2,
         [
             "Ceil LayerNormalization Mul Transpose Unique",
             "BatchNormalization ReduceLogSum ReduceMax",

@@ -1,7 +1,10 @@
 """What the kit's StableHLO interpreter leaves open, on modules as the bindings export them."""
 
 import numpy as np
+import pytest
 
+from kit.core.values.arrays import element_name
+from kit.formats.mlir.interpreter.machine import Op
 from kit.formats.mlir.stablehlo.evaluate import evaluate, measure_rounding
 
 
@@ -50,3 +53,38 @@ def test_eigenvalues_are_judged_and_the_signs_of_eigenvectors_are_not():
     vectors, values = measure_rounding(module, "", inputs, None, 60)
     assert vectors["undefined"].all() and not values["undefined"].any()
     assert values["error"].max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "result", "expected"),
+    [
+        ("power", [np.int32([3, -2, -2]), np.int32([70, 31, 32])], "i32", [True, False, True]),
+        ("add", [np.int64([2**63 - 2, 2**63 - 1]), np.int64([1, 1])], "i64", [False, True]),
+        ("subtract", [np.uint8([1, 2]), np.uint8([2, 2])], "ui8", [True, False]),
+        ("multiply", [np.int8([64, -64]), np.int8([2, 2])], "i8", [True, False]),
+        ("negate", [np.int8([-128, 127])], "i8", [True, False]),
+        ("abs", [np.int8([-128, -127])], "i8", [True, False]),
+        ("convert", [np.int32([128, -128])], "i8", [True, False]),
+        ("dot", [np.int8([[100, 100], [1, 2]]), np.int8([1, 1])], "i8", [True, False]),
+    ],
+)
+def test_an_integer_that_overflows_is_left_open(name, operands, result, expected):
+    types = [[element_name(each.dtype), each.shape] for each in operands]
+    module = module_of(f"stablehlo.{name}", types, [[result, [len(expected)]]], [0])
+    [rounding] = measure_rounding(module, "", operands, None, 60)
+    assert rounding["undefined"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("dense<2> : tensor<3xi64>", [2, 2, 2]),
+        ("dense<1> : tensor<2x2xi64>", [1, 1, 1, 1]),
+        ("dense<> : tensor<0xi64>", []),
+        ('dense<"0x0100000002000000"> : tensor<2xi32>', [1, 2]),
+        ("array<i64: 4>", [4]),
+        ("-1 : i64", [-1]),
+    ],
+)
+def test_a_list_of_integers_is_read_however_it_is_printed(text, numbers):
+    assert Op.of(op("any", sizes=text)).integers("sizes") == numbers

@@ -1,5 +1,6 @@
 """Execute blocks and calls. What each op does is a rule in the other files."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from kit.formats.mlir.types import parameter_of
 MOST_STEPS = 300_000
 MOST_ELEMENTS = 2**25
 _NUMBER = re.compile(r"(?<![\w.])-?\d+")
+_INTEGER_TENSOR = re.compile(r"tensor<((?:\d+x)*)([su]?i\d+|index)>")
 ALTERNATIVES = 6
 _EXTREMES = 4
 _ROUNDING = 1e-5
@@ -62,7 +64,17 @@ class Op:
         if field:
             found = re.search(rf"\b{field} = (\[[^\]]*\]|-?\d+)", text)
             text = found[1] if found else ""
-        return [int(each) for each in _NUMBER.findall(text.partition(" : ")[0])]
+        content, _, kind = text.partition(" : ")
+        if not (tensor := _INTEGER_TENSOR.fullmatch(kind)):
+            return [int(each) for each in _NUMBER.findall(content)]
+        numbers: list[int]
+        if raw := re.fullmatch(r'dense<"0x(\w+)">', content):  # as a long list is printed
+            numbers = np.frombuffer(bytes.fromhex(raw[1]), element_type(tensor[2])).tolist()
+        else:
+            numbers = [int(each) for each in _NUMBER.findall(content)]
+        # One number stands for all, if they are equal.
+        count = math.prod(map(int, tensor[1].split("x")[:-1]))
+        return numbers * count if len(numbers) == 1 else numbers
 
     def integer(self, name: str) -> int:
         [value] = self.integers(name)

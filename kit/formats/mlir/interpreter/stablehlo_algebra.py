@@ -1,6 +1,7 @@
 """StableHLO's linear algebra: products, convolutions, transforms and solvers."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from kit.core.values.arrays import Array
 from kit.formats.mlir.interpreter.attributes import constant
 from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, require_small
-from kit.formats.mlir.interpreter.stablehlo_elementwise import widened
+from kit.formats.mlir.interpreter.stablehlo_elementwise import unless_overflowed, widened
 from kit.formats.mlir.interpreter.stablehlo_indexing import padded
 
 
@@ -17,7 +18,18 @@ def _to_sum(value: Array) -> Array:
     return value.astype(np.int64) if value.dtype.kind in "iub" else widened(value)
 
 
-def _dot_general(machine: Machine, op: Op, a: Array, b: Array) -> Array:
+def _summing(product: Callable[[Op, Array, Array], Array]) -> Rule:
+    def rule(machine: Machine, op: Op, a: Array, b: Array) -> Array:
+        result = product(op, _to_sum(a), _to_sum(b)).astype(op.dtype)
+        if op.dtype.kind not in "iu":
+            return result
+        true = product(op, a.astype(np.float64), b.astype(np.float64))
+        return unless_overflowed(machine, result, true)
+
+    return rule
+
+
+def _dot_general(op: Op, a: Array, b: Array) -> Array:
     def axes(side: str, role: str) -> list[int]:
         return op.integers("dot_dimension_numbers", f"{side}_{role}_dimensions")
 
@@ -28,22 +40,22 @@ def _dot_general(machine: Machine, op: Op, a: Array, b: Array) -> Array:
             right[theirs] = ours
     free = [axis for axis in (*left, *right) if (axis in left) != (axis in right)]
     kept = [*axes("lhs", "batching"), *free]
-    product = np.einsum(_to_sum(a), left, _to_sum(b), right, kept, optimize=True)
-    return np.asarray(product).astype(op.dtype)
+    product = np.einsum(a, left, b, right, kept, optimize=True)
+    return np.asarray(product)
 
 
-def _dot(machine: Machine, op: Op, a: Array, b: Array) -> Array:
-    return np.asarray(np.dot(_to_sum(a), _to_sum(b))).astype(op.dtype)
+def _dot(op: Op, a: Array, b: Array) -> Array:
+    return np.asarray(np.dot(a, b))
 
 
-def _convolution(machine: Machine, op: Op, image: Array, kernel: Array) -> Array:
+def _convolution(op: Op, image: Array, kernel: Array) -> Array:
     layouts = re.findall(r"\[([^\]]*)\]", op.attributes["dimension_numbers"])
     spatial = [str(axis) for axis in range(image.ndim - 2)]
     of_image, of_kernel, of_result = (
         [layout.replace(" ", "").split(",").index(name) for name in (*names, *spatial)]
         for layout, names in zip(layouts, ("bf", "oi", "bf"), strict=True)
     )
-    image, kernel = _to_sum(image).transpose(of_image), _to_sum(kernel).transpose(of_kernel)
+    image, kernel = image.transpose(of_image), kernel.transpose(of_kernel)
     strides, spread, spacing = (
         np.array(op.integers(name) or [1] * len(spatial), int)
         for name in ("window_strides", "lhs_dilation", "rhs_dilation")
@@ -53,6 +65,7 @@ def _convolution(machine: Machine, op: Op, image: Array, kernel: Array) -> Array
         padding[2:] = constant(op.attributes["padding"], "")
     image = padded(image, 0, padding[:, 0], padding[:, 1], [0, 0, *(spread - 1)])
     reversal = re.findall("true|false", op.attributes.get("window_reversal", ""))
+    reversal *= len(spatial) if len(reversal) == 1 else 1  # one word stands for all
     kernel = np.flip(kernel, tuple(2 + n for n, word in enumerate(reversal) if word == "true"))
 
     by_feature, by_batch = op.integer("feature_group_count"), op.integer("batch_group_count")
@@ -65,8 +78,7 @@ def _convolution(machine: Machine, op: Op, image: Array, kernel: Array) -> Array
         window: Any = (..., *map(slice, starts, starts + strides * sizes, strides))
         patch = image[window]
         total += np.einsum("gbi...,goi->bgo...", patch, kernel[(..., *offset)], optimize=True)
-    result = total.reshape(batch, features, *sizes).transpose(np.argsort(of_result).tolist())
-    return result.astype(op.dtype)
+    return total.reshape(batch, features, *sizes).transpose(np.argsort(of_result).tolist())
 
 
 def _fft(machine: Machine, op: Op, value: Array) -> Any:
@@ -104,9 +116,9 @@ def _batch_norm(machine: Machine, op: Op, x: Array, *per_feature: Array) -> Any:
 
 
 RULES: dict[str, Rule] = {
-    "dot": _dot,
-    "dot_general": _dot_general,
-    "convolution": _convolution,
+    "dot": _summing(_dot),
+    "dot_general": _summing(_dot_general),
+    "convolution": _summing(_convolution),
     "fft": _fft,
     "triangular_solve": _triangular_solve,
     "cholesky": _cholesky,

@@ -34,6 +34,14 @@ def widened(value: Any) -> Array:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64, copy=False)
 
 
+def unless_overflowed(machine: Machine, wrapped: Array, true: Array) -> Array:
+    """Leave open the integers that wrapped around. `true` is the same result, worked out in f64."""
+    # f64 is too coarse for the edges of 64 bits, but what wrapped is a whole range away.
+    overflows = ~(np.abs(true - wrapped) < 2.0 ** (8 * wrapped.itemsize - 1))
+    why = "an integer overflows, which StableHLO leaves to the implementation"
+    return machine.anything(wrapped, overflows, why)
+
+
 def _compare(machine: Machine, op: Op, a: Array, b: Array) -> Any:
     [direction] = re.findall(r"\b(?:EQ|NE|[GL][ET])\b", op.attributes["comparison_direction"])
     if "TOTALORDER" in op.attributes.get("compare_type", "") and is_inexact(a.dtype):
@@ -45,7 +53,11 @@ def _convert(machine: Machine, op: Op, value: Array) -> Array:
     value = np.asarray(value.real if value.dtype.kind == "c" != op.dtype.kind else value)
     if op.dtype.kind not in "iu" or not is_inexact(value.dtype):
         is_direct = op.dtype.kind in "iub" or value.dtype.kind in "iu"
-        return (value if is_direct else widened(value)).astype(op.dtype)
+        result = (value if is_direct else widened(value)).astype(op.dtype)
+        if op.dtype.kind not in "iu":
+            return result
+        why = "an integer is converted to a type that cannot hold it, which is not defined"
+        return machine.anything(result, result != value, why)
     whole, limits = np.trunc(widened(value)), np.iinfo(op.dtype)
     too_high, too_low = whole >= float(limits.max + 1), whole < limits.min
     unfit = too_high | too_low | np.isnan(whole)
@@ -95,6 +107,8 @@ def _power(machine: Machine, op: Op, base: Array, exponent: Array) -> Any:
     # With a negative exponent, only 1 and -1 do not fall to zero.
     result = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
     result = np.where((exponent < 0) & (np.abs(base) != 1), 0, result)
+    true = np.abs(base.astype(np.float64)) ** np.maximum(exponent, 0)
+    result = unless_overflowed(machine, result, np.where((base < 0) & (exponent & 1), -true, true))
     return machine.anything(result, (exponent < 0) & (base == 0), "zero has a negative exponent")
 
 
@@ -136,6 +150,9 @@ def _complex(real: Array, imaginary: Array) -> Array:
 def _arithmetic(function: Callable[..., Any]) -> Rule:
     def rule(machine: Machine, op: Op, *operands: Array) -> Any:
         result = applying(function, widened)(machine, op, *operands)
+        if op.dtype.kind in "iu" and function in _CAN_OVERFLOW:
+            true = function(*(np.asarray(each, np.float64) for each in operands))
+            return unless_overflowed(machine, np.asarray(result), true)
         if operands[0].dtype.kind != "c":
             return result
         unusual = ~np.isfinite(result)
@@ -146,6 +163,7 @@ def _arithmetic(function: Callable[..., Any]) -> Rule:
     return rule
 
 
+_CAN_OVERFLOW = (np.add, np.subtract, np.multiply, np.abs, np.negative)
 _maximum, _minimum = _extreme(np.maximum, np.logical_and), _extreme(np.minimum, np.logical_or)
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("add", "subtract", "multiply", "abs", "sqrt", "cbrt")},
@@ -155,6 +173,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"sine": np.sin, "cosine": np.cos, "maximum": _maximum, "minimum": _minimum},
     **{"round_nearest_even": np.rint, "round_nearest_afz": round_away_from_zero},
     "atan2": np.arctan2,
+    "negate": np.negative,
     "erf": np.vectorize(math.erf, otypes=[float]),
     "sign": lambda x: np.where(x == 0, x, np.sign(x)),
     "rsqrt": lambda x: 1 / np.sqrt(x),
@@ -164,7 +183,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 }
 _EXACT: dict[str, Callable[..., Any]] = {
     **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "not": np.invert},
-    **{"negate": np.negative, "select": np.where, "is_finite": np.isfinite},
+    **{"select": np.where, "is_finite": np.isfinite},
     **{"real": np.real, "imag": np.imag, "count_leading_zeros": _leading_zeros},
     "popcnt": lambda x: np.bitwise_count(unsigned(x)),
 }

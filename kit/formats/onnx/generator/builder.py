@@ -13,8 +13,8 @@ from onnx import helper, numpy_helper
 
 from kit.core.values.arrays import Array, Arrays, DType, is_inexact, widen
 from kit.formats.onnx import numpy_ops
-from kit.formats.onnx.generator.defined import Values, is_defined
 from kit.formats.onnx.generator.values import MOST_ELEMENTS, Shape, draw_values
+from kit.formats.onnx.simulation.undefined import Freedom, find_undefined
 
 T = TypeVar("T")
 IR_VERSION = 10
@@ -225,19 +225,16 @@ class Builder:
             [numpy_helper.from_array(t.value, t.name) for t in known],
         )
 
-        def evaluate(values: Values) -> list[Array]:
-            feed = {t.name: v for t, v in zip(inputs, values, strict=True) if t}
-            return list(map(np.asarray, evaluator.run(None, feed)))
-
         values = [t.value if t else None for t in inputs]
         try:
             model = onnx.shape_inference.infer_shapes(self._model(graph), True, True)
             for declared in model.graph.output:
                 dimensions = declared.type.tensor_type.shape.dim
                 require(math.prod(d.dim_value for d in dimensions) <= MOST_RESULT_ELEMENTS)
-            evaluator = numpy_ops.evaluator(model)
-            require(is_defined(node, values, self.opset, evaluate))
-            outputs = evaluate(values)
+            # The sign of a zero seldom shows, and the judge excuses it where it does.
+            undefined = find_undefined(node, values, self.opset)
+            require(all(each.freedom is Freedom.SIGN_OF_ZERO for each in undefined))
+            outputs = list(map(np.asarray, numpy_ops.evaluator(model).run(None, {})))
         except Exception as error:  # the checker and numpy each have their own family of errors
             raise Unfit from error
         return list(map(self._accepted, outputs, model.graph.output))

@@ -23,7 +23,7 @@ from kit.formats.onnx.generator.builder import Builder, Style, Tensor, Unfit, re
 from kit.formats.onnx.generator.rule import Rule
 from kit.formats.onnx.generator.values import RANKS, draw_shape, draw_type
 
-REVISION = 1  # raise it with any change to what a seed gives
+REVISION = 2  # raise it with any change to what a seed gives
 FAMILIES = (elementwise, layout, indexing, reductions, windows, quantisation, control_flow)
 RULES = [rule for family in FAMILIES for rule in family.RULES]
 OPSETS = {11: 1, 13: 2, 17: 5, 18: 4, 19: 2, 21: 6}  # with how often each is drawn

@@ -4,20 +4,45 @@ It is the only reference when ONNX Runtime is under test, so each of its slips w
 `wrong`. Most come of its using an op's newest definition at every opset.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import onnx
+import onnx.inliner
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from kit.formats.onnx.numpy_ops import contrib, corrections, older, pooling
+from kit.core.values.arrays import Array
+from kit.formats.onnx.numpy_ops import contrib, corrections, older, pooling, sampling
+
+
+class _Evaluator(ReferenceEvaluator):
+    """onnx.reference makes one of its own class for each subgraph and function, at its opset."""
+
+    def _init(self) -> None:
+        opset = self.opsets_.setdefault("", self.opsets_.get("ai.onnx", 1))
+        self.new_ops_ = {(op.op_domain, op.__name__): op for op in _ops_at(opset)}
+        super()._init()
 
 
 def evaluator(model: onnx.ModelProto) -> ReferenceEvaluator:
-    opset = next((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), 0)
-    return ReferenceEvaluator(model, new_ops=list(_ops_at(opset)))
+    """Return onnx.reference for the model, with the corrections."""
+    # Its own calls drop attributes that are passed on, and need functions in order of use.
+    return _Evaluator(onnx.inliner.inline_local_functions(model) if model.functions else model)
+
+
+def first_output(
+    op: str, opset: int, inputs: Sequence[Any], attributes: Iterable[onnx.AttributeProto]
+) -> Array:
+    """Evaluate one op. An input that is left out is None."""
+    names = ["" if each is None else f"x{n}" for n, each in enumerate(inputs)]
+    node = onnx.helper.make_node(op, names, ["y"])
+    node.attribute.extend(attributes)
+    graph = onnx.helper.make_graph([node], op, [], [onnx.helper.make_empty_tensor_value_info("y")])
+    feed = dict(zip(names, inputs, strict=True))
+    return np.asarray(next(iter(_Evaluator(graph, {"": opset}).run(None, feed))))
 
 
 @cache
@@ -31,6 +56,7 @@ def _ops_at(opset: int) -> tuple[type[OpRun], ...]:
         *(_as_op(contrib.DOMAIN, name, run) for name, run in contrib.OPS.items()),
         *corrections.OPS,
         *pooling.OPS,
+        *sampling.OPS,
     )
 
 

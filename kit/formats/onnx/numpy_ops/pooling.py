@@ -40,16 +40,29 @@ class MaxPool(OpRun):
 class AveragePool(OpRun):
     def _run(self, x: Array, **given: Any) -> tuple[Array, ...]:
         taps = _taps(x.shape[2:], given)
-        count = sum(t.in_padded_input if given["count_include_pad"] else t.in_input for t in taps)
-        if not np.all(count):
+        terms = sum(t.in_padded_input if given["count_include_pad"] else t.in_input for t in taps)
+        if not np.all(terms):
             raise NotImplementedError("a window of AveragePool holds nothing but padding")
-        return ((_window_sums(x.astype(np.float64), given) / count).astype(x.dtype),)
+        return ((_window_sums(x.astype(np.float64), given) / terms).astype(x.dtype),)
 
 
 class LpPool(OpRun):
     def _run(self, x: Array, **given: Any) -> tuple[Array, ...]:
         powers = np.abs(x.astype(np.float64)) ** given["p"]
         return ((_window_sums(powers, given) ** (1 / given["p"])).astype(x.dtype),)
+
+
+def count(marked: Array, given: dict[str, Any]) -> Any:
+    """Return how many marked elements each window holds. `given` has the node's attributes."""
+    return _window_sums(marked, given)
+
+
+def ties(x: Array, given: dict[str, Any]) -> Any:
+    """Return whether each window holds its largest value more than once."""
+    taps = list(_taps(x.shape[2:], given))
+    values = [np.where(tap.in_input, x[(..., *tap.index)], -np.inf) for tap in taps]
+    best = reduce(np.maximum, values)
+    return sum(tap.in_input & (each == best) for tap, each in zip(taps, values, strict=True)) > 1
 
 
 def _window_sums(x: Array, given: dict[str, Any]) -> Any:
@@ -70,16 +83,17 @@ def _taps(sizes: tuple[int, ...], given: dict[str, Any]) -> Iterator[_Tap]:
 
 def _along_axis(given: dict[str, Any], axis: int, size: int) -> list[tuple[Array, Array, Array]]:
     """For each offset of the kernel, the fields of a `_Tap` along this axis alone."""
-    kernel, mode, pads = given["kernel_shape"][axis], given["auto_pad"] or "NOTSET", given["pads"]
-    stride = given["strides"][axis] if given["strides"] else 1
-    dilation = given["dilations"][axis] if given["dilations"] else 1
+    kernel, mode, pads = given["kernel_shape"][axis], given.get("auto_pad"), given.get("pads")
+    mode = mode.decode() if isinstance(mode, bytes) else mode or "NOTSET"
+    stride = given["strides"][axis] if given.get("strides") else 1
+    dilation = given["dilations"][axis] if given.get("dilations") else 1
     extent = (kernel - 1) * dilation + 1
     before, after = pads[axis :: len(pads) // 2] if pads and mode == "NOTSET" else (0, 0)
     if mode.startswith("SAME"):
         padding = max(0, (-(-size // stride) - 1) * stride + extent - size)
         before = (padding + (mode == "SAME_LOWER")) // 2
         after = padding - before
-    overhang = stride - 1 if given["ceil_mode"] and mode == "NOTSET" else 0
+    overhang = stride - 1 if given.get("ceil_mode") and mode == "NOTSET" else 0
     starts = np.arange(-before, size + after - extent + overhang + 1, stride)
     if overhang:
         starts = starts[starts < size]

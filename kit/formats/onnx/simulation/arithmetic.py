@@ -1,6 +1,6 @@
 """The kinds of arithmetic that a trial can use. Each says what becomes of one node's result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeGuard
@@ -47,10 +47,6 @@ class Arithmetic:
 
     def result(self, operation: Operation, value: Array, dtype: DType) -> Array:
         return value
-
-    def undefined(self, dtype: DType) -> float:
-        """What a result that ONNX leaves undefined is."""
-        return 0
 
 
 @dataclass
@@ -123,16 +119,6 @@ class Noisy(Arithmetic):
         noise = self._random.standard_normal(value.shape, np.float32)
         moved = value + size * (self._scale * deviation) * noise
         return np.where(np.isfinite(value), moved, value)
-
-
-@dataclass
-class FillsUndefined(Arithmetic):
-    """No rounding, and another choice of what an undefined result is."""
-
-    choose: Callable[[DType], float]
-
-    def undefined(self, dtype: DType) -> float:
-        return self.choose(dtype)
 
 
 def _summed_in_order(operation: Operation, value: Array, dtype: DType) -> Array:

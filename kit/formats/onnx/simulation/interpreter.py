@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, MutableMapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from onnx import numpy_helper
 from kit.core.values.arrays import DType, narrowest
 from kit.formats.onnx.simulation import definitions, operators
 from kit.formats.onnx.simulation.arithmetic import Arithmetic, Operation
+from kit.formats.onnx.simulation.choices import Chooser
 from kit.formats.onnx.simulation.kernels import Kernel, Opsets, type_proto
 from kit.formats.onnx.simulation.undefined import find_undefined
 
@@ -46,7 +47,7 @@ class Trial:
 
     arithmetic: Arithmetic
     widest: DType | None = None  # a compiler may compute wider types in this one
-    undefined_behaviour: str | None = None
+    chooser: Chooser = field(default_factory=Chooser)
 
 
 Scope = MutableMapping[str, Value]
@@ -78,6 +79,7 @@ class _Node:
         self._definition: Interpreter | None = None
         self._result_types: dict[str, DType] = {}
         self._result_size = 0
+        self._input_names: list[str] = []
 
     def run(self, scope: Scope, trial: Trial) -> list[Value]:
         inputs = [scope[name] if name else Value(None) for name in self.proto.input]
@@ -92,9 +94,19 @@ class _Node:
                 return _scan(self._bodies["body"], inputs, attributes, scope, trial)
         if not self._kernel:
             self._prepare(scope)
+        given = arrays = [value.data for value in inputs]
+        found = find_undefined(self.proto, given, self._opsets[""])
+        for undefined in found:
+            arrays = list(undefined.safe_inputs or arrays)
         if self._definition:
-            return self._definition.run({}, scope, trial)
-        return self._compute(inputs, scope, trial)
+            results = self._definition.run({}, scope, trial)
+        else:
+            results = self._compute(inputs, arrays, trial)
+        made = iter(results)
+        outputs = [next(made).data if name else None for name in self.proto.output]
+        chosen = trial.chooser.choose(self.proto, given, outputs, found)
+        named = (data for name, data in zip(self.proto.output, chosen, strict=True) if name)
+        return [replace(value, data=data) for value, data in zip(results, named, strict=True)]
 
     @cached_property
     def _bodies(self) -> dict[str, Interpreter]:
@@ -115,7 +127,13 @@ class _Node:
         if has_floats and is_composite:
             self._definition = self._working_definition(scope, types)
         needs_f64 = any(v.dtype is not None and v.dtype == np.float64 for v in given.values())
-        self._kernel = Kernel(self._widened(), self._opsets, needs_f64)
+        node = self._widened()
+        for position, name in enumerate(self.proto.input):
+            # Each place needs a name of its own, since only one may be given a safe index.
+            if name in given and given[name].dtype is None and name in node.input[:position]:
+                node.input[position] = f"{name} again at {position}"
+        self._input_names = list(node.input)
+        self._kernel = Kernel(node, self._opsets, needs_f64)
 
     def _working_definition(
         self, scope: Scope, types: Mapping[str, onnx.TypeProto]
@@ -142,13 +160,7 @@ class _Node:
                 attribute.i = onnx.TensorProto.DOUBLE
         return node
 
-    def _compute(self, inputs: list[Value], scope: Scope, trial: Trial) -> list[Value]:
-        arithmetic, arrays = trial.arithmetic, [value.data for value in inputs]
-        if undefined := find_undefined(self.proto, arrays, self._opsets[""]):
-            arrays = list(undefined.safe_inputs)
-            label = f"{self.proto.op_type} ({self.proto.output[0]})"
-            trial.undefined_behaviour = trial.undefined_behaviour or f"{label} {undefined.what}"
-
+    def _compute(self, inputs: list[Value], arrays: list[Any], trial: Trial) -> list[Value]:
         declared = narrowest(*(value.dtype for value in inputs))
         dtype = narrowest(self._result_types.get(self.proto.output[0], declared))
         if self.proto.op_type in operators.JUMPS:
@@ -157,7 +169,7 @@ class _Node:
         if dtype is not None and dtype.name in _COMPUTED_TYPES and not self._is_exact:
             working = narrowest(dtype, trial.widest) or dtype
             operation = Operation(self.proto, working, arrays, self._result_size)
-            arrays = list(arithmetic.inputs(operation))
+            arrays = list(trial.arithmetic.inputs(operation))
 
         assert self._kernel
         outputs = self._kernel(self._by_name(arrays))
@@ -171,14 +183,10 @@ class _Node:
             self._result_size = int(np.size(results[0].data)) if _is_tensor(results[0]) else 0
             operation = replace(operation, inputs=arrays, results=self._result_size)
             results = [_rounded(value, operation, trial) for value in results]
-        if undefined:
-            data = results[0].data
-            filler = np.array(arithmetic.undefined(data.dtype)).astype(data.dtype)
-            results[0] = replace(results[0], data=np.where(undefined.results, filler, data))
         return results
 
     def _by_name(self, arrays: Sequence[Any]) -> dict[str, Any]:
-        pairs = zip(self.proto.input, arrays, strict=True)
+        pairs = zip(self._input_names, arrays, strict=True)
         # Where one value is given twice, the first place's errors count.
         return dict(reversed([(name, array) for name, array in pairs if name]))
 

@@ -4,25 +4,26 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-import ml_dtypes
 import numpy as np
 import onnx
 import onnx.inliner
 
 from kit.core.judging.rounding import MAGNIFICATION, Rounding, Scatter
-from kit.core.values.arrays import Array, Arrays, DType, is_inexact, narrowest, widen
+from kit.core.values.arrays import Array, Arrays, DType, narrowest, widen
 from kit.formats.onnx.randomness import random_outputs
-from kit.formats.onnx.simulation.arithmetic import Arithmetic, FillsUndefined, Noisy, Strict
+from kit.formats.onnx.simulation.arithmetic import Arithmetic, Noisy, Strict
+from kit.formats.onnx.simulation.choices import CHOICES, Chooser
 from kit.formats.onnx.simulation.interpreter import Interpreter, Trial, Value
 from kit.formats.onnx.simulation.operators import QUANTISES
+from kit.formats.onnx.simulation.undefined import Freedom
 from kit.formats.onnx.source import all_nodes, graph_inputs
 
 RANDOM_TRIALS = 20
 # Magnified trials come in opposite pairs, so that a value beside a threshold is pushed over it.
 MAGNIFIED_PAIRS = 4
 _LEGAL_EVALUATIONS = (Strict(), Strict("zero", in_order=False), Strict("normal", in_order=False))
+_REORDERED_SUM = 1e-12  # how far the order of its terms moves a sum in f64
 
 
 class _Model:
@@ -35,20 +36,20 @@ class _Model:
         names = (value.name for value in graph_inputs(model.graph))
         self._inputs = dict(zip(names, map(Value.of, inputs), strict=True))
 
-    def run(self, arithmetic: Arithmetic) -> tuple[list[Array], str | None]:
-        """The output tensors, and the first undefined behaviour on the way."""
-        trial = Trial(arithmetic, self._widest)
+    def run(self, arithmetic: Arithmetic, chooser: Chooser | None = None) -> list[Array]:
+        """Return the output tensors. The chooser learns what was left open on the way."""
+        trial = Trial(arithmetic, self._widest, chooser or Chooser())
         outputs = []
         with np.errstate(all="ignore"):
             for value in self._interpreter.run(self._inputs, {}, trial):
                 listed = value.data if isinstance(value.data, list) else [value.data]
                 outputs += [self._stored(each, value.dtype) for each in listed if each is not None]
-        return outputs, trial.undefined_behaviour
+        return outputs
 
-    def attempt(self, arithmetic: Arithmetic) -> list[Array]:
+    def attempt(self, arithmetic: Arithmetic, chooser: Chooser | None = None) -> list[Array]:
         """The outputs, or none if an error that was added made an index or a shape invalid."""
         try:
-            return self.run(arithmetic)[0]
+            return self.run(arithmetic, chooser)
         except Exception:  # each evaluator has its own family of errors
             return []
 
@@ -65,7 +66,8 @@ def measure_rounding(
 ) -> list[Rounding] | None:
     """None as soon as it is plain that the trials would take longer than `seconds`."""
     runner = _Model(model, inputs, widest)
-    centre, undefined_behaviour = runner.run(Arithmetic())
+    usual = Chooser()
+    centre = runner.run(Arithmetic(), usual)
     scatters = [Scatter(output) for output in centre]
 
     def add(record: Callable[[Scatter, Array], None], arithmetic: Arithmetic) -> None:
@@ -86,10 +88,11 @@ def measure_rounding(
             add(Scatter.add_magnified, Noisy(seed, sign * MAGNIFICATION))
     roundings = [scatter.rounding() for scatter in scatters]
 
-    if undefined_behaviour:
-        why = f"these inputs lead to undefined behaviour, in that {undefined_behaviour}"
-        for index, mask in enumerate(_reached_by_undefined(runner, centre)):
-            roundings[index] = replace(roundings[index], undefined=mask, why_undefined=why)
+    roundings = _with_open_values(roundings, runner, Arithmetic(), usual, centre)
+    # A NaN, a tie or a value out of range may arise only once results are rounded.
+    rounded, usual = Strict(in_order=False), Chooser()
+    if outputs := runner.attempt(rounded, usual):
+        roundings = _with_open_values(roundings, runner, rounded, usual, outputs)
     for index, operator in random_outputs(model, inputs).items():
         everywhere = np.ones(roundings[index].error.shape, bool)
         why = f"{operator} gives random values"
@@ -102,30 +105,58 @@ def measure_rounding(
 
 
 def find_undefined_behaviour(model: onnx.ModelProto, inputs: Arrays) -> str | None:
-    return _Model(model, inputs, None).run(Strict(in_order=False))[1]
+    """Return what excuses an error at run time. An open value does only if it can lead to one."""
+    runner, rounded, usual = _Model(model, inputs, None), Strict(in_order=False), Chooser()
+    finishes = bool(runner.attempt(rounded, usual))
+    if trap := _trap(usual):
+        return trap
+    for number in range(1, CHOICES + 1) if usual.met and finishes else ():
+        other = Chooser(number)
+        if not runner.attempt(rounded, other) or _trap(other):
+            return _cause(usual)
+    return None
 
 
-def _reached_by_undefined(runner: _Model, centre: list[Array]) -> list[Array]:
-    """Per output, the values that change with the choice of what an undefined result is."""
+def _trap(chooser: Chooser) -> str | None:
+    return next((what for what, undefined in chooser.met.items() if undefined.may_trap), None)
 
-    def limits(dtype: DType) -> tuple[Any, Any]:
-        if dtype.kind == "b":
-            return False, True
-        info = ml_dtypes.finfo(dtype) if is_inexact(dtype) else ml_dtypes.iinfo(dtype)
-        return info.min, info.max
 
-    choices: list[Callable[[DType], float]] = [
-        lambda dtype: limits(dtype)[0],
-        lambda dtype: limits(dtype)[1],
-        lambda dtype: 1,
-    ]
-    masks = [np.zeros(widen(output).shape, bool) for output in centre]
-    for choose in choices:
-        outputs = runner.attempt(FillsUndefined(choose))
-        for index, mask in enumerate(masks):
-            if index < len(outputs) and outputs[index].shape == centre[index].shape:
-                sides = widen(outputs[index]), widen(centre[index])
-                mask |= ~np.isclose(*sides, rtol=0, atol=0, equal_nan=True)
-            else:
-                mask[...] = True
-    return masks
+def _cause(chooser: Chooser) -> str:
+    """The first thing that was left open. The sign of a zero seldom shows, so it comes last."""
+    return min(chooser.met, key=lambda what: chooser.met[what].freedom is Freedom.SIGN_OF_ZERO)
+
+
+def _with_open_values(
+    roundings: list[Rounding],
+    runner: _Model,
+    arithmetic: Arithmetic,
+    usual: Chooser,
+    centre: list[Array],
+) -> list[Rounding]:
+    """Mark the values that change when an implementation chooses otherwise than in `centre`."""
+    if not usual.met or len(centre) != len(roundings):
+        return roundings
+    why = f"ONNX leaves the result open where {_cause(usual)}"
+    only_signs = all(each.freedom is Freedom.SIGN_OF_ZERO for each in usual.met.values())
+    marked = list(roundings)
+    for number in range(1, (2 if only_signs else CHOICES) + 1):
+        outputs = runner.attempt(arithmetic, Chooser(number, usual))
+        for index, (rounding, output) in enumerate(zip(marked, centre, strict=True)):
+            mask = np.ones(rounding.error.shape, bool)
+            has_shape = len(outputs) == len(centre) and outputs[index].shape == output.shape
+            if has_shape and widen(output).shape == mask.shape:
+                mask = _differs(outputs[index], output)
+            if mask.any() or not has_shape:
+                marked[index] = replace(
+                    rounding,
+                    undefined=mask if rounding.undefined is None else mask | rounding.undefined,
+                    why_undefined=rounding.why_undefined or why,
+                    shape_varies=rounding.shape_varies or not has_shape,
+                )
+    return marked
+
+
+def _differs(one: Array, other: Array) -> Array:
+    if one.dtype.kind in "iub":
+        return np.asarray(one != other)
+    return np.asarray(~np.isclose(widen(one), widen(other), _REORDERED_SUM, 0, equal_nan=True))
