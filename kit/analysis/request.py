@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from kit.analysis.saved_values import with_saved_values
 from kit.compilers.protocol import Reproducer
-from kit.compilers.registry import compilers_taking, read_reproducer, require_program
-from kit.core.errors import KitError
-from kit.core.judging.assertions import Assertion
+from kit.compilers.registry import compilers_taking, read_command, read_reproducer, require_program
+from kit.core import lit
+from kit.core.consent import NamedFiles, refusal
+from kit.core.pasted import Context
 from kit.core.program import Program
 
 B = TypeVar("B")
@@ -21,32 +23,24 @@ B = TypeVar("B")
 def as_requested(
     program: Program, backend: B, options: Mapping[str, Any]
 ) -> tuple[Program, B | str, dict[str, Any]]:
-    """A verb's arguments, completed. What the user named takes priority, with a note."""
+    """Return a verb's arguments, completed. What the user named takes priority, with a note."""
     require_program(program)
     options = dict(options)
-    found = commands_with(program)
-    given = options.pop("command", None)
-    folders = [*([program.context.folder] if program.context else []), Path()]
-    filename = program.context.filename if program.context else ""
-    program = replace(program, context=None)
-    if given is not None:
-        if found:
-            program = _noting(program, "the commands in the text were ignored for the one given")
-        reproducer = read_reproducer(given, folders, anywhere=True)
-        if not reproducer:
-            options["command"] = given  # for `configure` to complain of
-    elif found and (options.get("passes") or options.get("mode")):
-        program = _noting(program, "the commands in the text were ignored for the mode given")
-        reproducer = None
-    else:
-        reproducer = read_reproducer(found, folders, anywhere=False) if found else None
+    if options.pop("run_code", False):
+        program = replace(program, run_code=True)
+    program.require_consent()
+    context = program.context
+    program, reproducer = _applying_commands(program, options)
+    _require_no_files_touched(program, context, options.get("command"))
 
-    if reproducer:
-        program = _completed(program, reproducer)
-        if program.output_test:
-            program = replace(program, output_test=replace(program.output_test, filename=filename))
-        if reproducer.compile_command:
-            options["command"] = reproducer.compile_command
+    has_own_values = reproducer and (
+        reproducer.inputs or reproducer.expected or reproducer.unusable
+    )
+    if context and context.takes_saved_values and not has_own_values:
+        program = with_saved_values(program, context.folder / context.filename)
+    if reproducer and reproducer.only_compiles:
+        has_values = program.inputs is not None or program.expected is not None
+        program = replace(program, only_compiling_asked=not (has_values or program.reference))
     if backend is None and not options.get("flags"):
         named = (each.backend_named_by(program) for each in compilers_taking(program.format))
         return program, next(filter(None, named), backend), options
@@ -54,15 +48,62 @@ def as_requested(
 
 
 def commands_with(program: Program) -> str:
-    """The compiler commands that came with a program and have not been applied yet."""
+    """Return the compiler commands that came with a program and have not been applied yet."""
     if not program.context:
         return ""
     found = (compiler.commands_with(program) for compiler in compilers_taking(program.format))
     return next(filter(None, found), "")
 
 
-def _completed(program: Program, reproducer: Reproducer) -> Program:
-    program = replace(program, is_split=reproducer.is_split, output_test=reproducer.output_test)
+def _applying_commands(
+    program: Program, options: dict[str, Any]
+) -> tuple[Program, Reproducer | None]:
+    """Return the completed program. Only the compile command is left in `options`."""
+    found, given, context = commands_with(program), options.pop("command", None), program.context
+    program = replace(program, context=None)
+    if found and given is not None:
+        program = _noting(program, "the commands in the text were ignored for the one given")
+    elif found and (options.get("passes") or options.get("mode")):
+        return _noting(program, "the commands in the text were ignored for the mode given"), None
+    elif not found and given is None:
+        return program, None
+
+    folders = [*([context.folder] if context else []), Path()]
+    files = NamedFiles(folders, anywhere=given is not None or program.run_code)
+    reproducer = read_reproducer(found if given is None else given, program, files)
+    if not reproducer:
+        if given is None:
+            return _noting(program, "the test's commands were ignored: none compiles or runs"), None
+        options["command"] = given  # for `configure` to complain of
+        return program, None
+    if reproducer.compile_command:
+        options["command"] = reproducer.compile_command
+    brings_values = reproducer.inputs or reproducer.expected or reproducer.parameters
+    is_the_users = brings_values and (given is not None or not files.all_came_with_it)
+    is_public = program.is_public and not is_the_users
+    program = _completed(program, reproducer, context.filename if context else "")
+    return replace(program, is_public=is_public), reproducer
+
+
+def _require_no_files_touched(program: Program, context: Context | None, command: Any) -> None:
+    if program.run_code:
+        return
+    pasted = read_command(command, None) if command else None
+    touching = [*(pasted.touching_files if pasted else ())]
+    if context and context.is_report:
+        for compiler in compilers_taking(program.format):
+            touching += compiler.touching_files_in(program)
+    if touching:
+        what = "Part of the pasted text may write, load, run or copy a file, so nothing was run"
+        raise refusal(what, "\n".join(touching))
+
+
+def _completed(program: Program, reproducer: Reproducer, filename: str) -> Program:
+    test = reproducer.output_test and replace(reproducer.output_test, filename=filename)
+    program = replace(program, is_split=bool(reproducer.split_marker), output_test=test)
+    if reproducer.split_marker and not (test and test.tool):
+        source = program.source.replace(reproducer.split_marker.encode(), lit.SPLIT_MARKER.encode())
+        program = replace(program, source=source)
     program = _noting(program, *reproducer.notes)
     if reproducer.opset and program.format == "onnx":
         program = program.replace(opset=reproducer.opset)
@@ -81,11 +122,8 @@ def _completed(program: Program, reproducer: Reproducer) -> Program:
 
 
 def _with_values(program: Program, reproducer: Reproducer) -> Program:
-    has_values = reproducer.inputs or reproducer.expected
     if program.inputs is not None and (reproducer.inputs or reproducer.unusable):
         return _noting(program, "the command's values were ignored for the inputs given")
-    if not has_values:
-        return program
     if reproducer.inputs:
         program = program.replace(inputs=reproducer.inputs, expected=program.expected)
     if program.expected is not None or program.reference:
@@ -94,25 +132,16 @@ def _with_values(program: Program, reproducer: Reproducer) -> Program:
         return program
     if reproducer.unusable_expected:
         return replace(program, unused_values=reproducer.unusable_expected)
-    if not reproducer.expected:
+    if not reproducer.assertions:
         return program
-    return _expecting(program, reproducer)
-
-
-def _expecting(program: Program, reproducer: Reproducer) -> Program:
-    compared = {i: value for i, value in enumerate(reproducer.expected) if value is not None}
-    values = program.replace(expected=list(compared.values())).expected or ()
-    rtol, atol = reproducer.tolerance
-    provenance = replace(program.provenance, stated_tolerance=(rtol, atol))
-    if len(compared) == len(reproducer.expected):
-        return replace(program, expected=values, provenance=provenance)
-    if len(values) != len(compared):
-        raise KitError("Beside an ignored output, give each expected output as one tensor.")
-    assertions = tuple(
-        Assertion(f"expected output {index}", index, value=value, rtol=rtol, atol=atol)
-        for index, value in zip(compared, values, strict=True)
-    )
-    return replace(program, assertions=assertions)
+    if len(reproducer.assertions) == len(reproducer.expected):
+        # The assertions judge. A search that edits the program goes on from these.
+        program = program.replace(expected=reproducer.expected)
+        rtol = max(each.rtol for each in reproducer.assertions)
+        atol = max(each.atol for each in reproducer.assertions)
+        provenance = replace(program.provenance, stated_tolerance=(rtol, atol))
+        program = replace(program, provenance=provenance)
+    return replace(program, assertions=reproducer.assertions)
 
 
 def _noting(program: Program, *notes: str) -> Program:

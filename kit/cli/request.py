@@ -71,21 +71,26 @@ def _read_program(
     parameters: Annotated[
         Names, Option(metavar="[SCOPE=]FILE", help="Weights, as .irpa or .safetensors.")
     ] = None,
-    seed: Annotated[int, Option(min=0, help="The seed of generated inputs.")] = 0,
+    seed: Annotated[int | None, Option(min=0, help="The seed of generated inputs.")] = None,
+    run_code: Annotated[
+        bool,
+        Option("--run-code", help="Run an issue's Python, and pasted flags that name files."),
+    ] = False,
 ) -> "Program":
     from kit.core.program import Program
 
-    return Program.load(
+    loaded = Program.load(
         program,
         inputs=inputs,
         expected=expect,
         reference=reference,
         parameters=parameters,
         function=function,
-        seed=seed,
+        run_code=run_code,
         opset=opset,
         dims=_sizes(dim or []),
     )
+    return loaded if seed is None else loaded.replace(seed=seed)
 
 
 def _read_settings(

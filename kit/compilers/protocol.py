@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from kit.core.consent import NamedFiles
+from kit.core.judging.assertions import Assertion
 from kit.core.lit import OutputTest
 from kit.core.options import Options
 from kit.core.program import Program
@@ -58,6 +60,8 @@ class PastedCommand:
 
     options: dict[str, Any]
     notes: list[str] = field(default_factory=list)  # what in it was not used
+    # Its flags that may write, load, run or copy a file, and so need the user's consent.
+    touching_files: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -69,11 +73,12 @@ class Reproducer:
     function: str | None = None
     inputs: tuple[Any, ...] = ()
     expected: tuple[Any, ...] = ()  # None for an output that is not to be compared
-    tolerance: tuple[float, float] = (0, 0)  # the rtol and atol of the expected values
+    assertions: tuple[Assertion, ...] = ()  # how each of the others is compared
     parameters: tuple[str, ...] = ()
     unusable: str = ""  # why its inputs are not to be had, and what to do
     unusable_expected: str = ""  # the same for its expected values
-    is_split: bool = False
+    split_marker: str = ""  # set if the pieces between these are programs of their own
+    only_compiles: bool = False  # its commands stop before running, and ask for nothing more
     output_test: OutputTest | None = None
     notes: tuple[str, ...] = ()  # what in it was not used
 
@@ -136,11 +141,13 @@ class Compiler(ABC):
         """Its commands in the program's comments, or in the report that the program came from."""
         return ""
 
-    def read_reproducer(
-        self, text: str, folders: Sequence[Path], anywhere: bool
-    ) -> Reproducer | None:
-        """Files that the commands name are sought in `folders`, and with `anywhere` outside too."""
+    def read_reproducer(self, text: str, program: Program, files: NamedFiles) -> Reproducer | None:
+        """Return what the commands in `text` say of the program; None if none is its own."""
         return None
+
+    def touching_files_in(self, program: Program) -> list[str]:
+        """Return the parts of a program that would make it write, load or run a file."""
+        return []
 
     def backend_named_by(self, program: Program) -> str | None:
         """The backend that IR from the middle of a compilation was on its way to."""

@@ -1,12 +1,12 @@
 """From the names that a user gives to compilers, builds and setups."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
-from kit.compilers.protocol import Build, Compiler, Reproducer
+from kit.compilers.protocol import Build, Compiler, PastedCommand, Reproducer
 from kit.core import plugins
+from kit.core.consent import NamedFiles
 from kit.core.errors import KitError, UnknownOption, Unsupported
 from kit.core.options import Options
 from kit.core.program import Program
@@ -103,6 +103,7 @@ def open_build(toolchain: Toolchain) -> Build:
 def open_for(program: Program, setup: Setup) -> Build:
     """The build, if its compiler takes this format, backend and kind of option at all."""
     require_program(program)
+    program.require_consent()
     compiler = compiler_of(setup.toolchain)
     if program.format not in compiler.formats:
         formats = " or ".join(compiler.formats)
@@ -119,8 +120,13 @@ def require_program(program: object) -> None:
         raise KitError(f"Expected a Program, got {type(program).__name__}. See kit.Program.load.")
 
 
-def read_reproducer(text: str, folders: Sequence[Path], anywhere: bool) -> Reproducer | None:
-    readings = (each.read_reproducer(text, folders, anywhere) for each in compilers().values())
+def read_reproducer(text: str, program: Program, files: NamedFiles) -> Reproducer | None:
+    readings = (each.read_reproducer(text, program, files) for each in compilers().values())
+    return next(filter(None, readings), None)
+
+
+def read_command(text: str, backend: str | None) -> PastedCommand | None:
+    readings = (each.read_command(text, backend) for each in compilers().values())
     return next(filter(None, readings), None)
 
 
@@ -128,8 +134,7 @@ def _with_command(keywords: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Fill in what a pasted command says. Options that were given by name take priority."""
     if (text := keywords.pop("command", None)) is None:
         return keywords, []
-    readings = (each.read_command(text, keywords["backend"]) for each in compilers().values())
-    if not (pasted := next(filter(None, readings), None)):
+    if not (pasted := read_command(text, keywords["backend"])):
         raise KitError("The command has no iree-compile or iree-opt in it. Paste it whole.")
     named = {name: value for name, value in keywords.items() if value is not None}
     own_flags = Options.of({"flags": named.get("flags")}).flags

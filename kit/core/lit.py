@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 MISMATCH = "FileCheck"  # the signature of a failure to match
 PRINTED = "printed.txt"  # in an outcome's commands, the file that FileCheck reads
-_SPLIT_MARKER = re.compile(rb"^// -----[ \t]*$", re.M)
+SPLIT_MARKER = "// -----"  # MLIR's tools split wherever it stands, even inside a line
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class OutputTest:
 def split_inputs(source: bytes) -> dict[str, bytes]:
     """The pieces between the split markers, by a label. Each keeps its line numbers."""
     pieces, lines_before = {}, 0
-    for number, piece in enumerate(_SPLIT_MARKER.split(source), 1):
+    for number, piece in enumerate(source.split(SPLIT_MARKER.encode()), 1):
         if re.sub(rb"//.*", b"", piece).strip():
             pieces[f"part {number} (from line {lines_before + 1})"] = b"\n" * lines_before + piece
         lines_before += piece.count(b"\n")

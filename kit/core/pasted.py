@@ -1,6 +1,8 @@
 """Get the program out of text that was copied from a report or a log."""
 
+import ast
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +33,8 @@ class Context:
     text: str  # the rest of the report
     folder: Path  # where the files that it names are
     filename: str = ""  # empty for text that was not read from a file
+    is_report: bool = False  # the program stood in a code block, with other text around it
+    takes_saved_values: bool = False  # it is a file, and the user has chosen no values
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,15 @@ class Pasted:
     program: str
     rest: str = ""
     notes: tuple[str, ...] = ()
+    was_in_a_block: bool = False
 
 
 def take_apart(text: str) -> Pasted:
     """The program, without a Markdown fence or a dump's banner, and the text around it."""
-    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")).replace("\u00a0", " ")
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+    if _is_python(text):  # what looks like a fence or a command is in one of its strings
+        return Pasted(text)
+    text = text.replace("\u00a0", " ")
     text = re.sub(r"\x1b\[[\d;]*m", "", text)  # a terminal's colours
     blocks = [found[3] for found in _FENCE.finditer(text)] or [text]
     blocks = [inner for block in blocks for inner in _here_documents(block) or [block]]
@@ -61,7 +69,18 @@ def take_apart(text: str) -> Pasted:
             f"the code block at line {lines[0]} was taken for the program, and the code at "
             f"line {' and '.join(lines[1:])} was ignored"
         )
-    return Pasted(_without_banner(_COMMAND.sub("", chosen)), rest, tuple(notes))
+    return Pasted(_without_banner(_COMMAND.sub("", chosen)), rest, tuple(notes), chosen != text)
+
+
+def _is_python(text: str) -> bool:
+    if not re.search(r"^(?:import|from) ", text, re.M):
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def _here_documents(block: str) -> list[str]:

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 from kit.core import plugins, saved_files
+from kit.core.consent import refusal
 from kit.core.display import Displayable
 from kit.core.errors import KitError
 from kit.core.format import Format, format_named, read_source
 from kit.core.judging.assertions import Assertion
 from kit.core.lit import OutputTest
 from kit.core.pasted import Context, Pasted, take_apart
+from kit.core.values import saved
 from kit.core.values.arrays import Arrays, as_array, npy_bytes
 from kit.core.values.given import data_set_with_outputs, read_values, stated_tolerance
 from kit.core.values.interface import Interface
@@ -37,6 +39,7 @@ class ProgramOptions(TypedDict, total=False):
     parameters: Any  # files of weights that the program loads when it runs: [SCOPE=]FILE
     function: str | None
     seed: int
+    run_code: bool  # consent to the Python in an issue's text, and to pasted flags that name files
     opset: int | None  # ONNX only: convert the model to this opset
     dims: Mapping[str, int] | None  # ONNX only: give these symbolic dimensions a size
 
@@ -74,11 +77,14 @@ class Program(Displayable):
     context: Context | None = None  # until its commands have been applied
     is_split: bool = False  # each piece between `// -----` lines is a program of its own
     output_test: OutputTest | None = None
-    assertions: tuple[Assertion, ...] = ()  # they stand in place of expected values
+    assertions: tuple[Assertion, ...] = ()  # they judge, in place of expected values
     label: str = ""  # which part of a file this is
     unused_values: str = ""  # why values that were given are not here, and what to do
     only_compiling_asked: bool = False  # its commands stop before running it
     is_public: bool = False  # it came, with its values, from a pasted report or a case
+    is_pasted_code: bool = False  # it is Python from an issue's text, which needs `run_code`
+    run_code: bool = False
+    saved_values_note: str = ""  # set while values from beside its file are not known to fit
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
@@ -92,7 +98,10 @@ class Program(Displayable):
 
     @classmethod
     def from_relax(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
-        """From TVMScript, or Python that builds an IRModule. TVM's process will execute it."""
+        """From TVMScript, or Python that builds an IRModule. TVM's process will execute it.
+
+        If it stands in a code block, as in an issue's text, that needs `run_code=True`.
+        """
         return cls._from_text("relax", text).replace(**options)
 
     @classmethod
@@ -151,8 +160,23 @@ class Program(Displayable):
     def _with_context(
         cls, format_name: str, source: bytes, pasted: Pasted, folder: Path, filename: str = ""
     ) -> Self:
-        context = Context(pasted.rest, folder.absolute(), filename)
-        return cls(format_name, source, notes=pasted.notes, context=context)
+        is_report = pasted.was_in_a_block and bool(pasted.rest)
+        handler = format_named(format_name)
+        is_named_as_code = not filename or Path(filename).suffix.lower() in handler.suffixes
+        return cls(
+            format_name,
+            source,
+            notes=pasted.notes,
+            context=Context(pasted.rest, folder.absolute(), filename, is_report, bool(filename)),
+            is_public=is_report,
+            is_pasted_code=handler.language == "python"
+            and (pasted.was_in_a_block or not is_named_as_code),
+        )
+
+    def require_consent(self) -> None:
+        """Raise `KitError`, which shows the code, if a stranger's Python would run unasked."""
+        if self.is_pasted_code and not self.run_code:
+            raise refusal("The program in this text is Python, and was not run", self.text)
 
     def replace(self, **options: Unpack[ProgramOptions]) -> Self:
         """A copy with other options. New inputs drop the expected values of the old ones."""
@@ -166,8 +190,18 @@ class Program(Displayable):
             changes.update(source=source, notes=(*self.notes, *notes))
         if "parameters" in changes:
             changes["parameters"] = read_parameters(changes["parameters"] or ())
+        chosen = {name for name, value in options.items() if value is not None}
+        if chosen & {"inputs", "expected"} or changes.get("parameters"):
+            changes["is_public"] = False
+        if chosen & {"inputs", "expected", "reference", "seed"}:
+            context = self.context and replace(self.context, takes_saved_values=False)
+            changes.update(context=context, saved_values_note="")
+        if chosen & {"inputs", "expected", "reference"}:
+            changes["only_compiling_asked"] = False
         if options.keys() & {"inputs", "expected"} or options.get("reference"):
             changes = {"expected": None, "provenance": Provenance(), **changes}
+            if self.expected is not None:  # then these only say how to compare with those
+                changes["assertions"] = ()
         if (inputs := changes.get("inputs")) is not None:
             if changes["expected"] is None and not changes.get("reference", self.reference):
                 changes["expected"] = data_set_with_outputs(inputs)
@@ -220,14 +254,15 @@ class Program(Displayable):
                         "Choose another folder, or pass overwrite=True."
                     )
         saved_files.write(folder, files)
+        saved.remove_others(folder, list(files))
         return folder / self.filename
 
     def files(self) -> dict[str, bytes]:
         """What `save` writes, by file name."""
         files = {}
-        for stem, arrays in zip(("input", "expected"), self._typed_values(), strict=True):
+        for stem, arrays in zip(saved.STEMS, self._typed_values(), strict=True):
             for index, array in enumerate(arrays):
-                files[f"{stem}_{index}.npy"] = npy_bytes(array)
+                files[saved.file_name(stem, index)] = npy_bytes(array)
         files.update({file.name: file.data for file in self.parameters})
         return {**files, self.filename: self.source}
 

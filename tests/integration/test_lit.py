@@ -97,7 +97,7 @@ def test_a_test_keeps_its_files_name_and_its_folder(tmp_path):
 
     patterns = "--iree-preprocessing-apply-pdl-patterns=patterns-file=%p/patterns.mlir"
     test.write_text(f"// RUN: iree-opt {patterns} %s | FileCheck %s\n// CHECK: @a\n{body}")
-    outcome = kit.check(kit.Program.load(test))
+    outcome = kit.check(kit.Program.load(test), run_code=True)
     assert outcome.verdict == "untested" and f"{tmp_path}/patterns.mlir" in outcome.message
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from support import ADD, add, onnx_text
+from support import ADD, REPORTS, add, onnx_text
 
 import kit
 
@@ -82,12 +82,27 @@ def test_f64_that_runs_in_neither_precision_is_not_blamed():
     assert outcome.verdict == "compiled" and "no usable interface" in outcome.message
 
 
-def test_demotion_is_noted_and_not_wrong():
+def test_an_f64_program_is_run_in_f64():
+    values = {"inputs": ["2xf64=16777216 1000000000", "2xf64=1 30"]}
+    values["expected"] = ["2xf64=16777217 1000000030"]
+    program = kit.Program.load(REPORTS / "pasted" / "f64-add.mlir", **values)
+    outcome = kit.check(program)
+    assert outcome.verdict == "ok" and outcome.outputs[0].tolist() == [16777217, 1000000030]
+    assert "compiled again in f64" in outcome.notes[0]
+    assert not any("demote-f64" in snapshot.name for snapshot in kit.trace(program))
+
+
+@pytest.mark.parametrize(
+    ("op", "flags"),
+    [("arith.addf %a, %b", ["--iree-input-demote-f64-to-f32"]), ("math.powf %a, %b", [])],
+)
+def test_demotion_that_is_asked_for_or_needed_is_noted_and_not_wrong(op, flags):
+    text = ADD.replace("f32", "f64").replace("arith.addf %a, %b", op)
     x = np.full(4, 0.1)
-    outcome = kit.check(
-        kit.Program.from_mlir(ADD.replace("f32", "f64"), inputs=[x, x], expected=[2 * x])
-    )
-    assert (outcome.verdict, outcome.notes) == ("ok", ("the compiler demoted f64 to f32",))
+    program = kit.Program.from_mlir(text, inputs=[x, x], expected=[2 * x if flags else x**x])
+    outcome = kit.check(program, "iree@3.4.0", flags=flags)
+    assert outcome.outputs and not outcome.verdict.failed
+    assert "the compiler demoted f64 to f32" in outcome.notes
 
 
 def test_onnx_binary_external_and_text_are_one_program(tmp_path):

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
+from kit.analysis.check.preparing import interface_of
+from kit.analysis.saved_values import if_they_fit
 from kit.compilers.capabilities import SelfChecking
 from kit.compilers.protocol import Build
 from kit.core.errors import Failure, KitError, Verdict
@@ -16,6 +18,8 @@ from kit.execution.job import Job
 
 def parts_of(program: Program, build: Build, options: Options) -> list[Program]:
     """The programs to check in its place, each with a `label`; usually, just itself."""
+    if program.saved_values_note:
+        program = _with_values_that_fit(program, build, options)
     if program.output_test and program.output_test.tool:
         return [program]  # the tool splits it, and FileCheck reads all that it prints
     return [test for piece in pieces_of(program) for test in _tests_in(piece, build, options)]
@@ -63,6 +67,15 @@ def most_telling(parts: list[Program], outcomes: list[Outcome]) -> Outcome:
         message=outcome.message and f"in {parts[place].label}: {outcome.message}",
         notes=(*notes, f"the file has {len(parts)} tests: {', '.join(tally)}"),
     )
+
+
+def _with_values_that_fit(program: Program, build: Build, options: Options) -> Program:
+    """Of most formats, only a build can tell what the values must be."""
+    try:
+        with Job(options.limits) as job:
+            return if_they_fit(program, interface_of(program, build, job))
+    except (Failure, KitError):
+        return program  # checking it says what is wrong
 
 
 def _tests_in(program: Program, build: Build, options: Options) -> list[Program]:

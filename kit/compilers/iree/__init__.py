@@ -7,6 +7,7 @@ from typing import Any
 from kit.compilers.iree import (
     commands,
     diagnostics,
+    file_flags,
     flags,
     releases,
     reports,
@@ -16,6 +17,7 @@ from kit.compilers.iree import (
 from kit.compilers.iree.build import IreeBuild
 from kit.compilers.iree.tools import bundled_tools
 from kit.compilers.protocol import Compiler, PastedCommand, Reproducer
+from kit.core.consent import NamedFiles
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
@@ -74,10 +76,11 @@ class Iree(Compiler):
         folder = program.context.folder if program.context else Path()
         return reports.commands_in(report, program.text if is_mlir_text else "", folder)
 
-    def read_reproducer(
-        self, text: str, folders: Sequence[Path], anywhere: bool
-    ) -> Reproducer | None:
-        return reproducers.read_reproducer(text, folders, anywhere)
+    def read_reproducer(self, text: str, program: Program, files: NamedFiles) -> Reproducer | None:
+        return reproducers.read_reproducer(text, program, files)
+
+    def touching_files_in(self, program: Program) -> list[str]:
+        return file_flags.touching_files_in(program.text) if program.format == "mlir" else []
 
     def backend_named_by(self, program: Program) -> str | None:
         return unfinished.backend_of_devices(program.text) if program.format == "mlir" else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from kit.compilers import capabilities
 from kit.compilers.capabilities import PassRun
 from kit.compilers.iree import (
     controls,
+    demotion,
     emulated,
     excerpts,
     frontend,
@@ -24,7 +26,7 @@ from kit.compilers.iree import (
 )
 from kit.compilers.iree.decisions import decisions
 from kit.compilers.iree.diagnostics import require_success
-from kit.compilers.iree.flags import compile_flags, demotion_breaks_interface
+from kit.compilers.iree.flags import compile_flags, flag_values, why_not_runnable
 from kit.compilers.iree.passes import pipeline_flag
 from kit.compilers.iree.releases import DEMOTE_F64, NIGHTLY_PAGE, backend_of, requirements
 from kit.compilers.iree.runtime import IreeModule
@@ -33,7 +35,7 @@ from kit.compilers.iree.tools import BINDINGS, locate
 from kit.compilers.measuring import Kernel, Profiling
 from kit.compilers.protocol import Build
 from kit.core.errors import CannotRun, Failure, UnknownSyntax, Untested, Verdict
-from kit.core.judging.assertions import Assertion
+from kit.core.judging.assertions import NOT_EVALUATED, Assertion
 from kit.core.judging.dataflow import Dataflow
 from kit.core.lit import PRINTED
 from kit.core.options import Options
@@ -43,13 +45,17 @@ from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays
 from kit.core.values.interface import Interface
 from kit.execution.job import COMPILER, Job
-from kit.formats.mlir import interpreter
+from kit.formats.mlir import BYTECODE_MAGIC, interpreter
 from kit.formats.mlir.bindings import Bindings
 from kit.formats.mlir.graph import MlirGraph
 from kit.ir.trace import Snapshot, Trace
 
 _FUNCTION_PROPERTIES = re.compile(r'^  "(?:func|util)\.func"\(\) <(\{.*\})> \(\{', re.M)
 _PLAIN_FILENAME = re.compile(r"\w[\w.-]*\.mlir")
+_NO_INTERFACE = (
+    "IREE's demotion of f64 leaves a torch or ONNX function with no usable interface, "
+    "and in f64 it does not compile"
+)
 
 
 class IreeBuild(
@@ -127,20 +133,50 @@ class IreeBuild(
             controls.require_usable_flags(self.tools, flags, failure, job.options)
             raise
         controls.note_success(self.tools, flags)
-        if not demotion_breaks_interface(mlir.read_bytes(), flags):
+        if not self._would_be_demoted(mlir, flags, job):
             return IreeModule(self.tools, job, mlir, module, flags, program.parameters)
 
-        # The verdict on compiling is for the flags as given; this second module is for running.
-        problem = "IREE's demotion of f64 leaves a torch or ONNX function with no usable interface"
-        flags = [*flags, f"--{DEMOTE_F64}=false"]
-        try:
-            self._run("iree-compile", program, [mlir, *flags, "-o", module], job, unrecorded)
-        except Untested:
-            raise
-        except Failure as failure:
-            raise CannotRun(f"{problem}, and in f64 it does not compile: {failure}") from failure
-        job.note(f"{problem}, so it was compiled again in f64 to be run")
-        return IreeModule(self.tools, job, mlir, module, flags, program.parameters)
+        # The verdict on compiling is for the flags as given; a second module is for running.
+        is_unusable = demotion.breaks_interface(mlir.read_bytes())
+        if job.options.run and (is_unusable or _may_choose_f64(flags, job)):
+            wide = [*flags, demotion.KEEP_F64]
+            recorded = job.commands[:], job.log
+            try:
+                self._run("iree-compile", program, [mlir, *wide, "-o", module], job, unrecorded)
+            except Failure as failure:
+                if is_unusable and not isinstance(failure, Untested):
+                    raise CannotRun(f"{_NO_INTERFACE}: {failure}") from failure
+                if is_unusable:
+                    raise
+                job.commands, job.log = recorded
+                job.note(f"it was run in f32, since in f64 it does not compile: {failure}")
+                # The attempt has removed the module, and replaced the emulator's kernels.
+                self._run("iree-compile", program, [mlir, *flags, "-o", module], job, unrecorded)
+            else:
+                job.note("IREE demotes f64 to f32, so it was compiled again in f64 to be run")
+                return IreeModule(self.tools, job, mlir, module, wide, program.parameters)
+        demoted = IreeModule(self.tools, job, mlir, module, flags, program.parameters)
+        demoted.precision = demotion.NARROWED
+        return demoted
+
+    def _would_be_demoted(self, mlir: Path, flags: Sequence[str], job: Job) -> bool:
+        if not demotion.is_on(flags) or why_not_runnable(flags):
+            return False
+        source = mlir.read_bytes()
+        if source.startswith(BYTECODE_MAGIC):
+            try:
+                source = frontend.reprint(self.tools, mlir, job, frontend.ELIDE_WEIGHTS).encode()
+            except Failure:
+                return False  # its interface still shows what is demoted there
+        return demotion.computes_in_f64(source)
+
+    def _flags_as_run(self, program: Program, job: Job) -> list[str]:
+        """Return the flags of the module that a check would run, or else those as given."""
+        flags = self._flags(program, job)
+        if self._would_be_demoted(self._stage(program, job), flags, job):
+            with Job(job.options) as trial, suppress(Failure):
+                return list(self._compile(program, flags, trial).flags)
+        return flags
 
     def interface(self, program: Program, job: Job) -> Interface:
         try:
@@ -182,12 +218,15 @@ class IreeBuild(
             return [program]
         function = program.function and program.function.lstrip("@")
         found = self._bindings(job).call("checks_as_results", source=program.source, name=function)
-        tests = {} if program.expected is not None or program.reference else found["tests"]
-        left = found["left"] + (0 if tests else sum(map(len, found["tests"].values())))
-        if left:
-            why = "beside expected values, in a loop or in a called function"
-            note = f"{left} check op(s) were not evaluated: the kit does not do that {why}"
-            program = replace(program, notes=(*program.notes, note))
+        tests = found["tests"]
+        if program.expected is not None or program.reference:
+            if count := found["left"] + sum(map(len, tests.values())):
+                note = f"{count} check op(s) were not evaluated, since other values were given"
+                program = replace(program, notes=(*program.notes, note))
+            return [program]
+        for name in found["incomplete"]:
+            why = "a check op in a loop, a branch or a called function was not evaluated"
+            tests.setdefault(name, []).append({"label": why, "output": NOT_EVALUATED})
         return [
             replace(
                 program,
@@ -218,7 +257,7 @@ class IreeBuild(
     def as_dispatches(self, program: Program, job: Job) -> Program | None:
         if program.format != "mlir":  # an ONNX model's own nodes say more to its author
             return None
-        flags = compile_flags(job.options, self.tools.knows, job.note)
+        flags = self._flags_as_run(program, job)
         flags += ["--compile-to=flow", "--iree-native-bindings-support=false"]
         mlir, result = self._stage(program, job), job.folder / "flow.mlir"
         arguments: list[str | Path] = [mlir, *flags, "--mlir-print-local-scope", "-o", result]
@@ -253,7 +292,7 @@ class IreeBuild(
         if job.options.mode == "passes":
             tool, flags = "iree-opt", [pipeline_flag(self.tools, job), *job.options.flags]
         else:
-            tool, flags = "iree-compile", self._flags(program, job)
+            tool, flags = "iree-compile", self._flags_as_run(program, job)
         mlir, result = self._stage(program, job), job.folder / "traced"
         command: list[str | Path] = [self.tools.tool(tool), mlir, *flags, "-o", result]
         return tracing.trace(self.tools, mlir, command, job, complete)
@@ -263,7 +302,11 @@ class IreeBuild(
     ) -> dict[str, capabilities.Resumption]:
         ways = resuming.resumptions(ir, trace, retarget)
         version = self.tools.toolchain.packaged_version
-        return {way: replace(each, ir=respelled(each.ir, version)) for way, each in ways.items()}
+        precision = demotion.flags_of(trace)
+        return {
+            way: replace(each, ir=respelled(each.ir, version), flags=(*each.flags, *precision))
+            for way, each in ways.items()
+        }
 
     def resumable_text(self, snapshot: Snapshot) -> str:
         return layout.with_one_kernel_compiled(snapshot)
@@ -322,7 +365,7 @@ class IreeBuild(
             return None
         mlir = frontend.reprint(self.tools, self._stage(program, job), job, ())
         function = self.interface(Program("mlir", mlir.encode(), function=program.function), job)
-        flags = self._flags(program, job)
+        flags = self._flags_as_run(program, job)
         return regression.end_to_end_test(
             self._bindings(job), mlir, function.function, failure, flags, job.options
         )
@@ -373,3 +416,8 @@ class IreeBuild(
             ):
                 frontend.require_known_syntax(self.tools, Path(arguments[0]), job)
             raise
+
+
+def _may_choose_f64(flags: Sequence[str], job: Job) -> bool:
+    """Two builds that are measured must do the same work, and f64 may compile on one alone."""
+    return DEMOTE_F64 not in flag_values(flags) and not job.options.metric

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from kit.compilers.iree import releases
+from kit.compilers.iree.file_flags import touching_files
 from kit.compilers.iree.flags import backend_in, devices_in, flag_name, flag_values
 from kit.compilers.protocol import PastedCommand
 from kit.core.errors import KitError
@@ -60,13 +61,14 @@ def parse_command(
             raise KitError(f"{flag} needs a shell to expand it. Write its value in the command.")
 
     if tool == "iree-compile":
-        return PastedCommand(_portable(flags, backend, notes), notes)
+        options = _portable(flags, backend, notes)
+        return PastedCommand(options, notes, touching_files(options["flags"]))
     names = {flag: flag_name(flag) for flag in flags}
     raw = [flag for flag in flags if names[flag] in IREE_OPTS_OWN or is_compile_flag(names[flag])]
     passes = [_as_pass(flag) for flag in flags if flag not in raw]
     if not passes:
         raise KitError("This iree-opt command names no pass. Add one, or use --mode round-trip.")
-    return PastedCommand({"passes": passes, "flags": raw}, notes)
+    return PastedCommand({"passes": passes, "flags": raw}, notes, touching_files(raw, passes))
 
 
 def calls_in(text: str) -> list[Call]:
@@ -121,7 +123,9 @@ def _require_no_hidden_flags(operands: list[str]) -> None:
     """One variable may stand for the source file. Any other could hold flags."""
     for word in operands:
         if word.startswith("@"):
-            raise KitError(f"{word} is a file of flags. Write its flags in the command.")
+            raise KitError(
+                f"{word} is a file of flags that is not here. Put it beside the program."
+            )
         is_hidden = UNEXPANDED.search(word) and not _SOURCE.fullmatch(word)
         if is_hidden and (len(operands) > 1 or _HOLDS_FLAGS.search(word)):
             raise KitError(

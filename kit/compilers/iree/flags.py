@@ -9,7 +9,6 @@ from kit.compilers.iree import releases
 from kit.core.options import COMPILERS_OWN_TARGET, Options
 from kit.core.values.arrays import DType
 
-_F64_INTERFACE = re.compile(rb"func\.func (?:public )?@[^{]*!torch\.v?tensor<\[[^\]]*\], ?f64>")
 # As in `hip`, `a=hip[0]`, `hip,local` or `#hal.device.target<"hip", ...>`; the first choice counts.
 _DEVICE_KIND = re.compile(r'(?:[\w.$-]+=)?(?:#hal\.device\.\w+<")?([\w-]*)')
 _LOCAL = "local"
@@ -86,12 +85,6 @@ def compile_flags(
         add("data tiling off", [releases.ANY_DATA_TILING], "false")
         add("late data tiling", releases.LATE_DATA_TILING, "true")
     return [flag for flag in flags if flag_name(flag) not in given] + list(options.flags)
-
-
-def demotion_breaks_interface(mlir: bytes, flags: Sequence[str]) -> bool:
-    """The torch front end goes on calling a demoted tensor f64, so its bytes are misread."""
-    double = np.dtype("float64")
-    return converted_type(double, flags) != double and bool(_F64_INTERFACE.search(mlir))
 
 
 def converted_type(dtype: DType, flags: Sequence[str]) -> DType:

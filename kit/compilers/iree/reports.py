@@ -8,7 +8,8 @@ _TOOL = r"(?:\S*[/\\])?iree-(?:compile|opt|run-\w+|benchmark-module|check-module
 # A prompt, a variable or a wrapper may come first. Prose that names a tool has no flag after it.
 _COMMAND = re.compile(
     rf"^[ \t]*(?:(?:\S*[$%>#]|\(\S+\)|\w+=\S*|time|sudo|&&|\|)[ \t]+)*{_TOOL}(?:\.exe)?[ \t]+"
-    r"(?=(?:.*[ \t])?(?:--?[A-Za-z]|[\\^`]$|\$))(?:.*[\\^`][ \t]*\n)*.*(?:\n[ \t]*--\w.*)*",
+    r"(?=(?:.*[ \t])?(?:['\"]?--?[A-Za-z]|@\w|[\\^`]$|\$))"
+    r"(?:.*[\\^`][ \t]*\n)*.*(?:\n[ \t]*--\w.*)*",
     re.M,
 )
 _ASSIGNMENT = re.compile(

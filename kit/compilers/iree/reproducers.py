@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from kit.compilers.iree.commands import (
     IREE_OPTS_OWN,
@@ -14,10 +13,14 @@ from kit.compilers.iree.commands import (
     is_kits_own,
     other_programs_in,
 )
+from kit.compilers.iree.demotion import for_narrowed_values
+from kit.compilers.iree.flag_files import compiler_words
 from kit.compilers.iree.flags import flag_name, flag_values
 from kit.compilers.iree.run_commands import read_run
 from kit.compilers.protocol import Reproducer
-from kit.core.lit import OutputTest
+from kit.core.consent import NamedFiles
+from kit.core.lit import SPLIT_MARKER, OutputTest
+from kit.core.program import Program
 
 COMPILERS = ("iree-compile", "iree-opt")
 RUNNERS = ("iree-run-module", "iree-benchmark-module", "iree-check-module")
@@ -32,11 +35,13 @@ _FILECHECK_TAKES = re.compile(
 )
 
 
-def read_reproducer(text: str, folders: Sequence[Path], anywhere: bool) -> Reproducer | None:
-    """Files are sought in `folders`, and only with `anywhere` outside them too."""
+def read_reproducer(text: str, program: Program, files: NamedFiles) -> Reproducer | None:
+    """Return what the first compile command and the run after it ask for, if there is either."""
     calls = [step for call in calls_in(text) for step in _as_steps(call)]
+    runs = any(call.tool not in (*COMPILERS, "FileCheck", "iree-import-onnx") for call in calls)
     importer = _take(calls, ["iree-import-onnx"])
-    compiler = _take(calls, COMPILERS)
+    if compiler := _take(calls, COMPILERS):
+        compiler = compiler._replace(words=list(compiler_words(compiler.words, files)))
     # Another compile command starts another reproducer, whose run is not this one's.
     own = next((n for n, call in enumerate(calls) if _starts_anew(call)), len(calls))
     calls, later = calls[:own], calls[own:]
@@ -45,10 +50,9 @@ def read_reproducer(text: str, folders: Sequence[Path], anywhere: bool) -> Repro
     is_last_word = bool(calls) and calls[0].tool == "FileCheck"
     runner = None if is_last_word else _take(calls, RUNNERS)
     if not compiler and not runner:
-        unknown = f"the test's commands were ignored, since none is {' or '.join(COMPILERS)}"
-        return None if anywhere else Reproducer(notes=(unknown,))
+        return None
 
-    found = read_run(runner.words, folders, anywhere) if runner else Reproducer()
+    found = read_run(runner.words, files) if runner else Reproducer()
     matcher = calls.pop(0) if calls and calls[0].tool == "FileCheck" else None
     notes = list(found.notes)
     if ignored := [call.tool for call in (*calls, *later)]:
@@ -58,13 +62,27 @@ def read_reproducer(text: str, folders: Sequence[Path], anywhere: bool) -> Repro
     if importer and (opset := _flags_of(importer).get("opset-version", "")).isdecimal():
         found = replace(found, opset=int(opset))
     test = _output_test(compiler, runner, matcher, "2>&1" in text, notes)
-    return replace(
+    # A test that expects an error, or whose CHECK lines are not matched, asks for more.
+    asks_more = runs or (compiler and compiler.must_fail) or (matcher and not test)
+    found = replace(
         found,
         compile_command=compiler and _compile_command(compiler, test),
-        is_split=compiler is not None and _SPLIT in _flags_of(compiler),
+        split_marker=_split_marker(compiler) if compiler else "",
+        only_compiles=not asks_more,
         output_test=test,
         notes=tuple(notes),
     )
+    if not compiler or compiler.tool != "iree-compile" or program.inputs is not None:
+        return found
+    return for_narrowed_values(found, program, flags_and_operands(compiler.words)[0])
+
+
+def _split_marker(compiler: Call) -> str:
+    """The flag is a switch of iree-compile. iree-opt takes a marker with it."""
+    value = _flags_of(compiler).get(_SPLIT, "false")
+    if value.lower() in ("false", "0"):
+        return ""
+    return value if compiler.tool == "iree-opt" and value not in ("true", "") else SPLIT_MARKER
 
 
 def _as_steps(call: Call) -> list[Call]:

@@ -65,7 +65,7 @@ class IreeModule(Module, Measurable):
         flags: Sequence[str],
         parameters: Sequence[ParameterFile] = (),
     ) -> None:
-        self._tools, self._job, self._path, self._flags = tools, job, path, flags
+        self._tools, self._job, self._path, self.flags = tools, job, path, flags
         self._source, self._parameters = source, parameters
         self._driver = backend_of(job.options).driver
         drivers = [BACKENDS[name].driver for name in devices_in(flags) if name] or [self._driver]
@@ -107,7 +107,7 @@ class IreeModule(Module, Measurable):
         return meters.memory(self._tools, self._job, self._measured_call(interface, inputs))
 
     def compile_time(self) -> Meter:
-        arguments: list[str | Path] = [self._source, *self._flags, "-o", self._path]
+        arguments: list[str | Path] = [self._source, *self.flags, "-o", self._path]
         return meters.compile_time(self._tools, self._job, arguments)
 
     def size(self) -> Meter:
@@ -119,7 +119,7 @@ class IreeModule(Module, Measurable):
 
     def _prepare(self, interface: Interface, inputs: Arrays) -> list[str]:
         """Write what a call reads, and give its flags."""
-        if reason := why_not_runnable(self._flags):
+        if reason := why_not_runnable(self.flags):
             raise CannotRun(reason, "leave out that flag")
         if not self._emulator and not self._tools.has_device(self._driver):
             self._emulator = emulated.Emulator(self._job)
@@ -158,7 +158,7 @@ class IreeModule(Module, Measurable):
                 f"{parameter.name} has a type that iree-run-module cannot be given",
                 "make the function take and return tensors of numbers",
             )
-        dtype = converted_type(parameter.dtype, self._flags)
+        dtype = converted_type(parameter.dtype, self.flags)
         if dtype.itemsize < parameter.dtype.itemsize:
             names = element_name(parameter.dtype), element_name(dtype)
             self._job.note("the compiler demoted {} to {}".format(*names))
@@ -198,7 +198,7 @@ class IreeModule(Module, Measurable):
         if found := _DRIVER_ERROR.search(finished.stderr):
             raise CannotRun(f"this machine's GPU or its driver cannot run the module ({found[0]})")
         limits = self._job.options.limits
-        if not controls.device_works(self._tools, self._flags, self._devices, limits):
+        if not controls.device_works(self._tools, self.flags, self._devices, limits):
             raise CannotRun(
                 "this machine's GPU runs not even a trivial program for this target "
                 f"({runtime_failure(finished)})"
@@ -206,7 +206,7 @@ class IreeModule(Module, Measurable):
 
     def _require_runnable_cpu(self, finished: Finished) -> None:
         """Tell a module built for another CPU from one that is broken."""
-        chosen = [f for f in self._flags if flag_name(f).startswith("iree-llvmcpu-target-")]
+        chosen = [f for f in self.flags if flag_name(f).startswith("iree-llvmcpu-target-")]
         triple, features = self._resolve_cpu(chosen)
         host_triple, host_features = self._resolve_cpu(["--iree-llvmcpu-target-cpu=host"])
         if triple != host_triple:

@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -114,7 +114,7 @@ def _from_path(path: Path, role: str) -> Iterator[Any]:
     elif data.startswith(_ZIP) and suffix == ".npz":
         yield from _from_npz(data, path)
     elif data.startswith(_NPY) or suffix == ".npy":
-        yield _from_npy(data, str(path))
+        yield read_npy_from(io.BytesIO(data), str(path))
     else:
         raise KitError(
             f"{path} is not a .npy, .npz, .bin or .pb file. Pickles, such as .pt files, are never "
@@ -133,21 +133,22 @@ def _from_npz(data: bytes, path: Path) -> Iterator[Named]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             require_tensor_fits(f"{path}, unpacked,", sum(m.file_size for m in archive.infolist()))
             for name in archive.namelist():
-                yield Named(
-                    name.removesuffix(".npy"), _from_npy(archive.read(name), f"{name} in {path}")
-                )
+                array = read_npy_from(io.BytesIO(archive.read(name)), f"{name} in {path}")
+                yield Named(name.removesuffix(".npy"), array)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise KitError(f"{path} is damaged or truncated ({error}). Save it again.") from error
 
 
-def _from_npy(data: bytes, name: str) -> Array:
-    file, npy = io.BytesIO(data), np.lib.format
+def read_npy_from(file: BinaryIO, name: str) -> Array:
+    """Read the next array of a .npy file."""
+    start, npy = file.tell(), np.lib.format
     try:
         # The header is checked first, since numpy would allocate whatever it claims.
         old = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
         require_tensor_fits(name, math.prod(shape) * dtype.itemsize)
-        return as_array(npy.read_array(io.BytesIO(data), allow_pickle=False))
+        file.seek(start)
+        return as_array(npy.read_array(file, allow_pickle=False))
     except (ValueError, EOFError) as error:
         raise KitError(
             f"{name} is truncated, or not a plain array ({error}). Save it again with numpy.save."

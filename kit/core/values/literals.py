@@ -1,4 +1,4 @@
-"""Tensors as IREE's tools write them: `2x2xf32=1 2 3 4`, `4xi8=7`, `3xf16=@x.bin`."""
+"""Tensors as IREE's tools write them: `2x2xf32=1 2 3 4`, `4xi8=0x7f`, `3xf16=@x.bin`."""
 
 import math
 import re
@@ -9,18 +9,25 @@ import numpy as np
 from kit.core.errors import KitError
 from kit.core.limits import require_tensor_fits
 from kit.core.reading import read_file
-from kit.core.values.arrays import ELEMENT_TYPES, Array, is_inexact
+from kit.core.values.arrays import ELEMENT_TYPES, Array, DType, is_inexact
 
 _LITERAL = re.compile(r"\s*((?:[0-9]{1,18}x){0,32})((?:[su]?i|b?f)[0-9]\w*)\s*(?:=(.*))?", re.S)
 _TRUTH = {"true": "1", "false": "0"}
+# What C's strtol and strtod read, since IREE's tools call those.
+_INTEGER = re.compile(r"[-+]?(?:(0x[\da-f]+)|(0[0-7]*)|[1-9]\d*)", re.I)
+_FLOAT = re.compile(
+    r"[-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d+)?)"
+    r"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)",
+    re.I,
+)
 
 
 def is_literal(text: str) -> bool:
     return bool(_LITERAL.fullmatch(text))
 
 
-def parse_literal(text: str) -> Array:
-    """One value fills the tensor, and none gives zeros."""
+def literal_type(text: str) -> tuple[list[int], DType]:
+    """Return a literal's shape and element type."""
     found = _LITERAL.fullmatch(text)
     if not found or found[2] not in ELEMENT_TYPES:
         known = ", ".join(name for name in ELEMENT_TYPES if "<" not in name)
@@ -28,8 +35,20 @@ def parse_literal(text: str) -> Array:
             f"{text[:40]!r} is not a tensor like 2x2xf32=1 2 3 4. The types are {known}."
         )
     shape, dtype = [int(size) for size in found[1].split("x")[:-1]], ELEMENT_TYPES[found[2]]
-    name, count, content = found[1] + found[2], math.prod(shape), (found[3] or "").strip()
-    require_tensor_fits(name, math.prod(max(size, 1) for size in shape) * dtype.itemsize)
+    most_bytes = math.prod(max(size, 1) for size in shape) * dtype.itemsize
+    require_tensor_fits(found[1] + found[2], most_bytes)
+    return shape, dtype
+
+
+def parse_literal(text: str, lenient: bool = False) -> Array:
+    """Return the tensor. One value fills it, and none gives zeros.
+
+    `lenient` also takes what IREE's tools take though it may be a slip: they ignore whatever
+    follows a number, so that 1.5 is the integer 1, and wrap an integer that is out of range.
+    """
+    shape, dtype = literal_type(text)
+    name, _, content = (part.strip() for part in text.partition("="))
+    count = math.prod(shape)
     if content.startswith("@"):
         data = read_file(Path(content[1:]).expanduser(), require_tensor_fits)
         if len(data) != count * dtype.itemsize:
@@ -40,22 +59,47 @@ def parse_literal(text: str) -> Array:
     words = re.findall(r"[^\s,\[\]]+", content) or ["0"]
     if len(words) not in (1, count):
         raise KitError(f"{name} needs {count} values, or one for all, and {len(words)} are given.")
+    element = name.rpartition("x")[2]
     try:
         with np.errstate(over="ignore"):
-            values = np.array([_number(word, found[2]) for word in words]).astype(dtype)
-    except ValueError as error:
+            values = np.array([_element(word, element, lenient) for word in words])
+            if lenient and is_inexact(dtype) and dtype.itemsize < 4:
+                values = values.astype(np.float32)  # they round twice
+            values = values.astype(dtype)
+    except (ValueError, OverflowError) as error:
         raise KitError(f"Mend this value of {name}: {error}.") from error
     return values.reshape(shape) if len(words) == count else np.full(shape, values[0])
 
 
-def _number(word: str, element: str) -> float | np.uint64:
-    dtype = ELEMENT_TYPES[element]
-    if is_inexact(dtype):
-        return float(word)
-    value, bits = int(_TRUTH.get(word.lower(), word)), int(element.lstrip("sui"))
+def parse_number(word: str) -> int | float | None:
+    """Return the integer or else the float that the whole word spells as in C, if it does."""
+    if found := _INTEGER.fullmatch(word):
+        return _integer(found)
+    return _float(found) if (found := _FLOAT.fullmatch(word)) else None
+
+
+def _element(word: str, element: str, lenient: bool) -> float | np.uint64:
+    is_float = is_inexact(ELEMENT_TYPES[element])
+    pattern = _FLOAT if is_float else _INTEGER
+    found = (pattern.match if lenient else pattern.fullmatch)(_TRUTH.get(word.lower(), word))
+    if not found:
+        raise ValueError(f"{word!r} is not {'a number' if is_float else 'an integer'}")
+    if is_float:
+        return _float(found)
+    value, bits = _integer(found), int(element.lstrip("sui"))
     # A type without a sign, such as i8, takes both -1 and 255.
     low = 0 if element.startswith("u") or bits == 1 else -(2 ** (bits - 1))
     high = 2 ** (bits - 1) if element.startswith("s") else 2**bits
-    if not low <= value < high:
+    if not low <= value < high and not (lenient and bits >= 32):
+        raise ValueError(f"{word} is out of range")
+    if bits == 64 and lenient and not -(2**63) <= value < 2**64:
         raise ValueError(f"{word} is out of range")
     return np.uint64(value % 2**64)
+
+
+def _integer(found: re.Match[str]) -> int:
+    return int(found[0], 16 if found[1] else 8 if found[2] else 10)
+
+
+def _float(found: re.Match[str]) -> float:
+    return float.fromhex(found[0]) if found[1] else float(found[0])

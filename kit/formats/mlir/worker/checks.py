@@ -20,6 +20,8 @@ _DEFAULT_ATOL, _DEFAULT_F16_ATOL = 1e-4, 1e-3
 def checks_as_results(source: bytes, name: str | None) -> dict[str, Any]:
     """The module's `source`, the `tests` in it by function, and how many checks are `left`.
 
+    `incomplete` names the public functions that run one of those that are left.
+
     A test is a list of the fields of `kit.core.judging.assertions.Assertion`. Each function
     returns both sides of its checks after its own results. With `name`, no other stays public.
     """
@@ -34,11 +36,28 @@ def checks_as_results(source: bytes, name: str | None) -> dict[str, Any]:
         for name, each in functions_in(module).items()
         if is_public(each) and name not in called
     }
+    functions = functions_in(module)
     return {
+        "incomplete": [
+            name
+            for name, each in functions.items()
+            if is_public(each) and name not in called and _reaches_a_check(name, functions, set())
+        ],
         "source": str(module.operation.get_asm()),
         "tests": {name: assertions for name, assertions in tests.items() if assertions},
         "left": sum(op.name.startswith(_CHECK) for op in walk(module.operation)),
     }
+
+
+def _reaches_a_check(name: str, functions: dict[str, Any], seen: set[str]) -> bool:
+    if name in seen or name not in functions:
+        return False
+    seen.add(name)
+    ops = list(walk(functions[name]))
+    callees = (str(op.attributes["callee"]).lstrip("@") for op in ops if "callee" in op.attributes)
+    return any(op.name.startswith(_CHECK) for op in ops) or any(
+        _reaches_a_check(callee, functions, seen) for callee in callees
+    )
 
 
 def _return_checks(function: Any) -> list[dict[str, Any]]:
@@ -84,7 +103,7 @@ def _as_assertion(op: Any, results: list[Any]) -> dict[str, Any]:
 
 def _tolerance(op: Any) -> dict[str, float]:
     if "almost" not in op.name:
-        return {}
+        return {"bitwise": True}
     is_half = str(op.operands[0].type).endswith(("xf16>", "<f16>"))
     tolerance = {"atol": _DEFAULT_F16_ATOL if is_half else _DEFAULT_ATOL}
     # Some releases have a single `tolerance`.
