@@ -23,6 +23,7 @@ from kit.compilers.iree import (
     rewrites,
     tracing,
     unfinished,
+    vulkan,
 )
 from kit.compilers.iree.decisions import decisions
 from kit.compilers.iree.diagnostics import require_success
@@ -77,7 +78,10 @@ class IreeBuild(
         self.tools = locate(toolchain)
 
     def identity(self, options: Options) -> str:
-        return f"{self.tools.identity} {self.tools.has_device(backend_of(options).driver)}"
+        driver = backend_of(options).driver
+        has_device = self.tools.has_device(driver)
+        devices = vulkan.devices(self.tools) if has_device and driver == "vulkan" else []
+        return " ".join([self.tools.identity, str(has_device), *(each.name for each in devices)])
 
     def compile(self, program: Program, job: Job) -> IreeModule:
         if program.format == "mlir":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kit.compilers.iree import controls, emulated, meters, values
+from kit.compilers.iree import controls, emulated, meters, values, vulkan
 from kit.compilers.iree.diagnostics import runtime_failure
 from kit.compilers.iree.flags import converted_type, devices_in, flag_name, why_not_runnable
 from kit.compilers.iree.releases import BACKENDS, backend_of
@@ -29,6 +29,7 @@ from kit.core.values.parameters import ParameterFile
 from kit.execution.job import RUNTIME, Job
 from kit.execution.process import Finished
 
+_VULKAN = "--device=vulkan"
 _NEEDS_PARAMETERS = re.compile(
     r"required module 'io_parameters' not \w+|no provider registered[^;\n]*"
     r"|no parameter found[^;\n]*|parameter range out of bounds[^;\n]*"
@@ -71,6 +72,7 @@ class IreeModule(Module, Measurable):
         drivers = [BACKENDS[name].driver for name in devices_in(flags) if name] or [self._driver]
         self._devices = [f"--device={driver}" for driver in drivers]
         self._emulator: emulated.Emulator | None = None
+        self._vulkan_device: vulkan.Device | None = None
         emulated.share_dumps(job)
 
     def run(self, interface: Interface, inputs: Arrays) -> Arrays:
@@ -114,8 +116,9 @@ class IreeModule(Module, Measurable):
         return meters.size(self._job, self._path)
 
     def _measured_call(self, interface: Interface, inputs: Arrays) -> list[str]:
+        call = self._prepare(interface, inputs)
         devices = (meters.ONE_THREAD if "=local-" in each else each for each in self._devices)
-        return [*devices, f"--module={self._path}", *self._prepare(interface, inputs)]
+        return [*devices, f"--module={self._path}", *call]
 
     def _prepare(self, interface: Interface, inputs: Arrays) -> list[str]:
         """Write what a call reads, and give its flags."""
@@ -124,6 +127,8 @@ class IreeModule(Module, Measurable):
         if not self._emulator and not self._tools.has_device(self._driver):
             self._emulator = emulated.Emulator(self._job)
             self.emulated = True
+        if _VULKAN in self._devices and not self._vulkan_device:
+            self._choose_vulkan_device()
         call = []
         for file in self._parameters:
             if not (self._job.folder / file.name).exists():
@@ -133,6 +138,19 @@ class IreeModule(Module, Measurable):
         for index, (parameter, array) in enumerate(zip(interface.inputs, inputs, strict=True)):
             call.append(self._input_flag(index, parameter, array))
         return call
+
+    def _choose_vulkan_device(self) -> None:
+        if not (found := vulkan.devices(self._tools)):
+            raise CannotRun("this machine has no vulkan device")
+        device = found[0]
+        vulkan.require_match(device, self._tools, self._source, self.flags, self._job)
+        if len(found) > 1:  # or the runtime might take another
+            named = f"--device={device.address}"
+            self._devices = [named if each == _VULKAN else each for each in self._devices]
+        if device.is_software:
+            self.emulated = True  # so it is never timed
+            self._job.note(f"the Vulkan device, {device.name}, is software that runs on the CPU")
+        self._vulkan_device = device
 
     def _briefly_printed(self, call: list[str]) -> str:
         return self._invoke([*call, "--output_max_element_count=1"]).stdout

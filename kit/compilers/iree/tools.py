@@ -64,6 +64,10 @@ class Tools:
         runner = self.find("iree-run-module")
         return bool(runner and f"{driver}://" in _query(runner, "--list_devices", self.identity))
 
+    def device_descriptions(self) -> str:
+        runner = self.find("iree-run-module")
+        return _query(runner, "--dump_devices", self.identity) if runner else ""
+
 
 def locate(toolchain: Toolchain) -> Tools:
     if toolchain.packaged_version:
