@@ -1,6 +1,7 @@
 """`kit toolchains list|install|remove|run`."""
 
 import os
+import sys
 from functools import partial
 from typing import Annotated
 
@@ -31,7 +32,7 @@ def _default(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command("list")
 def list_toolchains(as_json: AsJson = False, find_links: FindLinks = None) -> None:
     """Show the known and the installed releases, with their disk use."""
-    from kit.compilers.registry import compilers, nightlies_of, select
+    from kit.compilers.registry import compilers, lacks_wheel, nightlies_of, select
     from kit.core.toolchain import Toolchain
     from kit.execution.install import disk_use, installed_toolchains
 
@@ -43,12 +44,14 @@ def list_toolchains(as_json: AsJson = False, find_links: FindLinks = None) -> No
         for name, compiler in compilers().items()
         for build, source in compiler.third_party.items()
     }
+    python = "{}.{}".format(*sys.version_info)
     rows = [
         {
             "toolchain": str(toolchain),
             "installed": toolchain in installed,
             "bytes": disk_use(toolchain),
             "third_party": third_party.get(toolchain),
+            "has_wheel": not lacks_wheel(toolchain, python),
         }
         for toolchain in sorted(
             {*select(compilers()), *third_party, *linked, *installed}, key=lambda t: t.order
@@ -58,7 +61,8 @@ def list_toolchains(as_json: AsJson = False, find_links: FindLinks = None) -> No
         return say_json(rows)
     for row in rows:
         size = f"{int(str(row['bytes'])) / 1e6:.0f} MB" if row["installed"] else "not installed"
-        say(f"{row['toolchain']:<18} {size:>13}  {row['third_party'] or ''}".rstrip())
+        remark = row["third_party"] or ("" if row["has_wheel"] else f"no wheel for Python {python}")
+        say(f"{row['toolchain']:<18} {size:>13}  {remark}".rstrip())
     say(f"{len(installed)} installed, {disk_use(*installed) / 1e9:.1f} GB with shared files once")
 
 

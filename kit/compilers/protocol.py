@@ -89,6 +89,8 @@ class Compiler(ABC):
     name: str  # the same as its entry point's
     package: str  # the distribution that its releases are installed from
     releases: Sequence[str]  # oldest first
+    # By Python version, such as "3.13": the first release with a wheel for it, if some have none.
+    oldest_for_python: Mapping[str, str] = {}
     formats: Sequence[str]
     backends: Sequence[str] = ("cpu",)  # the first is the default
     # Those of target, opt_level, data_tiling, flags and parameters that it acts on. The user is

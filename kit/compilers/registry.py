@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from importlib import metadata
 from typing import Any
 
+from packaging.version import Version
+
 from kit.compilers.protocol import Build, Compiler, PastedCommand, Reproducer
 from kit.core import plugins
 from kit.core.consent import NamedFiles
@@ -12,7 +14,7 @@ from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.core.toolchain import Toolchain, parse_toolchains
-from kit.execution.nightlies import linked_versions
+from kit.execution.nightlies import can_be_had, linked_versions
 
 DEFAULT_TOOLCHAIN = "iree@local"
 
@@ -59,8 +61,19 @@ def release_of(toolchain: Toolchain) -> Toolchain | None:
 
 
 def nightlies_of(compiler: str) -> list[str]:
-    """Its versions in the place that the user has named, oldest first."""
-    return linked_versions(compilers()[compiler].package)
+    """Return its versions in the place that the user has named that fit here, oldest first."""
+    owner = compilers()[compiler]
+    return [
+        version
+        for version in linked_versions(owner.package)
+        if all(map(can_be_had, owner.requirements(Toolchain(compiler, version))))
+    ]
+
+
+def lacks_wheel(toolchain: Toolchain, python: str) -> bool:
+    """Whether the release is known to have no wheel for that Python, such as "3.13"."""
+    oldest = compiler_of(toolchain).oldest_for_python.get(python)
+    return bool(oldest and toolchain.version and toolchain.version < Version(oldest))
 
 
 def select_one(name: str) -> Toolchain:

@@ -71,8 +71,8 @@ def parse_toolchains(
     if NIGHTLY in (first, last):
         if not (found := nightlies(compiler)):
             raise KitError(
-                f"No nightly of {compiler} is known. Name a page or a folder that has its "
-                "wheels, with --find-links or in KIT_FIND_LINKS."
+                f"No nightly of {compiler} is known that fits this Python and platform. Name a "
+                "page or a folder that has its wheels, with --find-links or in KIT_FIND_LINKS."
             )
         first, last = (found[-1] if end == NIGHTLY else end for end in (first, last))
     if not dots:

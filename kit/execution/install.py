@@ -5,13 +5,16 @@ folder with the final name is always complete.
 """
 
 import os
+import re
 import shutil
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from kit.core.errors import KitError, Untested
@@ -24,6 +27,11 @@ from kit.execution.nightlies import find_links
 from kit.execution.process import run_process
 
 INSTALL_SECONDS = 3600
+_PIN = re.compile(r"([\w.-]+)(?:\[.*\])?==([\w.!+*]+)(?:$|\s+(?=--hash))")
+_OTHER_PYTHON = re.compile(r"matching Python (?:ABI|version|implementation) tag|requires Python")
+# uv stops at the first project that it finds on its way up, so this one hides any further up.
+_EMPTY_PROJECT = '[project]\nname = "kit-install"\nversion = "0"\n[tool.uv.workspace]\n'
+_CHOOSE_VERSIONS = ("UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE", "UV_PROJECT", "UV_WORKING_DIR")
 _finding_uv = threading.Lock()  # it reads sysconfig, whose first use is not thread-safe
 
 
@@ -52,33 +60,59 @@ def installed_toolchains() -> list[Toolchain]:
 
 
 def ensure_installed(toolchain: Toolchain, requirements: Sequence[str]) -> Path:
-    """The release's environment, or `Untested` with the reason why it cannot be had."""
+    """Return the release's environment. Raises `Untested`, with the reason, if it cannot be had."""
     environment = environment_of(toolchain)
-    if is_installed(toolchain):
+    if _holds_the_release(toolchain, requirements):
         return environment
     try:
         with (
             progress(f"Installing {toolchain}", is_install=True) as report,
             _locked(toolchain, report) as staging,
         ):
-            if not is_installed(toolchain):
-                _uv(
-                    ["venv", "--relocatable", "--no-project", "-p", sys.executable, staging], report
-                )
-                listing = staging / "requirements.txt"  # only a file can carry `--hash` pins
-                listing.write_text("\n".join(_with_wheel(requirements, toolchain.wheel)))
-                places = filter(None, [find_links(), toolchain.wheel and toolchain.wheel.parent])
-                options = ["--only-binary=:all:", "--verify-hashes"]
-                options += [f"--find-links={place}" for place in places]
-                _uv(["pip", "install", "-p", staging, *options, "-r", listing], report)
+            if not _holds_the_release(toolchain, requirements):
+                _install(toolchain, requirements, staging, report)
                 shutil.rmtree(environment, ignore_errors=True)
                 environment.parent.mkdir(exist_ok=True)
                 staging.rename(environment)
     except OSError as error:
         raise Untested(
-            f"{toolchain} could not be installed: {error}{_remedy(toolchain)}"
+            f"{toolchain} could not be installed: {error}{_remedy(toolchain, str(error))}"
         ) from error
     return environment
+
+
+def _install(
+    toolchain: Toolchain, requirements: Sequence[str], staging: Path, report: Listener
+) -> None:
+    _uv(["venv", "--relocatable", "--no-project", "-p", sys.executable, staging], report)
+    listing = staging / "requirements.txt"  # only a file can carry `--hash` pins
+    listing.write_text("\n".join(_with_wheel(requirements, toolchain.wheel)))
+    places = filter(None, [find_links(), toolchain.wheel and toolchain.wheel.parent])
+    options = ["--only-binary=:all:", "--verify-hashes"]
+    options += [f"--find-links={place}" for place in places]
+    _uv(["pip", "install", "-p", staging, *options, "-r", listing], report)
+    if unmet := _unmet(staging, requirements):
+        raise OSError(
+            f"uv installed {unmet[0]}. Remove the override of it from uv's settings (uv.toml)."
+        )
+
+
+def _holds_the_release(toolchain: Toolchain, requirements: Sequence[str]) -> bool:
+    """An override in force at an earlier install may have put another release under this name."""
+    own = [line for line in requirements if f"=={toolchain.packaged_version}" in line]
+    return is_installed(toolchain) and not _unmet(environment_of(toolchain), own)
+
+
+def _unmet(environment: Path, requirements: Sequence[str]) -> list[str]:
+    """Say what is there in place of each package that is pinned to another version."""
+    folders = (path.stem.rpartition("-") for path in site_packages(environment).glob("*.dist-info"))
+    installed = {canonicalize_name(name): version for name, _, version in folders}
+    unmet = []
+    for pin in filter(None, map(_PIN.match, requirements)):
+        found = installed.get(canonicalize_name(pin[1]))
+        if not found or not SpecifierSet(f"=={pin[2]}").contains(found, prereleases=True):
+            unmet.append(f"{found or 'nothing'} in place of {pin[0].strip()}")
+    return unmet
 
 
 def _with_wheel(requirements: Sequence[str], wheel: Path | None) -> list[str]:
@@ -98,7 +132,10 @@ def _name_in(requirement: str) -> str:
     return Requirement(requirement.partition(" --hash")[0]).name
 
 
-def _remedy(toolchain: Toolchain) -> str:
+def _remedy(toolchain: Toolchain, error: str) -> str:
+    if _OTHER_PYTHON.search(error):
+        python = "Python {}.{}".format(*sys.version_info)
+        return f" It has no wheel for {python}. Run the kit on a Python that it has one for."
     if toolchain.wheel:
         return " Put the wheels that were built with it, such as its runtime, in the same folder."
     if toolchain.version and toolchain.version.is_prerelease and not find_links():
@@ -165,17 +202,16 @@ def _uv(arguments: Sequence[str | Path], report: Listener) -> None:
             shown.add(line)
             report(line)
 
-    finished = run_process(
-        [
-            uv,
-            "--color=never",
-            "--cache-dir",
-            toolchain_folder() / "downloads",
-            *arguments,
-        ],
-        seconds=INSTALL_SECONDS,
-        cwd=_root(),  # away from any project whose settings would constrain the versions
-        watch=show,
-    )
+    command: list[str | Path] = [uv, "--color=never", *arguments]
+    command += ["--cache-dir", toolchain_folder() / "downloads"]
+    if settings := os.environ.get("UV_CONFIG_FILE"):
+        command += ["--config-file", Path(settings).absolute()]
+    unset = [word for name in _CHOOSE_VERSIONS for word in ("-u", name)]
+    # No project's settings count: they could change the versions, or name a stranger's index.
+    with tempfile.TemporaryDirectory(dir=_root(), prefix=".project-") as project:
+        Path(project, "pyproject.toml").write_text(_EMPTY_PROJECT)
+        finished = run_process(
+            ["env", *unset, *command], seconds=INSTALL_SECONDS, cwd=Path(project), watch=show
+        )
     if not finished.ok:
         raise OSError(" ".join(finished.stderr.split("environment at:")[-1].split())[-500:])

@@ -5,7 +5,9 @@ import os
 import re
 from pathlib import Path
 
+from packaging.tags import sys_tags
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
 
 from kit.core.errors import KitError
 
@@ -25,19 +27,41 @@ def find_links() -> str | None:
 
 
 def linked_versions(package: str) -> list[str]:
-    """The versions of a package that are there, oldest first; none if no place was named."""
+    """Return the versions that are there with a wheel for this machine, oldest first."""
+    return [str(version) for version, fits in sorted(_wheels_of(package).items()) if fits]
+
+
+def can_be_had(requirement: str) -> bool:
+    """Whether a nightly's pin can be met, as far as the place that has such wheels shows."""
+    package, _, pinned = requirement.partition("==")
+    wheels = _wheels_of(package)
+    try:
+        version = Version(pinned)
+    except InvalidVersion:
+        return True
+    return wheels.get(version, False) if wheels and version.is_prerelease else True
+
+
+def _wheels_of(package: str) -> dict[Version, bool]:
+    """Return, for each version there, whether a wheel of it fits this Python and platform."""
     if not (place := find_links()):
-        return []
+        return {}
     names = os.listdir(place) if os.path.isdir(place) else _wheels_on_page(place)
-    versions = set()
+    return _sorted_out(tuple(names), package)
+
+
+@functools.cache
+def _sorted_out(names: tuple[str, ...], package: str) -> dict[Version, bool]:
+    supported = set(sys_tags())
+    versions: dict[Version, bool] = {}
     for name in names:
         try:
-            distribution, version, _, _ = parse_wheel_filename(name)
+            distribution, version, _, tags = parse_wheel_filename(name)
         except InvalidWheelFilename:
             continue
         if distribution == canonicalize_name(package):
-            versions.add(version)
-    return [str(version) for version in sorted(versions)]
+            versions[version] = versions.get(version, False) or not supported.isdisjoint(tags)
+    return versions
 
 
 @functools.cache

@@ -16,6 +16,7 @@ _ARCHITECTURES = {"x86_64": "X64", "aarch64": "ARM64", "arm64": "ARM64"}
 
 class OnnxRuntime(Compiler):
     name = package = "onnxruntime"
+    oldest_for_python = releases.OLDEST_FOR_PYTHON
     releases = releases.RELEASES
     formats = ("onnx",)
     options = ("opt_level", "flags")

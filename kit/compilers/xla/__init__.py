@@ -15,6 +15,7 @@ from kit.execution.machine import cpu_name
 class Xla(Compiler):
     name = "xla"
     package = "jaxlib"
+    oldest_for_python = releases.OLDEST_FOR_PYTHON
     releases = releases.RELEASES
     formats = ("mlir", "hlo")
     options = ("target", "opt_level", "flags")
