@@ -33,6 +33,7 @@ class Format:
     hunted_suffixes: tuple[str, ...]  # that a hunt takes for this format's programs
     text_suffix: str  # that a case gives to `exact_text`
     language: str = ""  # for syntax colours
+    is_code: bool = False  # its programs are executed as they are read, as Python is
     default_reference: str | None = None  # who gives the expected values, if anyone does
 
     @property

@@ -169,8 +169,7 @@ class Program(Displayable):
             notes=pasted.notes,
             context=Context(pasted.rest, folder.absolute(), filename, is_report, bool(filename)),
             is_public=is_report,
-            is_pasted_code=handler.language == "python"
-            and (pasted.was_in_a_block or not is_named_as_code),
+            is_pasted_code=handler.is_code and (pasted.was_in_a_block or not is_named_as_code),
         )
 
     def require_consent(self) -> None:

@@ -144,6 +144,13 @@ def test_an_export_that_jax_serialised():
     assert kit.check(program).verdict == "ok"
 
 
+def test_an_export_with_several_results():
+    """Of `lambda x, y: (x + y, x > y, jnp.sum(x).astype(jnp.uint8))`."""
+    values = {"inputs": [[1, 2, 3, 4], [3] * 4], "expected": [[4, 5, 6, 7], [0, 0, 0, 1], 10]}
+    program = kit.Program.load(REPORTS / "jax-export" / "three_results.bin", **values)
+    assert kit.check(program).verdict == "ok"
+
+
 @pytest.mark.parametrize("phase", ["abi", "flow", "stream", "executable-configurations", "hal"])
 def test_ir_from_the_middle_of_the_pipeline(phase, tmp_path):
     flags = ["--iree-hal-target-backends=llvm-cpu", f"--compile-to={phase}"]

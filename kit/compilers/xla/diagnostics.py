@@ -7,6 +7,7 @@ from kit.execution.workers import MESSAGE_CHARACTERS
 
 _UNKNOWN_FLAG = re.compile(r"Unknown flags? in XLA_FLAGS: *(.*)")
 _BAD_VALUE = re.compile(r"Couldn't interpret value .* for flag \w+|Flag parsing failed")
+_RETIRED_FLAG = re.compile(r'"(?:--)?(xla_\w+)" is no longer supported')
 # A failed check, as the old and the new logging library print it.
 _FATAL = re.compile(
     r"^(?:\S+ \S+: F |F\d{4} \S+ +\d+ )(?:\S*/)?([\w.-]+):\d+\] (.*(?:\nStatus: .*)?)", re.M
@@ -35,6 +36,12 @@ def explain(raised: str, stderr: str) -> tuple[str, str]:
     return message, _without_names(message)
 
 
+def require_flags_in_effect(log: str) -> None:
+    """Raise `UnknownOption` for a flag that XLA still takes, and says that it ignores."""
+    if retired := _RETIRED_FLAG.search(log):
+        raise UnknownOption(f"this release ignores the flag --{retired[1]}")
+
+
 def understood(failure: Failure, log: str) -> Failure:
     """With what the process printed before it died. XLA ends it for a mistake in a flag, too."""
     if unknown := _UNKNOWN_FLAG.search(log):
@@ -43,6 +50,8 @@ def understood(failure: Failure, log: str) -> Failure:
         return UnknownOption(f"this release does not accept an option: {bad[0]}")
     if missing := _NO_TARGET.search(failure.message):
         return Unsupported(f"the program calls code that this release lacks: {missing[0]}")
+    if "Unexpected bitcast operation seen during layout assignment" in failure.message:
+        return Unsupported("the program has a bitcast, which XLA takes only once it has layouts")
     if foreign := _FOREIGN_OP.search(failure.message):
         return Unsupported(f"XLA takes StableHLO, and the program has {foreign[1]}")
     has_died = failure.verdict == Verdict.CRASH or " died of " in failure.message

@@ -19,6 +19,7 @@ from kit.core.values.interface import Interface
 from kit.execution.environments import environment_for
 from kit.execution.job import COMPILER, Job
 from kit.execution.workers import Worker
+from kit.formats.hlo.optimised import as_input, is_optimised
 from kit.formats.mlir.bindings import Bindings
 from kit.formats.mlir.stablehlo.jaxlib import BINDINGS
 
@@ -55,7 +56,9 @@ class Driver:
         request = {"path": staged.path, "flags": as_variable(flags), **arguments}
         earlier, job.log = job.log, ""
         try:
-            return self._worker.call(job, function, stage=stage, **request)
+            result = self._worker.call(job, function, stage=stage, **request)
+            diagnostics.require_flags_in_effect(job.log)
+            return result
         except Untested:
             raise
         except Failure as failure:
@@ -77,7 +80,7 @@ class Driver:
     def as_mlir(self, program: Program, job: Job) -> bytes:
         if program.format != "hlo":
             return program.source
-        text: str = self.bindings(job).call("from_hlo", text=program.source.decode())
+        text: str = self.bindings(job).call("from_hlo", text=as_input(program.source.decode()))
         return text.encode()
 
     def interface(self, program: Program, job: Job) -> Interface:
@@ -129,6 +132,11 @@ def _inputs_of(program: Program, interface: Interface) -> Arrays:
 
 
 def _what_was_derived(program: Program, interface: Interface, shapes: object) -> str:
+    if program.format == "hlo" and is_optimised(program.text):
+        return (
+            "the HLO as StableHLO, without its layouts and fusions, since jaxlib compiles only "
+            "from the start; a bug that needs them may not show"
+        )
     if program.format == "hlo":
         return "the HLO as StableHLO, which is all that jaxlib compiles; XLA lays it out afresh"
     if shapes:

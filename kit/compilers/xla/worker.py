@@ -7,6 +7,7 @@ flags are read from the environment once, when the first client is made.
 import contextlib
 import importlib
 import os
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +23,7 @@ xla: Any = importlib.import_module("jaxlib.xla_client")
 jax: Any = None
 with contextlib.suppress(ModuleNotFoundError):  # the oldest release runs without it
     jax = importlib.import_module("jax")
+_FAST_MIN_MAX = "xla_cpu_enable_fast_min_max"
 _LAST_WITHOUT_JAX = (0, 4, 13)
 if not jax and importlib.import_module("jaxlib.version").__version_info__ > _LAST_WITHOUT_JAX:
     raise ImportError("jaxlib needs jax of the same release beside it; install that too")
@@ -38,10 +40,15 @@ class _Program:
             importlib.import_module("jaxlib.cpu._lapack").initialize()
 
     def compile(self) -> Any:
+        options = xla.CompileOptions()
+        # That call turns this one off, whatever XLA_FLAGS says.
+        asked = re.findall(rf"--{_FAST_MIN_MAX}\b=?(\S*)", os.environ["XLA_FLAGS"])
+        if asked and asked[-1].lower() not in ("false", "0"):
+            options.env_option_overrides = [(_FAST_MIN_MAX, True)]
         if hasattr(self.client, "compile_and_load"):
             devices = xla.DeviceList((self._device,))
-            return self.client.compile_and_load(self._source, devices, xla.CompileOptions())
-        return self.client.compile(self._source, xla.CompileOptions())
+            return self.client.compile_and_load(self._source, devices, options)
+        return self.client.compile(self._source, options)
 
     def place(self, inputs: list[Any]) -> list[Any]:
         """Copies, since a program may be allowed to overwrite its inputs."""

@@ -13,6 +13,7 @@ from kit.core.judging.rounding import Rounding
 from kit.core.options import Options
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.parameters import ParameterFile
+from kit.formats.hlo.optimised import as_input
 from kit.ir.ops import op_names
 
 _HEADER = re.compile(r"^\s*(?:HloModule\s|ENTRY\s[^\n]*\{)", re.M)
@@ -67,5 +68,5 @@ def as_stablehlo(source: bytes, limits: Options) -> bytes:
     """By the parser of the reference's jaxlib, with no pass run. Raises `Untested`."""
     from kit.formats.mlir.stablehlo import reference
 
-    text: str = reference.bindings(limits).call("from_hlo", text=source.decode())
+    text: str = reference.bindings(limits).call("from_hlo", text=as_input(source.decode()))
     return text.encode()

@@ -26,6 +26,7 @@ class RelaxFormat(Format):
     hunted_suffixes = (".relax",)  # not .py: that would execute any script among the models
     text_suffix = ".relax"
     language = "python"
+    is_code = True
 
     def recognises(self, text: str, path: Path) -> bool:
         suffix = path.suffix.lower()

@@ -76,7 +76,9 @@ def _versioned_functions(ops: list[Any]) -> dict[str, Any]:
         )
         if is_public_visibility(visibility):
             plain = re.sub(r"!vhlo\.(\w+?)_v\d+", r"\1", kind).replace("bool", "i1")
-            parsed = ir.FunctionType(ir.Type.parse(plain.removeprefix("func<")[:-1]))
+            # VHLO prints several results without brackets, and nothing as `()`.
+            sides = (side.strip("() ") for side in plain.removeprefix("func<")[:-1].split("->"))
+            parsed = ir.FunctionType(ir.Type.parse("({}) -> ({})".format(*sides)))
             types[name] = parsed.inputs, parsed.results
     return types
 
