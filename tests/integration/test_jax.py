@@ -33,12 +33,20 @@ def test_pytrees_are_flattened_and_eager_jax_judges_others_but_not_xla():
     assert "xla computed them" in on_xla.notes[0]
 
 
-def test_a_function_that_aborts_xla_needs_no_eager_run():
+def test_a_function_that_aborts_xla_spares_the_caller():
     def crop(x):
         return jax.lax.reduce_window(x, 0.0, jax.lax.add, (1,), (1,), [(-1, 0)])
 
-    outcome = kit.check(kit.Program.from_jax(crop, normal(4), eager=False), XLA)
+    program = kit.Program.from_jax(crop, (jnp.arange(4.0),))
+    assert program.expected is None and "SIGABRT" in program.notes[0]
+    outcome = kit.check(program, XLA)
     assert outcome.verdict == "crash" and "algebraic_simplifier.cc" in outcome.message
+
+
+def test_the_eager_run_has_the_callers_settings():
+    with jax.enable_x64():
+        program = kit.Program.from_jax(lambda x: x + 1, np.array([2.0**40]))
+    assert program.expected[0].tolist() == [2.0**40 + 1]
 
 
 def test_a_random_key_is_an_input_that_iree_takes():

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from kit.core.errors import KitError
 from kit.core.program import Program, Provenance
 from kit.core.values.arrays import Array, as_array
+from kit.formats.jax.eager import eager_outputs
 
 EAGER = "eager JAX"
 CAUSE_CHARACTERS = 600
@@ -68,10 +70,9 @@ def export(
     program = program_type("mlir", text.encode(), inputs, notes=notes)
     if not eager:
         return program
-    try:
-        outputs = tuple(_as_array(jax, output) for output in _eagerly(jax, on_leaves, values))
-    except Exception as error:  # it traces, so this may be the very bug that is to be studied
-        return replace(program, notes=(*notes, f"{EAGER} gave no result: {_cause(error)}"))
+    outputs = eager_outputs(jax, partial(_eagerly, on_leaves, values))
+    if isinstance(outputs, str):  # it traces, so this may be the very bug that is to be studied
+        return replace(program, notes=(*notes, f"{EAGER} gave no result: {outputs}"))
     return replace(program, expected=outputs, provenance=Provenance(EAGER, compiler="xla"))
 
 
@@ -103,13 +104,15 @@ def _without_shardy(jax: Any) -> Iterator[None]:
         jax.config.update(_SHARDY, True)
 
 
-def _eagerly(jax: Any, function: Callable[..., Any], values: list[Any]) -> Any:
-    """With any `jit` inside it switched off, and its loops run by Python."""
+def _eagerly(function: Callable[..., Any], values: list[Any]) -> list[Array]:
+    """Run it with any `jit` inside it switched off, and its loops run by Python."""
+    jax = _import_jax()
     try:
         with jax.disable_jit():
-            return function(*values)
+            outputs = function(*values)
     except ValueError:  # a scan of no steps is refused in that mode
-        return function(*values)
+        outputs = function(*values)
+    return [_as_array(jax, output) for output in outputs]
 
 
 def _is_numeric(leaf: Any) -> bool:
