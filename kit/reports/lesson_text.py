@@ -8,7 +8,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
@@ -19,7 +18,7 @@ from kit.compilers.registry import select_one
 from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
 from kit.reports.markdown import inline
-from kit.reports.prose import one_line, prose
+from kit.reports.prose import link_target, one_line, prose
 
 Cells = Iterator[Any]
 
@@ -190,7 +189,7 @@ def _links(case: Case) -> str:
     links = []
     for label, url in case.links.items():
         if url.startswith(("https://", "http://")):
-            links.append(f"[{one_line(label)}]({quote(url, safe=':/?#=&%@+,;')})")
+            links.append(f"[{one_line(label)}]({link_target(url)})")
         else:
             links.append(one_line(f"{label}: {url}"))
     return f"Upstream: {', '.join(links)}." if links else ""

@@ -19,7 +19,9 @@ class Scrubber:
     def __call__(self, text: str) -> str:
         """Cut each path down to its file name. ONNX's node names only look like paths, and stay."""
         for old, new in self._renames:
-            text = re.sub(rf"(?<![\w./-]){re.escape(old)}", new.replace("\\", r"\\"), text)
+            # Were a folder dropped from between quotes, they could join to end a string.
+            before = "" if new else r"(?=[\w.+@~-])"
+            text = re.sub(rf"(?<![\w./-]){re.escape(old)}{before}", new.replace("\\", r"\\"), text)
         return _PATH.sub(lambda found: "" if _is_local(found[0]) else found[0], text)
 
 

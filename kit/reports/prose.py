@@ -1,6 +1,7 @@
 """Put a user's words into Markdown so that they stay words."""
 
 import re
+from urllib.parse import quote
 
 _SPECIAL = re.compile(r"[\\$`*_\[\]<>&#|~{}]")
 _STARTS_A_BLOCK = re.compile(r"^(\d*)([-+=.):%(])")
@@ -15,6 +16,10 @@ def prose(content: str) -> str:
 def one_line(content: str) -> str:
     """For a heading or a link's label."""
     return _escaped(" ".join(content.split()))
+
+
+def link_target(url: str) -> str:
+    return quote(url, safe=":/?#=&%@+,;")
 
 
 def _escaped(paragraph: str) -> str:

@@ -12,6 +12,7 @@ from kit.compilers.iree.flags import flag_name, flag_values
 from kit.compilers.iree.releases import backend_of
 from kit.compilers.iree.resuming import without_targets
 from kit.compilers.iree.syntax import respelled
+from kit.core.errors import Unsupported
 from kit.core.options import Options
 from kit.core.outcome import Outcome
 from kit.core.values.arrays import Array, is_inexact
@@ -23,6 +24,8 @@ MOST_CHECK_LINES = 4
 MOST_INLINE_VALUES = 2**16
 _PORTABLE_CPUS = ("generic", "x86-64-v2", "x86-64-v3", "x86-64-v4")
 _CPU, _FEATURES = "iree-llvmcpu-target-cpu", "iree-llvmcpu-target-cpu-features"
+_LIT_DIRECTIVE = re.compile(r"(RUN|DEFINE|XFAIL|REQUIRES|UNSUPPORTED):")
+_DIRECTIVE = re.compile(r"(RUN|DEFINE|XFAIL|REQUIRES|UNSUPPORTED|CHECK[A-Z0-9-]*):")
 _VALUE = re.compile(r"%([\w$.-]+)")
 _FUNCTION = re.compile(r"\b(?:func\.func|util\.func|llvm\.func|vm\.func)(?: \w+)? (@[^\s(]+)")
 
@@ -43,11 +46,29 @@ def pass_tests(
     ir = respelled(run.ir, release)
     wrong, right = (text and respelled(text, release) for text in (wrong, right))
     words = [f"--pass-pipeline={run.pipeline}", *run.flags, "--mlir-print-local-scope"]
-    command = f"// RUN: iree-opt {shlex.join(words)} %s | FileCheck %s"
+    command = f"iree-opt {_quoted(words)} %s | FileCheck %s"
     for checks in _ways_to_check(ir, wrong, right):
         for module in dict.fromkeys([without_targets(ir), ir]):
-            text = "\n".join([command, "", *checks, module.rstrip(), ""])
+            text = _lit_test(command, module, checks)
             yield RegressionTest(PASS_TEST, text, "a lit test of the pass alone")
+
+
+def _lit_test(command: str, module: str, checks: Sequence[str] = ()) -> str:
+    """Return a test in which only `command` is one, though lit obeys a `RUN:` on any line."""
+
+    def inert(found: re.Match[str]) -> str:
+        # In a string `\\3A` is a colon. Elsewhere a space before one changes nothing.
+        return _DIRECTIVE.sub(r"\1\\3A" if found[0].startswith('"') else r"\1 :", found[0])
+
+    patterns = (_LIT_DIRECTIVE.sub(r"\1{{:}}", line) for line in checks)
+    body = re.sub(r'"(?:[^"\\\n]|\\.)*+"|[^"]+', inert, module.rstrip())
+    return "\n".join([f"// RUN: {command}", "", *patterns, body, ""])
+
+
+def _quoted(words: Sequence[str]) -> str:
+    if not all(word.isprintable() for word in words):
+        raise Unsupported("a flag has a line break or the like, which a RUN line cannot hold")
+    return shlex.join(words).replace("%", "%%")
 
 
 def _ways_to_check(ir: str, wrong: str | None, right: str | None) -> Iterator[list[str]]:
@@ -113,12 +134,12 @@ def end_to_end_test(
     options: Options,
 ) -> RegressionTest | None:
     """With no expected values, the test is only that the program compiles."""
-    compiling = f"// RUN: iree-compile {shlex.join(flags)} %s"
+    compiling = f"iree-compile {_quoted(flags)} %s"
     values = (*failure.inputs, *failure.expected)
     if not failure.expected or sum(array.size for array in values) > MOST_INLINE_VALUES:
         if failure.failed_at_run_time:
             return None
-        text = f"{compiling} -o /dev/null\n\n{mlir.rstrip()}\n"
+        text = _lit_test(f"{compiling} -o /dev/null", mlir)
         return RegressionTest(END_TO_END_TEST, text, "a lit test that the program compiles")
     bounds = failure.bounds or [None] * len(failure.expected)
     module = bindings.call(
@@ -130,7 +151,7 @@ def end_to_end_test(
         tolerances=list(map(_tolerance, failure.expected, bounds)),
     )
     running = f"iree-check-module --device={backend_of(options).driver} --module=-"
-    text = f"{compiling} | {running}\n\n{module.rstrip()}\n"
+    text = _lit_test(f"{compiling} | {running}", module)
     return RegressionTest(END_TO_END_TEST, text, "an end-to-end check test")
 
 

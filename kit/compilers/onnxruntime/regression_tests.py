@@ -7,6 +7,7 @@ from typing import Any
 
 from kit.compilers.onnxruntime import scripts
 from kit.compilers.onnxruntime.flags import Settings
+from kit.compilers.python_scripts import as_comment
 from kit.compilers.python_tests import LINE_LENGTH, MOST_VALUES, assigned, output_checks
 from kit.core.outcome import Outcome
 from kit.core.program import Program
@@ -37,7 +38,7 @@ def write_test(
     encoded = textwrap.wrap(base64.b64encode(program.source).decode(), LINE_LENGTH)
     lines = [
         *("import base64", "", imports, ""),
-        *(f"# {line}".rstrip() for line in program.text.splitlines()),
+        *as_comment(program.text),
         *("MODEL = base64.b64decode(", *(f'    "{line}"' for line in encoded), ")", "", ""),
         "def test_regression():",
         textwrap.indent("\n".join(body), "    "),

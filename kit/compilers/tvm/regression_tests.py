@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
+from kit.compilers.python_scripts import block_literal, with_double_quotes
 from kit.compilers.python_tests import MOST_VALUES, assigned, output_checks
 from kit.compilers.tvm import scripts
 from kit.core.outcome import Outcome
@@ -58,7 +59,7 @@ def write_test(
             if subject.kernel_roles and not failure.expected:
                 return None  # nothing tells the shapes of its outputs
             lines += ["", *_running(failure, subject), *_checks(failure)]
-    body = "\n".join([*loading, *(line.replace("'", '"') for line in lines)])
+    body = "\n".join([*loading, with_double_quotes("\n".join(lines))])
     test = f"def test_regression():\n{textwrap.indent(body, '    ')}\n"
     if len(test) > MOST_CHARACTERS:
         return None
@@ -69,11 +70,11 @@ def write_test(
 def _loading(program: Program, subject: Subject) -> tuple[list[ast.stmt], list[str]]:
     """The program's own imports, and the lines that leave its module in `mod`."""
     if program.format == "onnx":
-        import onnx
-
-        text = onnx.printer.to_text(onnx.load_from_string(program.source))
-        lines = ["model = onnx.parser.parse_model(", f"    r'''\n{text.strip()}\n'''", ")"]
-        lines = [*(line.replace("'''", '"""') for line in lines), "mod = from_onnx(model)"]
+        if text := program.handler.exact_text(program.source):
+            lines = ["model = onnx.parser.parse_model(", f"    {block_literal(text.strip())}", ")"]
+        else:
+            lines = [f"model = onnx.load_from_string({program.source!r})"]
+        lines.append("mod = from_onnx(model)")
         if not subject.is_training:
             lines.append("mod = relax.transform.DecomposeOpsForInference()(mod)")
         return [], lines

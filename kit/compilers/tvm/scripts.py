@@ -3,7 +3,7 @@
 from typing import Any
 
 from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS
-from kit.compilers.python_scripts import load_expression
+from kit.compilers.python_scripts import load_expression, with_double_quotes
 from kit.core.values.arrays import Arrays
 
 _LOAD = {
@@ -31,7 +31,7 @@ _PREPARE = [
 _SAVE = [
     "for index, value in enumerate([result] if hasattr(result, 'numpy') else result):",
     "    value = value.numpy() if hasattr(value, 'numpy') else value",
-    "    numpy.save(f'output_{index}.npy', value)",
+    '    numpy.save(f"output_{index}.npy", value)',
     "    print(value)",
 ]
 SIZE = [
@@ -49,7 +49,7 @@ def command(source: dict[str, Any], steps: list[str]) -> list[str]:
     if source["format"] == "onnx" and not source["training"]:
         load.append("mod = relax.transform.DecomposeOpsForInference()(mod)")
     script = "\n".join(["import tvm", "from tvm import relax", *load, *steps])
-    return ["python", "-c", script.replace("'", '"')]  # the shell's quotes go around it
+    return ["python", "-c", with_double_quotes(script)]
 
 
 def building(settings: dict[str, Any], only_kernels: bool) -> list[str]:

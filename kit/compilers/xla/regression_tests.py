@@ -2,6 +2,7 @@
 
 import textwrap
 
+from kit.compilers.python_scripts import block_literal
 from kit.compilers.python_tests import MOST_VALUES, assigned, output_checks
 from kit.compilers.xla.scripts import COMPILE, Script
 from kit.core.outcome import Outcome
@@ -24,13 +25,12 @@ def write_test(text: str, failure: Outcome, script: Script) -> str | None:
             *output_checks(failure, "results[{index}]"),
         ]
     flags = ["import os", "", f'os.environ["XLA_FLAGS"] = {script.flags!r}'] if script.flags else []
-    quoted = text.strip().replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
     lines = [
         *flags,
         "import ml_dtypes",
         "import numpy as np",
         *script.client_lines(),
-        *("", 'PROGRAM = """', quoted, '"""', "", ""),
+        *("", f"PROGRAM = {block_literal(text.strip())}", "", ""),
         "def test_regression():",
         textwrap.indent("\n".join(body), "    "),
         *("", "", 'if __name__ == "__main__":', "    test_regression()", ""),
