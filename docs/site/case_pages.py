@@ -10,7 +10,7 @@ from urllib.parse import quote
 import layout
 from fences import fenced, raw_html
 
-from kit.cases.case import CASE_FILE, Case
+from kit.cases.case import CASE_FILE, PRIVATE, Case
 from kit.cases.completeness import is_text
 from kit.cases.summary import NO_LAYER, Summary
 from kit.core.errors import KitError
@@ -62,9 +62,10 @@ def case_page(case: Case) -> str:
 
 def files_of(case: Case) -> list[Path]:
     """Relative to its folder. A triage folder may also hold a `.venv`, and a link to a build."""
+    case.require_sendable()
     files = []
     for parent, folders, names in os.walk(case.folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        folders[:] = [n for n in folders if n != PRIVATE and not n.startswith((".", "__"))]
         paths = (Path(parent, name) for name in names if not name.startswith("."))
         files += [path.relative_to(case.folder) for path in paths if path.is_file()]
     return sorted(files)

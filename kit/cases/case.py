@@ -18,6 +18,8 @@ from kit.core.values.parameters import scope_and_path
 from kit.execution.fingerprints import with_names_replaced
 
 CASE_FILE = "case.toml"
+TRIAGE_NOTEBOOK = "triage.ipynb"  # by which a triage folder is known
+PRIVATE = "private"  # the part of a triage folder that is not to be sent
 Place = str | os.PathLike[str]
 
 
@@ -28,8 +30,10 @@ class Case(Displayable):
         folder = _case_folder(name)
         if folder is None:
             raise KitError(_why_not_a_case(name))
-        self.folder = folder
         self.name = folder.name
+        # Whether this is a triage folder whose reproducer is held back in its private part.
+        self.is_withheld = not (folder / CASE_FILE).is_file()
+        self.folder = folder = folder / PRIVATE if self.is_withheld else folder
         self._file = file = read_case_file(folder / CASE_FILE)
         self._programs: dict[str, Program] = {}
         self.title = file.title
@@ -95,6 +99,8 @@ class Case(Displayable):
                 seed=table.seed,
                 parameters=[f"{scope}={self._inside(name)}" for scope, name in parameters],
             )
+            # A triage folder may hold what its user chose to keep in it.
+            program = replace(program, is_public=self.notebook != TRIAGE_NOTEBOOK)
             # A case states its own options, so commands in its comments are only comments.
             self._programs[str(source)] = program if table.lit else replace(program, context=None)
         return self._programs[str(source)]
@@ -107,12 +113,23 @@ class Case(Displayable):
                 options["flags"] = variant.flags
                 break
         # A flag that names a file in the case's folder must work from any other folder too.
-        full_paths = {path.name: str(path) for path in self.folder.iterdir() if path.is_file()}
+        files = (*self.folder.iterdir(), *self.folder.glob(f"{PRIVATE}/*"))
+        full_paths = {str(f.relative_to(self.folder)): str(f) for f in files if f.is_file()}
         for name in options.keys() & set(LIST_OPTIONS):
             options[name] = [with_names_replaced(each, full_paths) for each in options[name]]
         if options.get("good"):
             options["good"] = str(self._toolchain(options["good"]))
         return {**options, "backend": self._backend(options, on)}
+
+    def require_sendable(self) -> None:
+        """Raise `KitError` if making something public of this would need its `private/`."""
+        options = self._file.config
+        has_private_file = any(f"{PRIVATE}/" in each for each in (*options.flags, *options.passes))
+        if self.is_withheld or (has_private_file and (self.folder / PRIVATE).is_dir()):
+            raise KitError(
+                f"The reproducer of {self.name} needs what triage held back in {PRIVATE}/, and "
+                "this would publish it. If you may, triage again with --keep-private."
+            )
 
     def to_json(self) -> dict[str, Any]:
         shown = ("name", "title", "symptom", "cause", "layer", "status", "affected", "fixed")
@@ -170,13 +187,12 @@ class Case(Displayable):
 def list_cases(folder: Place | None = None) -> list[Case]:
     """The cases that come with the kit or, if `folder` is given, those in its subfolders."""
     parent = CASES if folder is None else Path(folder).expanduser()
-    if (parent / CASE_FILE).is_file():
+    if _is_a_case(parent):
         return [Case(parent.absolute())]
-    files = _case_files_in(parent)
-    if not files:
+    if not (folders := _cases_in(parent)):
         problem = f"has no subfolder with a {CASE_FILE}" if parent.is_dir() else "is not a folder"
         raise KitError(f"{parent} {problem}. Name the folder that holds the cases' folders.")
-    return [Case(file.parent.absolute()) for file in files]
+    return [Case(each.absolute()) for each in folders]
 
 
 def cases_named(places: list[str]) -> list[Case]:
@@ -208,9 +224,8 @@ def _names_a_file(value: Any) -> bool:
     return isinstance(value, str) and ("@" in value or not is_literal(value))
 
 
-def _case_files_in(folder: Path) -> list[Path]:
-    files = folder.glob(f"*/{CASE_FILE}")
-    return sorted(file for file in files if not file.parent.name.startswith("."))
+def _cases_in(parent: Path) -> list[Path]:
+    return sorted(each for each in parent.glob("[!.]*/") if _is_a_case(each))
 
 
 def _case_folder(name: Place) -> Path | None:
@@ -219,10 +234,15 @@ def _case_folder(name: Place) -> Path | None:
     candidates = [CASES / path, path] if os.fspath(name) == path.name else [path, CASES / path]
     if path.name == CASE_FILE:
         candidates.append(path.parent)
-    return next((each.resolve() for each in candidates if (each / CASE_FILE).is_file()), None)
+    return next((each.resolve() for each in candidates if _is_a_case(each)), None)
+
+
+def _is_a_case(folder: Path) -> bool:
+    withheld = (folder / PRIVATE / name for name in (CASE_FILE, TRIAGE_NOTEBOOK))
+    return (folder / CASE_FILE).is_file() or all(path.is_file() for path in withheld)
 
 
 def _why_not_a_case(name: Place) -> str:
-    if files := _case_files_in(Path(name).expanduser()):
-        return f"{name} is a folder of cases. Name one of them, such as {files[0].parent}."
+    if folders := _cases_in(Path(name).expanduser()):
+        return f"{name} is a folder of cases. Name one of them, such as {folders[0]}."
     return f"There is no case {str(name)!r}. `kit cases` lists them; a folder works too."

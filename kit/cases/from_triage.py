@@ -28,6 +28,7 @@ from kit.execution.fingerprints import files_named
 
 def case_from_triage(triage: Case, folder: Path, given: Mapping[str, Any]) -> Case:
     """Write the case to `folder`. `given` has keys of `case.toml`, which replace those found."""
+    triage.require_sendable()
     file = read_case_file(triage.folder / CASE_FILE)
     if file.variants:
         raise KitError(f"{triage.folder} has variants, so it is no triage folder. Copy it instead.")

@@ -1,16 +1,18 @@
 """`kit hunt`."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import kit
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import say, say_json
 from kit.cli.request import Names, Settings, with_settings
-from kit.core.errors import KitError
+from kit.core.errors import KitError, Verdict
+from kit.core.outcome import UNTESTED_STATUS
 
 SHOWN_NAMES, SHOWN_GROUPS, SHOWN_CHARACTERS = 4, 10, 160
 # Of the other categories only the largest groups are shown.
@@ -71,13 +73,21 @@ def hunt(
             stop.add_note(f"The same command{again} goes on from here.")
             raise
     if settings.as_json:
-        return say_json(result.to_json())
-    if result.is_generated:
-        _say_bugs(result)
+        say_json(result.to_json())
     else:
-        _say_groups(result)
-    say(result)
-    say(f"{len(result)} checks, of which {result.reused} were known from an earlier run.")
+        (_say_bugs if result.is_generated else _say_groups)(result)
+        say(result)
+        say(f"{len(result)} checks, of which {result.reused} were known from an earlier run.")
+    if not show and not any(map(_is_an_answer, result)):
+        print("Nothing was compared, so this hunt shows nothing.", file=sys.stderr)
+        raise Exit(UNTESTED_STATUS)
+
+
+def _is_an_answer(finding: "kit.Finding") -> bool:
+    only_compiling_asked = finding.options.get("run") is False
+    if finding.verdict == Verdict.COMPILED:
+        return only_compiling_asked or finding.measurement is not None
+    return finding.verdict != Verdict.UNTESTED
 
 
 def _say_bugs(result: "kit.Hunt") -> None:

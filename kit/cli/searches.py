@@ -142,6 +142,9 @@ def triage(
     output: Annotated[Path, Option("-o", "--output", help="The folder to write.")],
     interesting: Interesting = None,
     overwrite: Overwrite = False,
+    keep_private: Annotated[
+        bool, Option("--keep-private", help="Keep your own names and values in the folder.")
+    ] = False,
     execute: Annotated[bool, Option(help="Run the folder's notebook.")] = True,
     minutes: Minutes = None,
 ) -> None:
@@ -149,7 +152,7 @@ def triage(
     arguments = request.single()
     if not request.named_toolchains:
         del arguments["on"]
-    arguments |= {"interesting": interesting, "minutes": minutes}
+    arguments |= {"interesting": interesting, "minutes": minutes, "keep_private": keep_private}
     result = kit.triage(request.program, output, overwrite=overwrite, execute=execute, **arguments)
     if request.as_json:
         return say_json(result.to_json())

@@ -77,7 +77,7 @@ class GeneratedSearch:
 
     def run(self, executor: Executor | None, triage: bool) -> Hunt:
         deadline = self._started + self._budget.seconds
-        sorter = Sorter(self._journal, self._cache)
+        sorter = Sorter(self._journal)
         with progress("Hunting") as report:
             is_complete = False
             while not is_complete and (left := deadline - time.monotonic()) > 0:

@@ -4,6 +4,8 @@ Each line is one write, so a hunt that is killed loses only the checks that were
 A generated hunt adds `programs/` with those that failed, and `bugs.json` with folders in `bugs/`.
 """
 
+import contextlib
+import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -12,7 +14,9 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from kit.core import scratch
 from kit.core.errors import KitError, Verdict
+from kit.core.folder_lock import folder_lock
 from kit.core.outcome import Stage
 from kit.core.program import Program
 from kit.hunts.distinct import DistinctBug
@@ -22,6 +26,7 @@ from kit.hunts.suite import AnySuite, GeneratedSuite, Suite
 FIRST_FORMAT, FORMAT = 1, 2  # only a generated hunt needs the second
 HEADER, RESULTS = "hunt.json", "results.jsonl"
 PROGRAMS, BUG_LIST, BUGS = "programs", "bugs.json", "bugs"
+STARTING_SECONDS = 10
 _BUGS = TypeAdapter(list[DistinctBug])
 
 
@@ -76,6 +81,18 @@ class Journal:
     @classmethod
     def of(cls, suite: AnySuite, folder: Path) -> "Journal":
         """Go on with the one in that folder, or start it."""
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise _unwritable(folder, error) from error
+        with folder_lock(folder, STARTING_SECONDS) as is_held:
+            if not is_held:
+                raise KitError(f"A triage is writing {folder}. Name another folder with -o.")
+            return cls._opened_or_started(suite, folder)
+
+    @classmethod
+    def _opened_or_started(cls, suite: AnySuite, folder: Path) -> "Journal":
+        scratch.sweep(folder)
         if (folder / HEADER).exists():
             journal = cls(folder)
             if (stored := journal.suite) == suite:
@@ -111,13 +128,24 @@ class Journal:
 
     def add_program(self, name: str, program: Program) -> None:
         """It appears whole or not at all."""
-        folder, draft = self.folder / PROGRAMS / name, self.folder / PROGRAMS / f".{name}"
+        folder = self.folder / PROGRAMS / name
         try:
-            if not folder.exists():
-                program.save(draft, overwrite=True)
-                draft.rename(folder)
+            folder.parent.mkdir(exist_ok=True)
+            with scratch.folder(folder.parent) as staging:
+                program.save(Path(staging, name)).parent.rename(folder)
+        except OSError as error:
+            if not folder.exists():  # or else it is kept already, perhaps by another hunt
+                raise _unwritable(self.folder, error) from error
+
+    @contextlib.contextmanager
+    def sorting(self, seconds: float) -> Iterator[bool]:
+        """Yield whether the bugs are this hunt's to change, having waited that long for others."""
+        try:
+            (self.folder / BUGS).mkdir(exist_ok=True)
         except OSError as error:
             raise _unwritable(self.folder, error) from error
+        with folder_lock(self.folder / BUGS, seconds) as is_held:
+            yield is_held
 
     def read_bugs(self) -> list[DistinctBug]:
         path = self.folder / BUG_LIST
@@ -136,7 +164,9 @@ class Journal:
         _replace(self.folder, BUG_LIST, _BUGS.dump_json(movable, indent=1))
 
     def bug_folder(self, name: str) -> Path:
-        return self.folder / BUGS / name
+        """Return a folder that does not exist yet, since a kill may have left one of that name."""
+        names = (f"{name}-{number}" if number > 1 else name for number in itertools.count(1))
+        return next(path for each in names if not (path := self.folder / BUGS / each).exists())
 
     def _findings(self) -> Iterator[Finding]:
         if not (self.folder / RESULTS).exists():
@@ -158,8 +188,7 @@ def _has_moved(stored: AnySuite, asked: AnySuite) -> bool:
 
 def _replace(folder: Path, name: str, content: bytes) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f".{name}.{os.getpid()}"
+        draft = folder / f"{scratch.prefix(folder)}{name}"
         draft.write_bytes(content + b"\n")
         draft.replace(folder / name)
     except OSError as error:

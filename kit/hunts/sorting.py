@@ -21,20 +21,23 @@ from kit.cases.case import Case
 from kit.cases.known.resemblance import Symptoms, resemblance
 from kit.cases.known.search import known
 from kit.compilers.registry import compiler_of, configure, select_one
+from kit.core import saved_files
 from kit.core.errors import KitError
 from kit.core.outcome import Outcome
 from kit.core.predicate import AnyFailure
 from kit.core.program import Program
 from kit.core.progress import Listener, reporting_to
 from kit.core.setup import Setup
-from kit.execution.budget import ending_after, require_time, seconds_left
+from kit.execution.budget import OutOfTime, ending_after, require_time, seconds_left, time_budget
 from kit.hunts.confirming import agreeing_implementations, is_the_same_failure
 from kit.hunts.distinct import DistinctBug, Occurrence
 from kit.hunts.finding import CATEGORIES, LEAD_CATEGORIES, Finding
 from kit.hunts.journal import Journal
+from kit.reports.claiming import claimed
+from kit.reports.disguising import Privacy
 from kit.reports.findings import Findings
-from kit.reports.folder import TriageFolder
-from kit.reports.triage import triage
+from kit.reports.folder import TriageFolder, files_of_triage
+from kit.reports.triage import triage_bug
 
 REDUCING_MINUTES, TRIAGE_MINUTES = 0.5, 5  # for one bug, so that a hang cannot take all the time
 SHARE_FOR_REDUCING = 0.7
@@ -82,9 +85,9 @@ class _Lead:
 
 
 class Sorter:
-    def __init__(self, journal: Journal, resume: bool) -> None:
+    def __init__(self, journal: Journal) -> None:
         self._journal = journal
-        self._bugs = journal.read_bugs() if resume else []
+        self._bugs = journal.read_bugs()
         self._tried: set[Occurrence] = set()
 
     @property
@@ -94,6 +97,13 @@ class Sorter:
     def sort(self, findings: Sequence[Finding], deadline: float, report: Listener) -> None:
         """Store each bug as it is found, and stop at `deadline`, a time of `time.monotonic`."""
         leads = [_Lead(finding) for finding in findings if finding.category in LEAD_CATEGORIES]
+        report("sorting the failures, once no other hunt in this folder does")
+        with self._journal.sorting(deadline - time.monotonic()) as is_held:
+            self._bugs = self._journal.read_bugs()  # with those that another hunt has added
+            if is_held:
+                self._sort(leads, deadline, report)
+
+    def _sort(self, leads: Sequence[_Lead], deadline: float, report: Listener) -> None:
         left = deadline - time.monotonic()
         try:
             with _quietly_for(left * SHARE_FOR_REDUCING):
@@ -151,7 +161,8 @@ class Sorter:
         )
         bug = next((each for each in self._bugs if _identity(each) == _identity(found)), found)
         if bug is found:
-            TriageFolder(bug.folder, Findings(setup, reduction, known=bug.known)).write()
+            findings = Findings(setup, reduction, known=bug.known, privacy=Privacy())
+            TriageFolder(bug.folder, findings).write()
             self._bugs.append(bug)
         bug.patterns += (tuple(sorted(pattern)),)
         _add_failure(bug, lead)
@@ -164,23 +175,24 @@ class Sorter:
         ]
         for bug in sorted(waiting, key=lambda bug: bug.rank):
             report(f"bisecting and blaming {bug.folder.name}")
-            _triage(bug)
+            _triage(bug, self._journal)
             self._journal.write_bugs(self._bugs)
 
 
-def _triage(bug: DistinctBug) -> None:
+def _triage(bug: DistinctBug, journal: Journal) -> None:
     """Raises `OutOfTime` if it was the hunt's time that ran out, so that it is tried again."""
     try:
-        found = triage(
-            Case(bug.folder).program(),
-            bug.folder,
-            bug.toolchain,
-            overwrite=True,
-            execute=False,
-            minutes=TRIAGE_MINUTES,
-            **bug.options,
-        )
-    except Exception as error:  # one bug must not end the hunt
+        options = Case(bug.folder).options()
+        setup = configure(select_one(bug.toolchain), options.pop("backend"), options)
+        program = Case(bug.folder).program()
+        if not all(map(saved_files.was_written, files_of_triage(bug.folder))):
+            bug.folder = journal.bug_folder(bug.folder.name)  # someone has worked in the old one
+        with claimed(bug.folder, overwrite=True), time_budget(TRIAGE_MINUTES):
+            outcome = run_check(program, setup)
+            if not (seen := Bug.seen_in(program, setup, outcome, AnyFailure())):
+                raise KitError(f"its reduced program no longer fails: {outcome!r}")
+            found = triage_bug(seen, None, bug.folder, Privacy(), False, lambda _: None)
+    except (Exception, OutOfTime) as error:  # one bug must not end the hunt
         require_time()
         bug.problem = str(error) if isinstance(error, KitError) else f"the kit failed: {error!r}"
         return

@@ -72,7 +72,8 @@ class Suite:
         return [subject for subject in subjects if subject in chosen or not chosen]
 
     def program(self, name: str) -> Program:
-        return self.subject(name).program()
+        program = self.subject(name).program()
+        return program if self.models else replace(program, is_public=True)
 
     def subject(self, name: str) -> Subject:
         if name not in self._subjects:
@@ -129,10 +130,12 @@ class GeneratedSuite:
                 "only programs that failed are kept. Hunt again, in another folder."
             )
         made = generator.generate(Random(name), self.operators)
-        return Program(self.format, made.source).replace(inputs=made.inputs or None)
+        return Program(self.format, made.source, is_public=True).replace(inputs=made.inputs or None)
 
     def program(self, name: str) -> Program:
-        return self.subject(name).program() if self._folder_of(name) else self.generate(name)
+        if not self._folder_of(name):
+            return self.generate(name)
+        return replace(self.subject(name).program(), is_public=True)
 
     def subject(self, name: str) -> Subject:
         if not (folder := self._folder_of(name)) or not (found := next(_walk(folder), None)):

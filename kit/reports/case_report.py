@@ -17,13 +17,14 @@ from kit.core.program import GIVEN, Program
 from kit.core.values.arrays import Array, is_numpy_native, npy_bytes
 from kit.reports.markdown import backticks, component, fenced, inline, under_headings, what_happened
 from kit.reports.privacy import Scrubber
+from kit.reports.prose import link_target, one_line, prose
 
 MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in an issue
-_END = "END_OF_FILE"
 
 
 def case_report(case: Case) -> str:
     """Measure the case on its affected release, and give Markdown for that compiler's tracker."""
+    case.require_sendable()
     remedy = "Use `kit triage`, and attach the files of its folder."
     if case.metric or not case.affected:
         raise KitError(f"{case.name} is a slowdown, or names no `affected` release. {remedy}")
@@ -47,7 +48,7 @@ def case_report(case: Case) -> str:
     fence = backticks(commands, 3)
     sections = {
         "actual": [
-            case.symptom,
+            prose(case.symptom),
             *what_happened(outcome),
             *_values("It returns", outcome, "outputs"),
         ],
@@ -61,7 +62,7 @@ def case_report(case: Case) -> str:
     if "expected" not in dict(compiler.report_headings):
         sections["actual"] += sections["expected"]
     parts = under_headings(compiler.report_headings, sections, compiler.report_answers(toolchain))
-    report = "\n\n".join(filter(None, [f"# {case.title}", *parts])) + "\n"
+    report = "\n\n".join(filter(None, [f"# {one_line(case.title)}", *parts])) + "\n"
     if len(report) > MOST_CHARACTERS:
         raise KitError(f"{case.name} is too large to paste into an issue. {remedy}")
     return Scrubber({})(report)
@@ -72,7 +73,7 @@ def _commands(program: Program, text: str, outcome: Outcome) -> list[str]:
     installing = [commands.pop(0)] if outcome.requirements else []
     converting = handler.commands_to_convert_text()
     name = f"model{handler.text_suffix}" if converting else program.filename
-    writing = [f"cat > {name} <<'{_END}'\n{text.rstrip()}\n{_END}", *converting]
+    writing = [_fed(f"cat > {name}", text.rstrip()), *converting]
     files, statements = dict(outcome.attachments), []
     for index, array in enumerate(outcome.inputs):
         if is_numpy_native(array.dtype):
@@ -81,7 +82,7 @@ def _commands(program: Program, text: str, outcome: Outcome) -> list[str]:
             files[f"input_{index}.npy"] = npy_bytes(array)
     if statements:
         script = "\n".join(["import numpy as np", "from numpy import inf, nan", *statements])
-        writing.append(f"python - <<'{_END}'\n{script}\n{_END}")
+        writing.append(_fed("python -", script))
     for name, content in files.items():
         if any(name in command for command in commands):
             encoded = base64.b64encode(content).decode()
@@ -90,6 +91,14 @@ def _commands(program: Program, text: str, outcome: Outcome) -> list[str]:
         loading = "import glob, numpy; print(*map(numpy.load, sorted(glob.glob('output_*.npy'))))"
         commands.append(f'python -c "{loading}"')
     return [*installing, *writing, *commands]
+
+
+def _fed(command: str, text: str) -> str:
+    """Return the command with a here-document that nothing in `text` can end early."""
+    end = "END_OF_FILE"
+    while end in text:
+        end += "_"
+    return f"{command} <<'{end}'\n{text}\n{end}"
 
 
 def _as_python(array: Array) -> str:
@@ -123,7 +132,8 @@ def _releases(case: Case) -> str:
 
 
 def _context(case: Case) -> list[str]:
-    parts = [case.cause]
+    parts = [prose(case.cause)]
     if case.guilty_pass:
         parts.append(f"The pass at fault is {inline(case.guilty_pass)}.")
-    return [*parts, "\n".join(f"- {label}: <{url}>" for label, url in case.links.items())]
+    links = (f"- {one_line(label)}: <{link_target(url)}>" for label, url in case.links.items())
+    return [*parts, "\n".join(links)]

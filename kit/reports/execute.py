@@ -1,5 +1,6 @@
 """Execute a notebook, and store outputs that read well without a kernel."""
 
+import atexit
 import contextlib
 import os
 import signal
@@ -84,3 +85,5 @@ def _run_interruptibly(client: NotebookClient, kernel: AsyncKernelManager) -> No
                         os.kill(pid, signal.SIGKILL)
                 wait([running], POLL_SECONDS)
             client.log.disabled = False
+            # If the kernel died while starting, this is left behind, and fails at exit.
+            atexit.unregister(client._cleanup_kernel)  # noqa: SLF001

@@ -7,6 +7,7 @@ from kit.analysis.blame.result import Blame
 from kit.analysis.reduce.result import Reduction
 from kit.core.match import Match
 from kit.core.setup import Setup
+from kit.reports.disguising import Privacy
 from kit.reports.regression import ShownTest
 
 
@@ -19,3 +20,4 @@ class Findings:
     known: tuple[Match, ...] = ()
     tests: tuple[ShownTest, ...] = ()
     missing_tests: tuple[str, ...] = ()  # why, for each that could not be written
+    privacy: Privacy | None = None  # None if the user keeps everything in the folder

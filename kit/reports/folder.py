@@ -1,8 +1,11 @@
-"""The files of a triage folder."""
+"""The files of a triage folder. All but `private/` is meant to be sent.
+
+A program that may not be sent has its whole folder in `private/`, and a short report outside.
+"""
 
 import contextlib
+import json
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,27 +13,65 @@ from typing import Any
 
 import tomli_w
 
-from kit.analysis.reduce.saving import VALUE_FILE, with_values_of
-from kit.cases.case import CASE_FILE
+from kit.analysis.reduce.saving import with_values_of
+from kit.cases.case import CASE_FILE, PRIVATE, TRIAGE_NOTEBOOK
 from kit.cases.ratios import measured_keys
+from kit.cases.schema import read_case_file
 from kit.compilers.registry import compiler_of, release_of, select_one
-from kit.core import saved_files
-from kit.core.errors import Verdict
+from kit.core import saved_files, scratch
+from kit.core.errors import KitError, Verdict
+from kit.core.program import Program
 from kit.core.values.arrays import npy_bytes
-from kit.execution.fingerprints import files_named
+from kit.execution.fingerprints import files_named, with_names_replaced
 from kit.reports.findings import Findings
-from kit.reports.markdown import report
+from kit.reports.markdown import report, withheld_report
 from kit.reports.measuring_script import measuring_script
 from kit.reports.privacy import Scrubber
-from kit.reports.script import repro_script
+from kit.reports.script import WITHHELD_SCRIPT, repro_script
 
-NOTEBOOK, SCRIPT, REPORT = "triage.ipynb", "repro.sh", "report.md"
+NOTEBOOK, SCRIPT, REPORT, NAMES = TRIAGE_NOTEBOOK, "repro.sh", "report.md", "names.json"
 OWN_BUILD = "build"  # a reader links their own build in under this name
 _IN_RUN_LINES = ("mode", "passes")
 _KITS_NAME = re.compile(
     r"(?:model|regression_\w+|test_regression)\.\w+"
-    r"|(?:input|expected|bounds|converted|output)_\d+\.\w+"
+    r"|(?:input|expected|bounds|converted|output|parameters)_\d+\.\w+"
 )
+
+
+def files_of_triage(folder: Path) -> list[Path]:
+    """Return the files that a triage left there, whether or not they were edited since."""
+    found = []
+    for part in (folder, folder / PRIVATE):
+        fixed = (NOTEBOOK, SCRIPT, REPORT, CASE_FILE, *([NAMES] if part != folder else []))
+        names = {*fixed, *_named_in(part / CASE_FILE)}
+        if part != folder:
+            names.update(Path(name).name for name in _named_in(folder / CASE_FILE) if "/" in name)
+        for path in sorted(part.iterdir()) if part.is_dir() else ():
+            is_kits = _KITS_NAME.fullmatch(path.name) and saved_files.was_written(path)
+            if path.name in names or is_kits:
+                found.append(path)
+    return found
+
+
+def _named_in(case_file: Path) -> set[str]:
+    """Return the names of the files that a case's record may refer to."""
+    try:
+        case = read_case_file(case_file)
+    except KitError:
+        return set()
+    table, settings = case.program, " ".join([*case.config.flags, *case.config.passes])
+    present = (*case_file.parent.glob("*"), *case_file.parent.glob(f"{PRIVATE}/*"))
+    names = (str(path.relative_to(case_file.parent)) for path in present if path.is_file())
+    return {
+        table.source,
+        *map(str, [*(table.inputs or ()), *(table.expected or ())]),
+        *(each.rpartition("=")[2] for each in table.parameters),
+        *(
+            name
+            for name in names
+            if with_names_replaced(f"={settings}", {name: ""})[1:] != settings
+        ),
+    }
 
 
 class TriageFolder:
@@ -38,7 +79,12 @@ class TriageFolder:
         self._path, self._findings = path, findings
         toolchain, options = findings.setup.toolchain, findings.setup.options
         self._compiler = compiler_of(toolchain)
-        self._named_files = _names_in_folder(files_named([*options.flags, *options.passes]))
+        self._is_withheld = bool(findings.privacy and findings.privacy.withheld)
+        self._home = path / PRIVATE if self._is_withheld else path  # where the case is
+        # Nothing can tell whose secrets such a file holds, so it is never among what is sent.
+        place = f"{PRIVATE}/" if findings.privacy and not self._is_withheld else ""
+        named = _names_in_folder(files_named([*options.flags, *options.passes]))
+        self._named_files = {source: place + name for source, name in named.items()}
         self._release = None if toolchain.version else release_of(toolchain)
         renames = dict(self._named_files)
         if toolchain.folder:
@@ -50,43 +96,99 @@ class TriageFolder:
             renames[str(good)] = str(release)
         self._scrub = Scrubber(renames)
 
+    @property
+    def needs_private(self) -> bool:
+        """Whether the failure shows only with something in `private/`."""
+        return self._is_withheld or any("/" in name for name in self._named_files.values())
+
+    @property
+    def summary(self) -> str:
+        """Say what may be sent."""
+        privacy, private = self._findings.privacy, self._path / PRIVATE
+        if not privacy:
+            return "The folder has your own names and values, as was asked."
+        if privacy.withheld:
+            return (
+                f"The report needs {private}, which has the reproducer: {privacy.withheld}. "
+                "The rest of the folder is safe to send."
+            )
+        if self.needs_private:
+            files = ", ".join(self._named_files.values())
+            return f"The report needs {files}, named by its flags. The rest is safe to send."
+        if privacy.names:
+            return (
+                "The names are neutral, and the report needs none of your values. "
+                f"Send the folder without {private}, which has only the map of names."
+            )
+        return "The folder is safe to send."
+
     def write(self) -> None:
         """Replace an earlier triage's files, and leave whatever else the user keeps there."""
-        files = self._files()
-        earlier_values = _values_listed_in(self._path / CASE_FILE)
-        saved_files.write(self._path, files)
-        (self._path / SCRIPT).chmod(0o755)
-        stale = [path for path in self._path.iterdir() if path.name not in files]
-        saved_files.remove_own(path for path in stale if _KITS_NAME.fullmatch(path.name))
-        for name in earlier_values - files.keys():
-            (self._path / name).unlink(missing_ok=True)
+        files = {self._path / name: content for name, content in self._files().items()}
+        stale = [path for path in files_of_triage(self._path) if path not in files]
+        saved_files.require_own(p for p in files if saved_files.differs(p, files[p]))
+        for part in (self._path / PRIVATE, self._path):
+            if inside := {path.name: files[path] for path in files if path.parent == part}:
+                saved_files.write(part, inside)
+            if SCRIPT in inside:
+                (part / SCRIPT).chmod(0o755)
+            if part.is_dir():
+                scratch.sweep(part)
+        saved_files.remove_own(stale)
+        with contextlib.suppress(OSError):
+            (self._path / PRIVATE).rmdir()
 
-    def execute(self) -> None:
-        from kit.reports.execute import execute_notebook  # Jupyter is slow to import
+    def execute(self) -> str | None:
+        """Run the notebook, and store its outputs. Return a note if it did not reach its end."""
+        import nbformat  # Jupyter is slow to import
 
-        with self._build_linked():
-            execute_notebook(self._path / NOTEBOOK, self._scrubbed)
+        from kit.reports.execute import NotebookError, notebook_bytes, run_notebook
+
+        notebook = nbformat.read(self._home / NOTEBOOK, as_version=4)
+        try:
+            with self._build_linked():
+                run_notebook(notebook, self._home, self._scrubbed)
+        except NotebookError as error:
+            return f"The notebook is stored without outputs, since it stopped: {error}."
+        saved_files.update(self._home, {NOTEBOOK: notebook_bytes(notebook)})
+        return None
 
     def _files(self) -> dict[str, bytes]:
+        privacy, files = self._findings.privacy, self._files_of_case()
+        if privacy and privacy.withheld:
+            files = {f"{PRIVATE}/{name}": content for name, content in files.items()}
+            sent = self._without_paths(privacy.stand_in).files() if privacy.stand_in else {}
+            text = withheld_report(self._findings, [*sent, SCRIPT])
+            files |= {**sent, REPORT: self._scrub(text).encode(), SCRIPT: WITHHELD_SCRIPT.encode()}
+        if privacy and privacy.names:
+            yours = {new: old for old, new in privacy.names.items()}
+            files[f"{PRIVATE}/{NAMES}"] = f"{json.dumps(yours, indent=1)}\n".encode()
+        return files
+
+    def _files_of_case(self) -> dict[str, bytes]:
         findings = self._findings
         outcome, program = findings.reduction.outcome, findings.reduction.program
-        if program.handler.is_text(program.source):
-            program = replace(program, source=self._scrub(program.source.decode()).encode())
-        answers = self._compiler.report_answers(self._release or findings.setup.toolchain)
         texts = {
             SCRIPT: self._scrub(self._script()),
-            REPORT: self._scrub(report(self._compiler.report_headings, findings, answers)),
             **{test.filename: self._scrub(test.text) for test in findings.tests},
             CASE_FILE: tomli_w.dumps(self._scrubbed(self._case())),
         }
-        return {
-            **with_values_of(program, outcome).files(),
+        files = {
+            **with_values_of(self._without_paths(program), outcome).files(),
             **{f"bounds_{i}.npy": npy_bytes(bounds) for i, bounds in enumerate(outcome.bounds)},
             **outcome.attachments,
             **{name: Path(source).read_bytes() for source, name in self._named_files.items()},
             NOTEBOOK: Path(__file__).with_name(NOTEBOOK).read_bytes(),
             **{name: text.encode() for name, text in texts.items()},
         }
+        answers = self._compiler.report_answers(self._release or findings.setup.toolchain)
+        text = report(self._compiler.report_headings, findings, answers, list(files))
+        return {**files, REPORT: self._scrub(text).encode()}
+
+    def _without_paths(self, program: Program) -> Program:
+        if not program.handler.is_text(program.source):
+            return program
+        return replace(program, source=self._scrub(program.source.decode()).encode())
 
     def _script(self) -> str:
         outcome, options = self._findings.reduction.outcome, self._findings.setup.options
@@ -144,7 +246,7 @@ class TriageFolder:
 
     @contextlib.contextmanager
     def _build_linked(self) -> Iterator[None]:
-        build, link = self._findings.setup.toolchain.folder, self._path / OWN_BUILD
+        build, link = self._findings.setup.toolchain.folder, self._home / OWN_BUILD
         if not build or link.exists() or link.is_symlink():
             yield
             return
@@ -166,18 +268,9 @@ def _names_in_folder(paths: list[str]) -> dict[str, str]:
             SCRIPT,
             REPORT,
             CASE_FILE,
+            NAMES,
+            PRIVATE,
         ) or _KITS_NAME.fullmatch(name):
             name = f"other-{name}"
         names[path] = name
     return names
-
-
-def _values_listed_in(case_file: Path) -> set[str]:
-    """The value files of an earlier triage, as its own record names them."""
-    try:
-        case = tomllib.loads(case_file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
-        return set()
-    program = case.get("program", {}) if case.get("notebook") == NOTEBOOK else {}
-    listed = map(str, [*program.get("inputs", ()), *program.get("expected", ())])
-    return set(filter(VALUE_FILE.fullmatch, listed))

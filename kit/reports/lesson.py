@@ -29,6 +29,7 @@ KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language":
 
 
 def write_lesson(case: Case, path: Path, overwrite: bool = False, execute: bool = True) -> None:
+    case.require_sendable()
     _require_writable(path, overwrite)
     folder = path.absolute().parent
     with progress("Starting a lesson") as report:

@@ -18,6 +18,7 @@ from kit.reports.findings import Findings
 
 MAX_LINES, MAX_LINE_LENGTH = 60, 400
 CELL_CHARACTERS = 100
+_UNFINISHED = "This report is unfinished: the search for the pass has not been done."
 _WHAT_HAPPENS = {
     Verdict.WRONG: "compiles the program without complaint, and the result is **wrong**",
     Verdict.COMPILE_ERROR: "**fails to compile** the program",
@@ -44,7 +45,10 @@ def inline(text: object) -> str:
 
 
 def report(
-    headings: Sequence[tuple[str, str]], findings: Findings, answers: Mapping[str, str]
+    headings: Sequence[tuple[str, str]],
+    findings: Findings,
+    answers: Mapping[str, str],
+    files: Sequence[str],
 ) -> str:
     """`answers` are the texts for headings that only this compiler's template has."""
     outcome, program = findings.reduction.outcome, findings.reduction.program
@@ -62,6 +66,7 @@ def report(
             fenced(without_weights(program.text), program.handler.language or "text"),
             "Run `bash repro.sh`, whose commands are:",
             fenced("\n".join(outcome.commands), "sh"),
+            *_attachments(files),
         ],
         "component": [component(outcome)],
         "version": _versions(outcome, findings.bisection),
@@ -69,6 +74,38 @@ def report(
     }
     parts = under_headings(headings, sections, answers)
     return "\n\n".join([*map(_duplicate_warning, findings.known), *parts]) + "\n"
+
+
+def withheld_report(findings: Findings, files: Sequence[str]) -> str:
+    """Return a report without messages or IR, which would quote the program that is held back."""
+    outcome, bisection, privacy = findings.reduction.outcome, findings.bisection, findings.privacy
+    assert privacy
+    parts = [
+        f"{_headline(outcome)}.",
+        f"The reproducer is **held back** in `private/`, because {privacy.withheld}.",
+    ]
+    if stand_in := privacy.stand_in:
+        parts += [
+            "This is the program with made-up values. It was not shown to fail with them:",
+            fenced(without_weights(stand_in.text), stand_in.handler.language or "text"),
+        ]
+    if bisection:
+        rows = (f"| {inline(each.toolchain)} | {each.verdict_label} |" for each in bisection.probes)
+        parts.append("\n".join(["| Release | Result |", "|---|---|", *rows]))
+    if not findings.blame:
+        parts.append(_UNFINISHED)
+    elif findings.blame.proved_pass:
+        parts.append(f"The pass at fault is {inline(findings.blame.proved_pass)}.")
+    return "\n\n".join([*parts, *_attachments(files)]) + "\n"
+
+
+def _attachments(files: Sequence[str]) -> list[str]:
+    sent = ", ".join(inline(name) for name in sorted(files) if "/" not in name)
+    held = ", ".join(inline(name) for name in sorted(files) if "/" in name)
+    return [
+        f"The attached files are {sent}.",
+        *([f"The flags also name {held}, which is **not attached**."] if held else []),
+    ]
 
 
 def under_headings(
@@ -96,10 +133,13 @@ def component(outcome: Outcome) -> str:
     return "Runtime or compiler" if outcome.verdict == Verdict.RUNTIME_ERROR else "Compiler"
 
 
-def what_happened(outcome: Outcome) -> list[str]:
+def _headline(outcome: Outcome) -> str:
     what = _WHAT_HAPPENS.get(outcome.verdict, f"gives the verdict **{outcome.verdict}**")
-    parts = [f"{inline(outcome.toolchain)} on {inline(outcome.backend)} {what}:"]
-    parts.append(fenced("\n".join([outcome.message, *outcome.notes])))
+    return f"{inline(outcome.toolchain)} on {inline(outcome.backend)} {what}"
+
+
+def what_happened(outcome: Outcome) -> list[str]:
+    parts = [f"{_headline(outcome)}:", fenced("\n".join([outcome.message, *outcome.notes]))]
     if outcome.measurement:
         parts.append(f"That is {outcome.measurement.method}, on {inline(cpu_name())}.")
     if outcome.emulated:
@@ -109,14 +149,18 @@ def what_happened(outcome: Outcome) -> list[str]:
     return parts
 
 
+def _cell(text: str) -> str:
+    return inline(text).replace("|", "\\|")
+
+
 def _versions(outcome: Outcome, bisection: Bisection | None) -> list[str]:
     if not bisection:
         return [f"Seen on {inline(outcome.toolchain)}. No other release has been tried yet."]
     rows = ["| Release | Result | Detail |", "|---|---|---|"]
     for probe in bisection.probes:
         detail = probe.message[:CELL_CHARACTERS]
-        cell = inline(detail).replace("|", "\\|") if detail else ""
-        rows.append(f"| {inline(probe.toolchain)} | {probe.verdict_label} | {cell} |")
+        cell = _cell(detail) if detail.strip() else ""
+        rows.append(f"| {_cell(probe.toolchain)} | {probe.verdict_label} | {cell} |")
     return [fenced(repr(bisection)), "\n".join(rows)]
 
 
@@ -128,7 +172,7 @@ def _context(findings: Findings) -> list[str]:
             f"The program was cut down from {reduction.nodes_before} ops to {reduction.nodes}."
         )
     if not blame:
-        return [*parts, "This report is unfinished: the search for the pass has not been done."]
+        return [*parts, _UNFINISHED]
     parts.append(fenced(repr(blame)))
     if blame.candidates and not blame.pass_name:
         parts.append("The candidates: " + ", ".join(map(inline, blame.candidates)))
@@ -150,7 +194,7 @@ def _profile(profile: Profile, bad: str, good: str) -> list[str]:
         show = Metric.COMPILE_TIME.show
         rows = [f"| Pass | {inline(bad)} | {inline(good)} |", "|---|---|---|"]
         for each in profile.slowest_passes:
-            rows.append(f"| {inline(each.name)} | {show(each.bad)} | {show(each.good)} |")
+            rows.append(f"| {_cell(each.name)} | {show(each.bad)} | {show(each.good)} |")
         parts.append("\n".join(rows))
     for kernel in profile.kernels or ():
         parts.append(f"{inline(kernel.name)} on {inline(kernel.toolchain)}, and its inner loop:")

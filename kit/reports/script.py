@@ -20,6 +20,13 @@ export PATH="$PWD/.venv/bin:$PATH"
 [ $# -gt 0 ] || set -- {requirements}
 pip install --quiet "$@"{helpers}
 """
+WITHHELD_SCRIPT = f"""{_START}\
+if [ ! -f private/repro.sh ]; then
+  echo 'The reproducer was held back; see report.md.'
+  exit 125
+fi
+exec bash private/repro.sh "$@"
+"""
 _OWN_BUILD = "# Put your own build's tools on PATH first.\n"
 # The same test as kit.core.judging.bounds.within, on the bounds that the kit's check used.
 _COMPARE = """\

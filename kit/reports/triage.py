@@ -3,8 +3,6 @@
 import contextlib
 import math
 import os
-import shutil
-import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,23 +19,27 @@ from kit.analysis.check.bug import Bug
 from kit.analysis.check.check import run_check
 from kit.analysis.check.interesting import Interesting, predicate_for
 from kit.analysis.reduce.result import Reduction
+from kit.analysis.reduce.saving import require_no_input
 from kit.analysis.reduce.search import Reducer
 from kit.analysis.request import as_requested
-from kit.cases.case import CASE_FILE
 from kit.cases.known.search import matches_of_triage
 from kit.compilers.registry import configure, select, select_one
 from kit.core import saved_files
 from kit.core.display import Displayable
 from kit.core.errors import KitError
 from kit.core.match import Match
+from kit.core.options import LIST_OPTIONS
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
 from kit.execution.budget import OutOfTime, seconds_left, time_budget
+from kit.execution.fingerprints import files_named
 from kit.execution.parallel import gather
+from kit.reports.claiming import claimed, drafting
+from kit.reports.disguising import UNFINISHED, Privacy, disguised
 from kit.reports.findings import Findings
-from kit.reports.folder import TriageFolder
+from kit.reports.folder import TriageFolder, files_of_triage
 from kit.reports.regression import ShownTest, regression_tests
 
 SHARE_FOR_REDUCING = 0.6  # of the time, so that some is left to bisect and blame
@@ -54,8 +56,9 @@ class Triage(Displayable):
     original_on_fixed: Outcome | None  # whether that release mends the whole program too
     known: tuple[Match, ...] = ()  # the documented cases that it appears to be
     tests: tuple[ShownTest, ...] = ()  # regression tests, each a file in the folder
-    notes: tuple[str, ...] = ()  # about what is missing
+    notes: tuple[str, ...] = ()  # about what is missing, and what may be sent
     out_of_time: bool = False
+    needs_private: bool = False  # whether the failure shows only with something in `private/`
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -68,6 +71,7 @@ class Triage(Displayable):
             "tests": [test.to_json() for test in self.tests],
             "notes": self.notes,
             "out_of_time": self.out_of_time,
+            "needs_private": self.needs_private,
         }
 
     def __repr__(self) -> str:
@@ -89,6 +93,7 @@ def triage(
     good: str | None = None,
     interesting: Interesting = None,
     overwrite: bool = False,
+    keep_private: bool = False,
     execute: bool = True,
     minutes: float | None = None,
     cache: bool = True,
@@ -98,11 +103,12 @@ def triage(
 
     If `on` is absent or names several releases, the newest failure among them is the subject.
     The folder is written after every step, so an interrupt, or the end of `minutes`, leaves the
-    best so far.
+    best so far. Unless `keep_private`, the user's names and values go only into its `private/`.
     """
     folder = Path(output).expanduser()
-    holds_earlier_triage = _require_usable(folder, overwrite)
-    with progress("Triage") as report, time_budget(minutes):
+    saved_files.require_writable(folder)
+    with claimed(folder, overwrite), progress("Triage") as report, time_budget(minutes):
+        _require_no_input(program, options, folder)
         try:
             bug = _subject(program, on, backend, good, interesting, cache, options)
             good = good or bug.setup.options.good
@@ -112,29 +118,34 @@ def triage(
                 f"{minutes:g} minutes were too few even to see the failure. Allow more, "
                 "or name the failing release with --on."
             ) from None
+        privacy = None if keep_private else Privacy() if bug.program.is_public else UNFINISHED
+        return triage_bug(bug, finisher, folder, privacy, execute, report)
 
-        # An earlier triage stays whole until this one is.
-        draft = folder
-        if holds_earlier_triage:
-            draft = Path(tempfile.mkdtemp(dir=folder, prefix="unfinished-"))
-        steps = _Steps(bug, finisher, draft, report)
-        with _saying_where_on_interrupt(draft):
-            steps.run()
-            files = TriageFolder(folder, steps.findings)
-            files.write()
-        if draft != folder:
-            shutil.rmtree(draft)
 
-        findings = steps.findings
-        notes = [*findings.missing_tests]
-        if steps.unfinished:
-            notes.append(f"The time ran out while {steps.unfinished}. Allow more with --minutes.")
-        if execute and seconds_left() < NOTEBOOK_SECONDS:
-            notes.append("The notebook was not run, for lack of time.")
-        elif execute:
+def triage_bug(
+    bug: Bug,
+    good: Setup | None,
+    folder: Path,
+    privacy: Privacy | None,
+    execute: bool,
+    report: Listener,
+) -> Triage:
+    """Triage a bug that has been seen, into a folder that has been `claimed`."""
+    with drafting(folder) as draft, _saying_where_on_interrupt(draft):
+        steps = _Steps(bug, good, draft, privacy, report)
+        steps.run()
+        files = TriageFolder(folder, findings := steps.findings)
+        files.write()
+
+    notes = [*findings.missing_tests]
+    if steps.unfinished:
+        notes.append(f"The time ran out while {steps.unfinished}. Allow more with --minutes.")
+    if execute and seconds_left() < NOTEBOOK_SECONDS:
+        notes.append("The notebook was not run, for lack of time.")
+    elif execute:
+        with _saying_where_on_interrupt(folder):
             report("running the notebook")
-            with _saying_where_on_interrupt(folder):
-                files.execute()
+            notes += filter(None, [files.execute()])
     return Triage(
         folder,
         findings.reduction,
@@ -143,9 +154,20 @@ def triage(
         steps.original_on_fixed,
         findings.known,
         findings.tests,
-        tuple(notes),
+        (*notes, files.summary),
         out_of_time=bool(steps.unfinished) or findings.reduction.out_of_time,
+        needs_private=files.needs_private,
     )
+
+
+def _require_no_input(program: Program, options: dict[str, Any], folder: Path) -> None:
+    earlier = files_of_triage(folder)
+    require_no_input(program, earlier)
+    given = [options.get(name) or () for name in ("command", *LIST_OPTIONS)]
+    words = [word for each in given for word in ([each] if isinstance(each, str) else each)]
+    for name in files_named(words):
+        if Path(name).resolve() in map(Path.resolve, earlier):
+            raise KitError(f"A flag names {name}, which the result would replace. Copy it out.")
 
 
 def _subject(
@@ -181,7 +203,10 @@ class _Steps:
 
     findings: Findings
 
-    def __init__(self, bug: Bug, good: Setup | None, folder: Path, report: Listener) -> None:
+    def __init__(
+        self, bug: Bug, good: Setup | None, folder: Path, privacy: Privacy | None, report: Listener
+    ) -> None:
+        self._privacy = privacy
         self._bug, self._good, self._folder, self._report = bug, good, folder, report
         self._writing = threading.Lock()
         self.original_on_fixed: Outcome | None = None
@@ -190,7 +215,7 @@ class _Steps:
     def run(self) -> None:
         # Reducing comes first, because every later probe is then of a tiny program.
         def save(best: Reduction) -> None:
-            self.findings = Findings(reducer.bug.setup, best)
+            self.findings = Findings(reducer.bug.setup, best, privacy=self._privacy)
             self._add()
 
         reducer = Reducer(self._bug, self._good, self._report, save)
@@ -199,8 +224,20 @@ class _Steps:
             if reducer.run().interrupted:
                 raise KeyboardInterrupt
         with contextlib.suppress(OutOfTime):
-            self._examine(reducer.bug, reducer.good if self._good else None)
+            small = reducer.bug
+            if self._privacy is UNFINISHED:
+                small = self._disguise(small, reducer.good)
+            self._examine(small, reducer.good if self._good else None)
             self.unfinished = None
+
+    def _disguise(self, small: Bug, good: Setup | None) -> Bug:
+        """Every later step is of this program, so no log or IR can quote the user's."""
+        self.unfinished = "replacing your names and values"
+        self._report(self.unfinished)
+        small, privacy = disguised(small, good, self._bug.program)
+        reduction = replace(self.findings.reduction, program=small.program, outcome=small.outcome)
+        self._add(reduction=reduction, privacy=privacy)
+        return small
 
     def _examine(self, small: Bug, good: Setup | None) -> None:
         self.unfinished = "bisecting"
@@ -229,20 +266,6 @@ class _Steps:
         with self._writing:
             self.findings = replace(self.findings, **found)
             TriageFolder(self._folder, self.findings).write()
-
-
-def _require_usable(folder: Path, overwrite: bool) -> bool:
-    """Whether an earlier triage is there to replace. Raises if the folder cannot be used."""
-    saved_files.require_writable(folder)
-    if not folder.exists() or not any(folder.iterdir()):
-        return False
-    if not overwrite:
-        raise KitError(f"{folder} is not empty. Choose another folder, or pass --overwrite.")
-    if not (folder / CASE_FILE).is_file():
-        raise KitError(
-            f"{folder} is not a triage folder, so it is not overwritten. Choose another."
-        )
-    return True
 
 
 @contextlib.contextmanager

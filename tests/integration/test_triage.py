@@ -82,9 +82,10 @@ def test_an_own_builds_path_stays_private_and_nothing_is_overwritten(tmp_path):
     assert refused.returncode == 2 and "--overwrite" in refused.stderr
     assert (folder / "report.md").read_text() == "mine"
     assert "not a triage folder" in cli(*arguments, tmp_path, "--overwrite").stderr
-    (folder / "notes.txt").write_text("mine")
+    assert "report.md was edited" in cli(*arguments, folder, "--overwrite").stderr
+    (folder / "report.md").rename(folder / "notes.txt")
     assert cli(*arguments, folder, "--overwrite").returncode == 0
-    assert (folder / "notes.txt").exists() and (folder / "report.md").read_text() != "mine"
+    assert (folder / "notes.txt").read_text() == "mine" and (folder / "report.md").exists()
 
 
 def test_nothing_to_triage(tmp_path):
@@ -130,9 +131,12 @@ def test_the_script_judges_as_the_check_does_and_has_the_files_that_flags_name(t
         execute=False,
         interesting=lambda outcome: outcome.verdict == "wrong" and "flags" in outcome.options,
     )
-    assert "library=spec.mlir@entry" in (result.folder / "case.toml").read_text()
-    assert f"={result.folder}/spec.mlir@entry" in kit.Case(result.folder).options()["flags"][0]
-    assert (result.folder / "spec.mlir").read_text() == spec.read_text()
+    assert "library=private/spec.mlir@entry" in (result.folder / "case.toml").read_text()
+    copy = result.folder / "private" / "spec.mlir"
+    assert f"={copy}@entry" in kit.Case(result.folder).options()["flags"][0]
+    assert copy.read_text() == spec.read_text() and not (result.folder / "spec.mlir").exists()
+    assert result.needs_private and "needs private/spec.mlir" in repr(result)
+    assert "`private/spec.mlir`, which is **not" in (result.folder / "report.md").read_text()
     spec.unlink()
     assert run_script(result.folder, "iree@3.14.0").returncode == 1
     np.save(result.folder / "expected_0.npy", result.reduction.outcome.outputs[0].view("V2"))

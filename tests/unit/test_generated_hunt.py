@@ -173,3 +173,20 @@ def test_a_release_that_is_not_to_be_had_ends_the_hunt(tmp_path):
 def test_a_slip_is_named(request_, complaint):
     with pytest.raises(kit.KitError, match=complaint):
         kit.hunt(**request_)
+
+
+def test_hunts_in_one_folder_keep_each_others_bugs(tmp_path):
+    def hunt_meanwhile(finding):
+        if not (tmp_path / "bugs.json").exists():
+            hunt(tmp_path, "fake@2.0.0")
+
+    def failing():
+        bugs = kit.Hunt.open(tmp_path).bugs
+        return {each.toolchain for bug in bugs for each in bug.failures}
+
+    with hunting("nyyy"):
+        hunt(tmp_path, on_result=hunt_meanwhile)
+        assert failing() == {"fake@1.0.0", "fake@2.0.0"}
+        hunt(tmp_path, "fake@3.0.0", cache=False)
+        assert failing() == {"fake@1.0.0", "fake@2.0.0", "fake@3.0.0"}
+    assert len(list((tmp_path / "bugs").iterdir())) == 1

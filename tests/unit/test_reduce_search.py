@@ -68,3 +68,14 @@ def test_an_unwritable_place_is_refused_before_any_work(tmp_path):
             with pytest.raises(kit.KitError, match="Cannot write"):
                 verb(fake.program(fake.TRIGGER), on=release(0), output=tmp_path / name)
     assert compiler.compiles == 0
+
+
+@pytest.mark.parametrize("name", ["small.chain", "input_0.npy"])
+def test_overwriting_spares_an_edited_result(tmp_path, name):
+    request = {"cache": False, "output": tmp_path / "small.chain", "overwrite": True}
+    with fake.installed("y"):
+        kit.reduce(fake.program(f"inc {fake.TRIGGER}"), release(0), **request)
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(kit.KitError, match=f"{name} was edited"):
+            kit.reduce(fake.program(f"inc {fake.TRIGGER}"), release(0), **request)
+    assert (tmp_path / name).read_text() == "mine"

@@ -14,11 +14,11 @@ from kit.core.values.arrays import Array
 
 MOST_VALUES_OF_A_SHAPE = 16
 _PUBLIC_DOMAINS = ("ai.onnx", "com.microsoft", "com.ms.")
-_DROPPED = (
+_DROPPED = {
     *("doc_string", "metadata_props", "denotation", "producer_name", "producer_version"),
     *("model_version", "training_info", "quantization_annotation", "configuration"),
     "device_configurations",
-)
+}
 _INDEX_TYPES = {"tensor(int32)", "tensor(int64)"}
 _ARITHMETIC = re.compile(r"[\w\s+*/(),-]+", re.ASCII)
 _SYMBOL = re.compile(r"\b(?!(?:floor|ceiling|Min|Max|Mod)\()[A-Za-z_]\w*")
@@ -43,7 +43,7 @@ class OnnxDisguise:
         _rename_ops(model, names, set(self.doubtful) - set(keywords))
         _rename_values(model, names)
         for message in _all(model, object):
-            for field in message.DESCRIPTOR.fields_by_name.keys() & _DROPPED:
+            for field in _DROPPED.intersection(message.DESCRIPTOR.fields_by_name):
                 message.ClearField(field)
         model.ClearField("domain")
         model.DiscardUnknownFields()
