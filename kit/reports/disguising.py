@@ -37,6 +37,7 @@ class Privacy:
     withheld: str = ""  # why it stays in `private/`; empty if it may be sent
     stand_in: Program | None = None  # what may be sent in its place, though it lacks the bug
     names: Mapping[str, str] = field(default_factory=dict)  # the neutral one for each of the user's
+    keywords: tuple[str, ...] = ()  # strings of the program that the bug needs as they are
 
 
 UNFINISHED = Privacy("its names and values have not been replaced yet")
@@ -107,7 +108,7 @@ class _Search:
         for position in self._settings:
             self._replace([position], 1)
         if not (needed := [n for n in self._secret if n not in self._values]):
-            return self._best, Privacy(names=self._names())
+            return self._best, Privacy(names=self._names(), keywords=tuple(sorted(self._keywords)))
         first_input = len(self._disguise.weights)
         parts = [f"input {n - first_input}" for n in needed if n >= first_input]
         if weights := len(needed) - len(parts):
@@ -129,11 +130,12 @@ class _Search:
 
     def _drop_keywords(self, words: list[str]) -> None:
         middle = len(words) // 2
-        for half in (words[:middle], words[middle:]) if middle else ():
+        for half in filter(None, (words[:middle], words[middle:])):
             self._keywords -= set(half)
             if not self._adopt({}):
                 self._keywords |= set(half)
-                self._drop_keywords(half)
+                if len(half) > 1:
+                    self._drop_keywords(half)
 
     def _replace(self, positions: list[int], attempts: int) -> bool:
         for attempt in range(attempts if positions else 0):

@@ -112,15 +112,18 @@ class TriageFolder:
                 f"The report needs {private}, which has the reproducer: {privacy.withheld}. "
                 "The rest of the folder is safe to send."
             )
+        said = ["The folder is safe to send."]
         if self.needs_private:
             files = ", ".join(self._named_files.values())
-            return f"The report needs {files}, named by its flags. The rest is safe to send."
-        if privacy.names:
-            return (
-                "The names are neutral, and the report needs none of your values. "
-                f"Send the folder without {private}, which has only the map of names."
-            )
-        return "The folder is safe to send."
+            said = [f"The report needs {files}, named by its flags. The rest is safe to send."]
+        elif privacy.names:
+            said = [
+                "The names are neutral, and the report needs none of your values.",
+                f"Send the folder without {private}, which has only the map of names.",
+            ]
+        if privacy.keywords:
+            said.append(f"The bug needs these strings, so they stay: {list(privacy.keywords)}.")
+        return " ".join(said)
 
     def write(self) -> None:
         """Replace an earlier triage's files, and leave whatever else the user keeps there."""

@@ -23,9 +23,9 @@ _SETTINGS = (
 
 def eager_outputs(jax: Any, call: Callable[[], list[Array]]) -> Arrays | str:
     """Return what `call` returns, or why it did not."""
-    import cloudpickle
-
     try:
+        import cloudpickle  # type: ignore[import-untyped]
+
         pickled = cloudpickle.dumps(call)
     except Exception as error:
         return f"the function cannot be sent to another process ({error})"
