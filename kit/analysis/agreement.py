@@ -14,6 +14,7 @@ from kit.core.judging.compare import judge_within
 from kit.core.options import as_arguments
 from kit.core.outcome import Outcome, Stage
 from kit.core.program import Provenance
+from kit.core.values.generate import ORDINARY
 
 CheckOne = Callable[[CheckTask], Outcome]
 
@@ -70,14 +71,16 @@ def grouped(
 
 
 def _comparable(tasks: Sequence[CheckTask], outcomes: Sequence[Outcome]) -> list[int]:
-    """The cells that ran: on one compiler, only those that had no reference."""
+    """The cells that ran: on one compiler, only if some have no verdict on their values."""
     ran = [n for n, o in enumerate(outcomes) if o.outputs and o.stage >= Stage.COMPARE]
+    ran = [n for n in ran if outcomes[n].input_set in (None, ORDINARY.name)]  # the same inputs
     program = tasks[0].program if tasks else None
     # Such a program says itself what to compare, and another cell cannot be its reference.
     is_test = program and (program.assertions or program.output_test or program.is_split)
     if len({tasks[n].setup.toolchain.compiler for n in ran}) > 1 and not is_test:
         return ran
-    return [n for n in ran if outcomes[n].reason == Reason.NO_REFERENCE]
+    unjudged = [n for n in ran if outcomes[n].verdict == Verdict.COMPILED]
+    return ran if unjudged and not is_test else []
 
 
 def _is_close(task: CheckTask, outcome: Outcome, other: Outcome) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count, islice, pairwise
 from typing import Any
 
+from kit.analysis.check.preparing import on_one_input_set
 from kit.analysis.check.tasks import CheckTask, running
 from kit.analysis.request import as_requested
 from kit.analysis.sweep import OnResult, check_all
@@ -18,6 +19,9 @@ from kit.core.outcome import Outcome, Stage
 from kit.core.predicate import got_past
 from kit.core.toolchain import Toolchain
 from kit.execution.machine import cpu_name
+
+# It was recorded as compiling, and here it was also shown to be right.
+_NOW_JUDGED = (Verdict.COMPILED, Verdict.OK)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +48,7 @@ class Verification(Displayable):
         # A release that was recorded as untested has no verdict to contradict.
         if recorded is None or (recorded == Verdict.UNTESTED and outcome.verdict != recorded):
             return "unrecorded"
-        if outcome.verdict == recorded:
+        if outcome.verdict == recorded or (recorded, outcome.verdict) == _NOW_JUDGED:
             message = self.case.message if outcome.toolchain == self.case.affected else None
             return "holds" if (message or "") in outcome.message + outcome.log else "differs"
         if self._is_beyond_this_cpu(outcome, recorded):
@@ -151,7 +155,7 @@ def _task(case: Case, toolchain: Toolchain) -> CheckTask:
     options: Any = case.options(str(toolchain))
     backend = options.pop("backend")
     program, backend, options = as_requested(case.program(str(toolchain)), backend, options)
-    return CheckTask(program, configure(toolchain, backend, options, cache=False))
+    return CheckTask(on_one_input_set(program), configure(toolchain, backend, options, cache=False))
 
 
 def _beside_changes(case: Case) -> list[str]:

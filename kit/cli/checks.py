@@ -65,7 +65,8 @@ def _say_outcome(outcome: "kit.Outcome") -> None:
 
     say(outcome)
     if outcome.reference and outcome.reference != GIVEN:
-        say(f"reference: {outcome.reference}")
+        second = f", confirmed by {outcome.confirmed_by}" if outcome.confirmed_by else ""
+        say(f"reference: {outcome.reference}{second}")
     for note in outcome.notes:
         say(f"note: {note}")
     if not outcome.verdict.failed:

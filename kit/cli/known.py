@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import kit
-from kit.cli.output import say, say_json, say_matches
+from kit.cli.output import printable, say, say_json, say_matches
 from kit.cli.request import Request, on_a_program_if_given
 from kit.core.errors import KitError
 
@@ -30,11 +30,10 @@ def known(
             raise KitError("A message is matched by its text alone. Drop the other options.")
         matches = kit.known(_text_of(message), cases=cases)
     else:
-        outcome = kit.check(request.program, **request.single())
-        if not outcome.verdict.failed:
-            print(f"There is no failure to look up: {outcome!r}. Try --on.", file=sys.stderr)
         matches = kit.known(request.program, cases=cases, **request.single())
     if request.as_json:
+        if matches.unsearched:
+            print(printable(matches.unsearched), file=sys.stderr)
         return say_json([match.to_json() for match in matches])
     say_matches(matches)
     if not matches:

@@ -98,6 +98,12 @@ class CannotRun(Failure):
         self.remedy = remedy
 
 
+class WithoutReference(CannotRun):
+    """The program ran, and nothing says what it should return."""
+
+    reason = Reason.NO_REFERENCE
+
+
 class Undecided(CannotRun):
     """The run went wrong in a way that need not be the compiler's fault."""
 

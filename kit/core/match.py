@@ -30,5 +30,7 @@ class Match(Displayable):
 class Matches(list[Match], Displayable):
     """The best is first."""
 
+    unsearched: str = ""  # why no case was looked for
+
     def __repr__(self) -> str:
-        return "\n".join(map(repr, self)) or "No known case matches."
+        return "\n".join(map(repr, self)) or self.unsearched or "No known case matches."

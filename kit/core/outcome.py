@@ -18,6 +18,7 @@ UNTESTED_STATUS = 125  # what `git bisect run` reads as "skip"
 _JSON_KEYS = (
     *("toolchain", "backend", "verdict", "signature", "message", "emulated", "notes", "commands"),
     *("log", "reference", "runs", "seconds", "cached", "reason", "options", "group"),
+    *("confirmed_by", "input_set", "input_sets"),
 )
 
 
@@ -74,15 +75,31 @@ class Outcome(Displayable):
     group: int | None = None  # in a sweep with no reference: the same for results that agree
     measurement: Measurement | None = None  # with the option `metric`, unless it failed first
     only_compiling_asked: bool = False
+    confirmed_by: str | None = None  # for `wrong`: a second reference that agrees with the first
+    input_set: str | None = None  # which generated set `inputs` is; None if they were given
+    input_sets: tuple[str, ...] = ()  # the generated sets on which it was right
+
+    @property
+    def holds(self) -> bool:
+        """Whether all that was asked was shown to hold."""
+        if self.verdict == Verdict.COMPILED:
+            return self.only_compiling_asked
+        return self.verdict == Verdict.OK
 
     @property
     def exit_status(self) -> int:
-        """0 if all that was asked held, 1 if the compiler failed, and otherwise 125."""
         if self.verdict.failed:
             return 1
-        if self.verdict == Verdict.COMPILED and self.only_compiling_asked:
-            return 0
-        return 0 if self.verdict == Verdict.OK else UNTESTED_STATUS
+        return 0 if self.holds else UNTESTED_STATUS
+
+    @property
+    def wrong_outputs(self) -> list[int]:
+        """The outputs of a wrong type if there are any, and else those with a wrong value."""
+        if self.verdict != Verdict.WRONG or len(self.outputs) != len(self.expected):
+            return []
+        pairs = enumerate(zip(self.outputs, self.expected, strict=True))
+        mistyped = [index for index, (got, want) in pairs if describe(got) != describe(want)]
+        return mistyped or [index for index, mask in enumerate(self.mismatches) if mask.any()]
 
     @property
     def stage(self) -> Stage:

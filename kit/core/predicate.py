@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from enum import Enum
 
 from kit.core.errors import Verdict
+from kit.core.judging.bounds import within
 from kit.core.measurement import Measurement, Metric
 from kit.core.outcome import Outcome, Stage
 from kit.core.program import Program
 from kit.core.setup import Setup
+from kit.core.values.arrays import Array, describe
 
 # A smaller program must keep these shares of what was lost: the first of the last step's loss, so
 # that the main cause is followed, and the second of the original's, or the cost of a call would do.
@@ -46,9 +48,9 @@ class AnyFailure(Predicate):
     """Yes for every failure. A search starts with this, and then follows the one that it found."""
 
     def ask(self, program: Program, setup: Setup, outcome: Outcome) -> Answer:
-        if outcome.verdict == Verdict.UNTESTED:
-            return Answer.UNKNOWN
-        return Answer.YES if outcome.verdict.failed else Answer.NO
+        if outcome.verdict.failed:
+            return Answer.YES
+        return Answer.NO if outcome.holds else Answer.UNKNOWN
 
     def narrowed_to(self, outcome: Outcome) -> Predicate:
         if outcome.verdict == Verdict.REGRESSED and outcome.measurement:
@@ -58,16 +60,45 @@ class AnyFailure(Predicate):
 
 @dataclass(frozen=True)
 class SameFailure(Predicate):
-    """Yes for the same verdict and signature. Another failure may hide this one, so is unknown."""
+    """Yes for the same verdict and signature and, of a wrong result, the same output.
+
+    Another failure may hide this one, so is unknown.
+    """
 
     failure: Outcome
 
+    def narrowed_to(self, outcome: Outcome) -> Predicate:
+        is_another_program = outcome.wrong_outputs and self._in_the_same_output(outcome) is None
+        return SameFailure(outcome) if is_another_program else self
+
     def ask(self, program: Program, setup: Setup, outcome: Outcome) -> Answer:
+        if (answer := self._in_the_same_output(outcome)) is not None:
+            return answer
         if (outcome.verdict, outcome.signature) == (self.failure.verdict, self.failure.signature):
             return Answer.YES
         if got_past(self.failure.stage, outcome.verdict, outcome.stage):
             return Answer.NO
         return Answer.UNKNOWN
+
+    def _in_the_same_output(self, outcome: Outcome) -> Answer | None:
+        """Answer for a wrong result; None unless it was to have the values that are followed."""
+        failure = self.failure
+        if not (failure.wrong_outputs and outcome.wrong_outputs and failure.bounds):
+            return None
+        index = failure.wrong_outputs[0]
+        if len(outcome.expected) != len(failure.expected) or len(failure.expected) == 1:
+            return None
+        want, bounds, got = failure.expected[index], failure.bounds[index], outcome.outputs[index]
+
+        def is_right(values: Array) -> bool:
+            return describe(values) == describe(want) and bool(within(values, want, bounds).all())
+
+        if not is_right(outcome.expected[index]):
+            return None
+        if is_right(got):
+            return Answer.NO
+        is_alike = describe(got) == describe(failure.outputs[index])
+        return Answer.YES if is_alike and index in outcome.wrong_outputs else Answer.UNKNOWN
 
 
 class AnyRegression(Predicate):

@@ -86,6 +86,7 @@ class Job:
         shown: Sequence[str | Path] | None = None,
         environment: Mapping[str, str] | None = None,
         watch: Callable[[str], Limit | None] | None = None,
+        delegate: Path | None = None,
     ) -> Finished:
         """Run a tool under the limits. With `shown`, that command and its stderr are recorded.
 
@@ -102,6 +103,7 @@ class Job:
                     memory=memory,
                     environment={"TMPDIR": str(self.folder), **(environment or {})},
                     watch=watch,
+                    delegate=delegate,
                 )
         except OSError as error:
             raise Untested(f"{stage} could not be started: {error}") from error
@@ -111,6 +113,8 @@ class Job:
         if raw.exceeded == "time":
             message = f"{stage} was still running after {self.options.timeout:g} s"
             raise Failure(Verdict.TIMEOUT, message, f"timeout in {stage}")
+        if raw.exceeded == "busy":
+            raise Untested(f"{stage} got too little CPU time to finish; try a less busy machine")
         if raw.exceeded == "memory":
             raise Untested(f"{stage} passed the limit of {memory / GIB:.2g} GiB; raise --memory")
         if raw.exceeded:

@@ -21,8 +21,11 @@ import psutil
 
 from kit.core.limits import LOG_BYTES
 from kit.execution.budget import require_time
+from kit.execution.hangs import HangDetector
+from kit.execution.memory import PERTURB_VARIABLE, perturb_byte
 
 POLL_SECONDS = 0.1
+LONGEST_WAIT = 20  # times the time limit, for a command that the machine keeps waiting
 KEPT_OUTPUT = 2 * 1024**2
 
 # Only the main thread gets Ctrl-C; worker threads learn of it through these events.
@@ -33,7 +36,7 @@ _ANNOUNCE_THEN_RUN = 'echo "+$$" >&0; exec "$@" </dev/null'
 _watchdog: subprocess.Popen[bytes] | None = None
 _watchdog_lock = threading.Lock()
 
-Limit = Literal["time", "memory", "output"]
+Limit = Literal["time", "memory", "output", "busy"]
 
 
 @dataclass(frozen=True)
@@ -56,27 +59,37 @@ def run_process(
     environment: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     watch: Callable[[str], Limit | None] | None = None,
+    delegate: Path | None = None,
 ) -> Finished:
-    """`environment` adds to this process's. `watch` is polled with the latest line of stderr."""
+    """Run a command until it ends, or hangs past `seconds`, or passes another limit.
+
+    `environment` adds to this process's. `watch` is polled with the latest line of stderr.
+    `delegate` is a file with the id of a process that does the command's work for it.
+    """
     require_time()
+    if byte := perturb_byte.get():
+        environment = {**(environment or {}), PERTURB_VARIABLE: str(byte)}
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         process = _start(command, stdout, stderr, cwd, {**os.environ, **(environment or {})})
-        deadline = time.monotonic() + seconds
+        started, detector = time.monotonic(), HangDetector(seconds)
         exceeded: Limit | None = None
         try:
             # Popen.wait with a timeout polls, which would add its delay to every short command.
             waiter = threading.Thread(target=process.wait, daemon=True)
             waiter.start()
             while not exceeded:
-                waiter.join(min(POLL_SECONDS, max(0, deadline - time.monotonic())))
+                waiter.join(min(POLL_SECONDS, seconds))
                 if any(event.is_set() for event in cancellation.get()):
                     raise CancelledError
                 if process.returncode is not None:
                     break
                 require_time()
-                if time.monotonic() >= deadline:
+                elapsed, leaders = time.monotonic() - started, [process.pid, *_ids_in(delegate)]
+                if elapsed >= seconds and detector.hangs(leaders):
                     exceeded = "time"
-                elif memory and _resident_bytes(process.pid) > memory:
+                elif elapsed >= LONGEST_WAIT * max(seconds, 1):
+                    exceeded = "busy"
+                elif memory and max(map(_resident_bytes, leaders)) > memory:
                     exceeded = "memory"
                 elif _size(stdout) + _size(stderr) > LOG_BYTES:
                     exceeded = "output"
@@ -126,6 +139,13 @@ def _watchdog_pipe() -> IO[bytes]:
             )
         assert _watchdog.stdin
         return _watchdog.stdin
+
+
+def _ids_in(file: Path | None) -> list[int]:
+    try:
+        return [int(file.read_text())] if file else []
+    except (OSError, ValueError):  # it has not been written yet
+        return []
 
 
 def _resident_bytes(pid: int) -> int:

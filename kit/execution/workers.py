@@ -23,8 +23,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from kit.core.errors import (
     Failure,
     Reason,
@@ -36,7 +34,8 @@ from kit.core.errors import (
 )
 from kit.execution.environments import Environment
 from kit.execution.job import COMPILER, RUNTIME, Job
-from kit.execution.process import Finished, Limit, run_process
+from kit.execution.memory import perturb_byte
+from kit.execution.process import Finished, run_process
 from kit.execution.worker import messages
 from kit.execution.worker.stand_in import NO_SERVER
 
@@ -102,16 +101,9 @@ def _request(
     worker: Worker, address: Path, job: Job, stage: str, function: str, arguments: dict[str, Any]
 ) -> Any:
     folder = Path(tempfile.mkdtemp(dir=job.folder, prefix="request-"))
-    messages.write(folder / "request.json", {"function": function, "arguments": arguments})
-
-    def memory_guard(_: str) -> Limit | None:
-        with contextlib.suppress(OSError, ValueError, psutil.Error):
-            fork = psutil.Process(int((folder / "pid").read_text()))
-            if fork.memory_info().rss > job.memory_limit:
-                return "memory"
-        return None
-
-    finished = job.execute(stage, [*_STAND_IN, address, folder], watch=memory_guard)
+    request = {"function": function, "arguments": arguments, "perturb": perturb_byte.get()}
+    messages.write(folder / "request.json", request)
+    finished = job.execute(stage, [*_STAND_IN, address, folder], delegate=folder / "pid")
     if finished.status == NO_SERVER:
         raise ServerGone(f"the process of {worker.environment.name} was stopped from outside")
     if stage in (COMPILER, RUNTIME):

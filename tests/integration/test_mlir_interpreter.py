@@ -7,7 +7,7 @@ import pytest
 from support import onnx_text
 
 import kit
-from kit.analysis.interpret import interpret
+from kit.analysis.check.interpret import interpret
 from kit.compilers.registry import configure, select_one
 
 RELEASE = "iree@3.14.0"

@@ -32,7 +32,8 @@ def find_good(bug: Bug, nearest: bool = True) -> Setup | None:
         return bad.on(releases[-1])
 
     history = bisect_bug(bug)
-    if sides := [select_one(name) for name in (history.fixed_in, history.last_good) if name]:
+    working = (history.fixed_in, history.last_good, *(gone for gone, _ in history.came_back))
+    if sides := [select_one(name) for name in working if name]:
         ordered = sorted({*releases, bad.toolchain}, key=lambda toolchain: toolchain.order)
         here = ordered.index(bad.toolchain)
         return bad.on(min(sides, key=lambda side: abs(ordered.index(side) - here)))

@@ -22,11 +22,13 @@ class Bisection(Displayable):
     skipped: tuple[str, ...] = ()  # beside an edge, but untested or failing in another way
     criterion: str | None = None  # what counted as bad, if not "fails in the same way"
     answers: dict[str, Answer] = field(default_factory=dict)  # the predicate's, by toolchain
+    came_back: tuple[tuple[str, str], ...] = ()  # a release without it, and the next with it again
+    untried: int = 0  # releases before `last_good` or after `fixed_in` that were not checked
 
     def to_json(self) -> dict[str, Any]:
         edges = ("first_bad", "last_bad", "last_good", "fixed_in", "predates_range", "skipped")
         return {
-            **{name: getattr(self, name) for name in edges},
+            **{name: getattr(self, name) for name in (*edges, "came_back")},
             "verdict": self.failure and self.failure.verdict,
             "signature": self.failure and self.failure.signature,
             "emulated": any(probe.emulated for probe in self.probes),
@@ -36,9 +38,7 @@ class Bisection(Displayable):
 
     def __repr__(self) -> str:
         if not self.failure:
-            silent = f" ({len(self.skipped)} of them untested)" if self.skipped else ""
-            what = f"is {self.criterion}" if self.criterion else "fails"
-            return f"None of the {len(self.probes)} releases tried {what}{silent}."
+            return self._say_that_none_is_bad()
         order = [probe.toolchain for probe in self.probes]
         first = order.index(str(self.first_bad))
         older = [
@@ -68,11 +68,32 @@ class Bisection(Displayable):
                 sentences.append("No older release is known to work.")
         if newer:
             sentences.append(f"It was last seen on {self.last_bad}: {_say(newer)}.")
+        for gone, back in self.came_back:
+            sentences.append(f"It was gone in {gone}, and came back in {back}.")
+        if self.untried:
+            sentences.append(
+                f"{self.untried} release(s) outside that range were not tried; a sweep tries all."
+            )
         if self.criterion:
             sentences.append(f"Bad here means {self.criterion}.")
         if self.failure.emulated:
             sentences.append("The GPU was emulated.")
         return " ".join(sentences)
+
+    def _say_that_none_is_bad(self) -> str:
+        what = f"is {self.criterion}" if self.criterion else "fails"
+        silent = [probe for probe in self.probes if probe.toolchain in self.skipped]
+        if not silent:
+            return f"None of the {len(self.probes)} releases tried {what}."
+        if len(silent) == len(self.probes):
+            return (
+                f"Nothing is known: none of the {len(silent)} releases tried gave an answer "
+                f"({silent[-1]!r})."
+            )
+        return (
+            f"None of the {len(self.probes) - len(silent)} releases that gave an answer {what}. "
+            f"Nothing is known of the other {len(silent)} ({silent[-1]!r})."
+        )
 
 
 def _say(outcomes: list[Outcome]) -> str:

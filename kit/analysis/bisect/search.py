@@ -1,23 +1,26 @@
 """Find the release that brought a bug, and the one that mended it.
 
-To use few probes, it takes the releases that have the bug to be one stretch.
+To use few probes, it takes the releases that have the bug to follow one another. The oldest and the
+newest are then tried, in case the bug went and came back.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from kit.analysis.baseline import with_best_as_baseline
-from kit.analysis.bisect.crashes import SameCrash, across_releases
 from kit.analysis.bisect.edges import coarse_to_fine, find_edge
+from kit.analysis.bisect.recognising import SameAcrossReleases, across_releases
 from kit.analysis.bisect.result import Bisection
-from kit.analysis.check.bug import Bug, is_its_own_baseline
+from kit.analysis.check.bug import Bug, is_its_own_baseline, with_runs_for_a_race
 from kit.analysis.check.check import run_check
 from kit.analysis.check.interesting import Interesting, predicate_for
+from kit.analysis.check.preparing import on_one_input_set
 from kit.analysis.request import as_requested
 from kit.analysis.sweep import Sweep, require_understood
 from kit.compilers.registry import compilers_taking, configure, select, select_one
-from kit.core.errors import KitError
+from kit.core.errors import KitError, Verdict
 from kit.core.options import Options
 from kit.core.outcome import Outcome, Stage
 from kit.core.predicate import Answer, AnyRegression, Predicate, SameFailure
@@ -108,14 +111,21 @@ def bisect_releases(
             anchor, _ = history.walk(predicate, anchor, NEWER)
 
         failure = history.outcomes[anchor]
+        history.follow(failure)
         followed = across_releases(
             predicate.narrowed_to(failure), program, setup.on(ordered[anchor])
         )
-        walks = [partial(history.walk, followed, anchor, step) for step in (OLDER, NEWER)]
-        (first, before), (last, after) = gather(walks)
+        gather([partial(history.explore, followed, anchor, step) for step in (OLDER, NEWER)])
 
-    names = {position: str(ordered[position]) for position in history.outcomes}
-    between = (*range(before + 1, first), *range(last + 1, after))
+    names = {position: str(ordered[position]) for position in sorted(history.outcomes)}
+    answers = {position: history.ask(followed, position) for position in names}
+    with_bug = [position for position in names if answers[position] is Answer.YES]
+    without = [position for position in names if answers[position] is Answer.NO]
+    first, last = with_bug[0], with_bug[-1]
+    before = max((position for position in without if position < first), default=-1)
+    after = min((position for position in without if position > last), default=len(ordered))
+    gaps = [[p for p in without if start < p < end] for start, end in pairwise(with_bug)]
+    outside = (*range(before), *range(after + 1, len(ordered)))
     return Bisection(
         history.sweep(),
         failure,
@@ -124,15 +134,21 @@ def bisect_releases(
         last_good=names.get(before),
         fixed_in=names.get(after),
         predates_range=first == 0,
-        skipped=tuple(names[position] for position in between),
+        skipped=tuple(names[p] for p in (*range(before + 1, first), *range(last + 1, after))),
         criterion=followed.description,
-        answers={names[position]: history.ask(followed, position) for position in names},
+        answers={names[position]: answer for position, answer in answers.items()},
+        came_back=tuple(
+            (names[gap[0]], names[back])
+            for gap, back in zip(gaps, with_bug[1:], strict=True)
+            if gap
+        ),
+        untried=sum(position not in names for position in outside),
     )
 
 
 def _is_about_passes(predicate: Predicate, setup: Setup) -> bool:
     """Whether a release is free of the bug once its passes succeed, whatever the finisher does."""
-    if isinstance(predicate, SameCrash):
+    if isinstance(predicate, SameAcrossReleases):
         predicate = predicate.strict
     is_in_compiler = isinstance(predicate, SameFailure) and predicate.failure.stage == Stage.COMPILE
     return is_in_compiler and setup.options.mode == "passes"
@@ -158,6 +174,32 @@ class _History:
                 self.outcomes[position] = run_check(self._program, setup, compile_only=True)
                 self._answers[key] = predicate.ask(self._program, setup, self.outcomes[position])
         return self._answers[key]
+
+    def follow(self, failure: Outcome) -> None:
+        """Check from here on with the inputs that gave this failure, and as often as it needs."""
+        self._program = on_one_input_set(self._program, failure)
+        is_race = failure.verdict == Verdict.WRONG and failure.runs > 1
+        if is_race:
+            self._setups = list(map(with_runs_for_a_race, self._setups))
+        wanted = self._program.input_set
+        for position, seen in list(self.outcomes.items()):
+            had_those_inputs = seen.input_set in (None, wanted) or wanted in seen.input_sets
+            if not had_those_inputs or (is_race and not seen.verdict.failed):
+                del self.outcomes[position]
+        self._answers.clear()
+
+    def explore(self, predicate: Predicate, start: int, step: int) -> None:
+        """From `start`, which is a yes, find each edge up to the last release in that direction."""
+        end = len(self._setups) - 1 if step == NEWER else 0
+        while 0 <= (clean := self.walk(predicate, start, step)[1]) < len(self._setups):
+            beyond = range(clean + step, end + step, step)
+            if beyond:
+                self.ask(predicate, end)
+            checked = (p for p in beyond if p in self.outcomes)
+            if (back := next((p for p in checked if self.ask(predicate, p) is Answer.YES), -1)) < 0:
+                return
+            self.walk(predicate, back, -step)
+            start = back
 
     def walk(self, predicate: Predicate, start: int, step: int) -> tuple[int, int]:
         """From `start`, which is a yes: the last yes in that direction, and the first no after it.

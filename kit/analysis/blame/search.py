@@ -62,7 +62,8 @@ def blame(
         report(f"checking {toolchain}")
         outcome = run_check(program, setup)
         if not (bug := Bug.seen_in(program, setup, outcome, AnyFailure())):
-            return Blame(outcome, f"There is nothing to blame: {outcome!r}.")
+            lack = "There is nothing to blame" if outcome.holds else "It is not known if it fails"
+            return Blame(outcome, f"{lack}: {outcome!r}.")
         finisher = named_good(bug, good, briefly=True) if good else None
         return assign_blame(bug, finisher, where, report, rewrite=True)
 

@@ -13,11 +13,11 @@ _RUN_ELSEWHERE = "check it where that does not stand in the way, or with another
 def advice(program: Program, outcome: Outcome) -> list[str]:
     if outcome.verdict == Verdict.COMPILE_ERROR:
         return program.handler.suggestions(program.source)
-    unexplained = outcome.verdict == Verdict.RUNTIME_ERROR and not outcome.expected
-    is_generated = program.inputs is None and outcome.inputs
-    if is_generated and (unexplained or outcome.reason == Reason.UNDECIDED):
-        return ["the inputs were generated, and may not suit the program; --input gives others"]
-    return []
+    if not outcome.input_set:
+        return []
+    sets = outcome.input_sets if outcome.verdict == Verdict.OK else [outcome.input_set]
+    which = ", ".join(sets or [outcome.input_set])
+    return [f"the inputs were generated, with {which}; --input gives your own"]
 
 
 def leading_with_unused_values(

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from kit.analysis.check.check import blank_outcome, run_check
 from kit.analysis.check.parts import parts_of, pieces_of
+from kit.analysis.check.preparing import on_one_input_set
 from kit.analysis.check.reference import RECORDED
+from kit.analysis.check.running import MOST_RUNS
 from kit.compilers.registry import open_build, select_one
 from kit.core.errors import KitError, Verdict
 from kit.core.lit import MISMATCH
@@ -19,6 +21,11 @@ def is_its_own_baseline(setup: Setup) -> bool:
     """A search need not find out that a build is no worse than itself."""
     good = setup.options.good
     return bool(good) and not setup.baseline and select_one(str(good)) == setup.toolchain
+
+
+def with_runs_for_a_race(setup: Setup) -> Setup:
+    """Return a setup that runs often enough to see again what only a later run showed."""
+    return setup.with_options(repeat=max(setup.options.repeat, MOST_RUNS))
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,9 @@ class Bug:
             return None
         if outcome.verdict.failed and outcome.verdict != Verdict.REGRESSED:
             setup = setup.without_metric()  # this failure comes before any measuring
+        if outcome.verdict == Verdict.WRONG and outcome.runs > 1:
+            setup = with_runs_for_a_race(setup)
+        program = on_one_input_set(program, outcome)
         return cls(program, setup, outcome, predicate.narrowed_to(outcome)).in_one_test()
 
     @property

@@ -1,5 +1,6 @@
 """What a result depends on, and keeping outcomes in the cache."""
 
+import resource
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from kit.analysis.check.reference_setup import reference_setup
 from kit.compilers.protocol import Build
 from kit.compilers.registry import open_build, select_one
-from kit.core.errors import Reason, Verdict
+from kit.core.errors import Verdict
 from kit.core.outcome import ARRAY_FIELDS, Outcome
 from kit.core.program import Program
 from kit.core.setup import Setup
@@ -37,10 +38,24 @@ def key_for(kind: str, program: Program, setup: Setup, build: Build) -> str | No
     return cache.key_for(kind, program.digest, request, identities, fingerprint(files))
 
 
-def save_outcome(key: str, outcome: Outcome) -> None:
-    """Unless it depends on the moment or the machine, and not on the compiler."""
-    is_passing = outcome.verdict in (Verdict.UNTESTED, Verdict.TIMEOUT)
-    if is_passing or outcome.reason == Reason.CANNOT_RUN:
+def outcome_key(program: Program, setup: Setup, build: Build) -> str | None:
+    """Return a key that is the same for any `repeat`, and with the cache off too.
+
+    So a failure that more runs brought out takes the place of a lucky `ok`.
+    """
+    once = replace(setup.with_options(repeat=1), cache=True)
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]  # under one, any crash may be its
+    return key_for(f"outcome {address_space}", program, once, build)
+
+
+def save_outcome(key: str, outcome: Outcome, setup: Setup) -> None:
+    """Keep an outcome, unless it depends on the moment or on what this machine has installed."""
+    if outcome.verdict in (Verdict.UNTESTED, Verdict.TIMEOUT) or outcome.reason:
+        return
+    if not setup.cache and not outcome.failed_at_run_time:
+        return
+    stored = load_outcome(key, repeat=1)
+    if (stored and stored.verdict.failed) or not (stored or setup.cache):
         return
     record = {name: value for name, value in vars(outcome).items() if name not in ARRAY_FIELDS}
     record[_ATTACHMENTS] = list(outcome.attachments)
@@ -49,16 +64,19 @@ def save_outcome(key: str, outcome: Outcome) -> None:
     cache.save(key, record, arrays)
 
 
-def load_outcome(key: str) -> Outcome | None:
+def load_outcome(key: str, repeat: int) -> Outcome | None:
+    """Return the stored outcome, unless it is a pass of fewer runs than `repeat`."""
     if not (entry := cache.load(key)):
         return None
     record, arrays = entry
     contents = (array.tobytes() for array in arrays.pop(_ATTACHMENTS, ()))
     stored = Outcome(**{**record, **arrays})
+    if stored.verdict == Verdict.OK and 0 < stored.runs < repeat:
+        return None
     return replace(
         stored,
         verdict=Verdict(stored.verdict),
-        reason=Reason(stored.reason) if stored.reason else None,
+        input_sets=tuple(stored.input_sets),
         notes=tuple(stored.notes),
         commands=tuple(stored.commands),
         requirements=tuple(stored.requirements),

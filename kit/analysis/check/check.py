@@ -16,27 +16,25 @@ from kit.analysis.check.compile import (
     compile_without_finishing,
     note_unused_options,
 )
-from kit.analysis.check.judging import RunJudge
 from kit.analysis.check.measuring import measure
 from kit.analysis.check.parts import most_telling, parts_of
-from kit.analysis.check.preparing import Call, prepare_call
-from kit.analysis.check.reference import judging_format, reference_for
+from kit.analysis.check.preparing import Call, on_one_input_set, prepare_call
+from kit.analysis.check.running import Runner
 from kit.analysis.request import as_requested
 from kit.compilers.capabilities import Printing, RoundTripping, require
 from kit.compilers.protocol import Build, Module
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
-from kit.core.errors import CannotRun, Failure, KitError, Reason, Undecided, Untested, Verdict
+from kit.core.errors import CannotRun, Failure, KitError, Reason, Untested, Verdict
 from kit.core.judging.assertions import judge_assertions
-from kit.core.judging.compare import Judgement
-from kit.core.judging.reference import NoReference
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import progress
 from kit.core.setup import Setup
-from kit.core.values.arrays import Arrays
 from kit.execution.job import Job
+from kit.execution.memory import lack_of_memory
 from kit.ir.diff import Diff
 
+_MAY_BE_FOR_MEMORY = (Verdict.COMPILE_ERROR, Verdict.CRASH, Verdict.RUNTIME_ERROR)
 _NOT_RUN = "it was not run, since only compiling it was in question"
 
 
@@ -70,16 +68,16 @@ def _run_check(program: Program, setup: Setup, compile_only: bool) -> Outcome:
     try:
         build = open_for(program, setup)
         program = program.apart_from(setup.toolchain.compiler)
-        key = caching.key_for("outcome", program, setup, build)
+        key = caching.outcome_key(program, setup, build)
     except Untested as failure:
         return replace(blank_outcome(setup), **_fields_of(failure))
     started = time.monotonic()
     if setup.options.metric and not compile_only:  # a figure never comes from the cache
-        outcome = measure(program, setup, _check_and_keep_module)
+        outcome = measure(on_one_input_set(program), setup, _check_and_keep_module)
         asked = blank_outcome(setup).options
         return replace(outcome, options=asked, seconds=round(time.monotonic() - started, 3))
-    if key and (stored := caching.load_outcome(key)):
-        return stored
+    if key and setup.cache and (stored := caching.load_outcome(key, setup.options.repeat)):
+        return replace(stored, options=blank_outcome(setup).options)
 
     parts = parts_of(program, build, setup.options)
     outcomes = []
@@ -89,11 +87,8 @@ def _run_check(program: Program, setup: Setup, compile_only: bool) -> Outcome:
             break
     outcome = most_telling(parts, outcomes)
     outcome = replace(outcome, seconds=round(time.monotonic() - started, 3))
-    # A reference that could not be installed this time may be there the next.
-    has_reference = program.handler.reference_name(program.source) is not None
-    is_final = not (has_reference and outcome.reason == Reason.NO_REFERENCE)
-    if key and is_final and (outcome.verdict.failed or not compile_only):
-        caching.save_outcome(key, outcome)
+    if key and (outcome.verdict.failed or not compile_only):
+        caching.save_outcome(key, outcome, setup)
     return outcome
 
 
@@ -153,7 +148,7 @@ class _Check:
         try:
             self._run(compile_only)
         except Failure as failure:
-            self.record(**_fields_of(failure))
+            self.record(**_fields_of(_unless_out_of_memory(failure, job.log)))
             remedy = failure.remedy if isinstance(failure, CannotRun) else None
         except OSError as error:
             self.record(**_fields_of(Untested(f"scratch files failed: {error}")))
@@ -170,7 +165,7 @@ class _Check:
         self.outcome = replace(self.outcome, **fields)
 
     def _run(self, compile_only: bool) -> None:
-        program = self._program
+        program, started = self._program, time.monotonic()
         note_unused_options(self._setup, self._job, program)
         if self._setup.options.mode == "round-trip":
             return self._round_trip()
@@ -198,15 +193,19 @@ class _Check:
         self.module = self.module or compile_program(program, self._setup, self._build, self._job)
         if isinstance(call, Failure):
             raise call
+        runner = Runner(program, self._setup, self._build, self.module, self._job, self.record)
         try:
             if program.assertions:
-                self._run_and_assert(self.module, call)
+                self._run_and_assert(runner, call)
             elif program.output_test and call.expected is None and not program.reference:
-                self._run_and_match(self.module, call)
+                runner.run(call)
+                self._match_printed_results(self.module, call)
             else:
-                self._run_and_compare(self.module, call)
+                runner.compare(call, started)
         except Failure as failure:
-            self._require_compilers_fault(failure, self.module, call)
+            if failure.verdict.failed and self.module.why_unreliable:
+                self.record(mismatches=(), bounds=())
+                raise Untested(f"the result ({failure}) {self.module.why_unreliable}") from failure
             raise
         finally:
             self.record(emulated=self.module.emulated)
@@ -215,22 +214,21 @@ class _Check:
         self.record(reference=file_check.REFERENCE)
         file_check.require_match(self._program, printed, self._job)
 
-    def _run_and_match(self, module: Module, call: Call) -> None:
-        self._run_once(module, call, 1)
+    def _match_printed_results(self, module: Module, call: Call) -> None:
         if (printed := module.printed_results(call.interface, call.inputs)) is None:
             raise CannotRun("this compiler's runner prints nothing for the CHECK lines to match")
         self._match(printed)
 
-    def _run_and_assert(self, module: Module, call: Call) -> None:
+    def _run_and_assert(self, runner: Runner, call: Call) -> None:
         assertions, options = self._program.assertions, self._setup.options
         if max(assertion.output for assertion in assertions) >= len(call.interface.outputs):
             raise KitError(f"There are more expected outputs than {call.interface} has. Drop some.")
         self.record(reference="what it asserts")
         for run in range(1, options.repeat + 1):
-            outputs = self._run_once(module, call, run)
+            outputs = runner.run(call, run)
             expected, judgement = judge_assertions(assertions, call.interface, outputs, options)
             self.record(expected=expected)
-            self._accept(judgement, run)
+            runner.accept(judgement, run)
 
     def _round_trip(self) -> None:
         printer = require(self._build, RoundTripping, self._setup.toolchain)
@@ -239,54 +237,13 @@ class _Check:
             self._job.log += str(Diff(*changed, ("printed", "parsed"), language))
             raise Failure(Verdict.WRONG, "printing and parsing changed the IR", "structure")
 
-    def _run_and_compare(self, module: Module, call: Call) -> None:
-        reference = reference_for(self._program, call, self._setup)
-        if isinstance(reference, NoReference):
-            self._run_once(module, call, 1)
-            self.record(verdict=Verdict.COMPILED, message=reference.why, reason=Reason.NO_REFERENCE)
-            return
-        self.record(reference=reference.origin, expected=reference.outputs)
-        for note in reference.notes:
-            self._job.note(note)
-        judge = RunJudge(
-            self._program, self._setup, call, reference, self._build, module, self._job
-        )
-        for run in range(1, self._setup.options.repeat + 1):
-            self._accept(judge.judge(self._run_once(module, call, run)), run)
 
-    def _accept(self, judgement: Judgement, run: int) -> None:
-        if judgement.verdict == Verdict.WRONG:
-            self.record(mismatches=judgement.mismatches, bounds=judgement.bounds)
-            when = f" (on run {run})" if run > 1 else ""
-            raise Failure(Verdict.WRONG, judgement.message + when, judgement.signature)
-        if judgement.verdict != Verdict.OK:
-            self.record(**_fields_of(Undecided(judgement.message)))
-
-    def _run_once(self, module: Module, call: Call, run: int) -> Arrays:
-        self.record(runs=run)
-        outputs = module.run(call.interface, call.inputs)
-        self.record(outputs=outputs)
-        return outputs
-
-    def _require_compilers_fault(self, failure: Failure, module: Module, call: Call) -> None:
-        """Raise another failure in place of one that a correct compiler might have had too."""
-        program = self._program
-        if failure.verdict.failed and module.why_unreliable:
-            self.record(mismatches=(), bounds=())
-            raise Untested(f"the result ({failure}) {module.why_unreliable}") from failure
-        if failure.verdict != Verdict.RUNTIME_ERROR:
-            return
-        limits = self._setup.options.limits
-        handler = judging_format(program, self._setup)
-        what = handler.undefined_behaviour(program.source, call.inputs, limits)
-        is_blind_guess = program.inputs is None and call.inputs and program.handler.is_opaque
-        if not what and failure.signature == "SIGFPE" and is_blind_guess:
-            what = "they may well make it divide an integer by zero"
-        if what:
-            raise Undecided(
-                f"undecided, because these inputs lead to undefined behaviour, in that {what}: "
-                f"{failure}"
-            ) from failure
+def _unless_out_of_memory(failure: Failure, log: str) -> Failure:
+    """Return `Untested` in place of a failure that says only that the machine is too small."""
+    printed = f"{failure.message}\n{log}"
+    if failure.verdict in _MAY_BE_FOR_MEMORY and (words := lack_of_memory(printed)):
+        return Untested(f"there was not enough memory ({words}); free some, or raise its limit")
+    return failure
 
 
 def _fields_of(failure: Failure) -> dict[str, Any]:

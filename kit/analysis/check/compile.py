@@ -1,5 +1,6 @@
 """The plain steps: compile a program, and run it."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ class Executable(Displayable):
         self.backend = setup.backend
         self._program, self._setup = program, setup
         self._job = Job(setup.options)
+        self._running = threading.Lock()  # runs share the job's files
         self._build = open_for(program, setup)
         note_unused_options(setup, self._job, program)
         self._module = compile_program(program, setup, self._build, self._job)
@@ -55,7 +57,8 @@ class Executable(Displayable):
 
     def outputs_for(self, inputs: Sequence[Any]) -> Arrays:
         interface = interface_of(self._program, self._build, self._job)
-        return self._module.run(interface, interface.fit_inputs(inputs))
+        with self._running:
+            return self._module.run(interface, interface.fit_inputs(inputs))
 
     def __repr__(self) -> str:
         return f"<Executable: {self.toolchain}, {self.backend}>"

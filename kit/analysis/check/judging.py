@@ -9,8 +9,8 @@ import numpy as np
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import Call, inspector_for
 from kit.analysis.check.reference import (
-    another_compilers_opinion,
     default_reference,
+    further_references,
     judging_format,
     reference_executable,
 )
@@ -18,13 +18,14 @@ from kit.analysis.check.reference_setup import reference_limits
 from kit.compilers.protocol import Build, Module
 from kit.core.errors import Failure, KitError, Untested, Verdict
 from kit.core.judging.compare import Judge, Judgement, judge_within, undecided
+from kit.core.judging.confirmation import confirm
 from kit.core.judging.dataflow import Dataflow
 from kit.core.judging.perturbation import estimate_rounding
 from kit.core.judging.reference import Reference
 from kit.core.judging.rounding import Rounding
 from kit.core.program import GIVEN, Program
 from kit.core.setup import Setup
-from kit.core.values.arrays import Array, Arrays, DType, is_inexact, narrowest
+from kit.core.values.arrays import Array, Arrays, DType, element_name, is_inexact, narrowest
 from kit.execution.job import Job
 
 
@@ -44,59 +45,67 @@ class RunJudge:
         self._program, self._call, self._reference = program, call, reference
         self._build, self._module, self._job = build, module, job
         self._setup, self._options = setup, job.options
-        self._last: tuple[list[bytes], Judgement] | None = None
+        self._last: tuple[list[bytes], tuple[Reference, Judgement]] | None = None
 
-    def judge(self, outputs: Arrays) -> Judgement:
+    def judge(self, outputs: Arrays) -> tuple[Reference, Judgement]:
+        """Return the judgement, with the reference whose values it speaks of."""
         content = [repr(output.shape).encode() + output.tobytes() for output in outputs]
         if not self._last or self._last[0] != content:
             self._last = content, self._judge(outputs)
         return self._last[1]
 
-    def _judge(self, outputs: Arrays) -> Judgement:
-        reference = self._reference
-        if bounds := self._program.provenance.bounds:
-            return judge_within(outputs, reference.outputs, bounds)
-        measure = functools.cache(lambda: self._measure_rounding(outputs))
-        judge = Judge(reference, self._options, measure, self._precision)
+    def _judge(self, outputs: Arrays) -> tuple[Reference, Judgement]:
+        program, reference = self._program, self._reference
+        if bounds := program.provenance.bounds:
+            return reference, judge_within(outputs, reference.outputs, bounds)
+        judge = self._judge_at(narrowest(self._module.precision, reference.precision), outputs)
         judgement = judge.judge(outputs)
         for note in judgement.notes:
             self._job.note(note)
-
-        other = reference.second_opinion
-        if not other and judgement.verdict == Verdict.WRONG:
-            other = self._second_opinion()
-        if other and (dispute := judge.judge(other.outputs)).verdict == Verdict.WRONG:
-            sides = f"{other.origin} and {reference.origin} disagree"
-            self._job.note(f"the reference is doubtful: {sides} ({dispute.message})")
-            # Values that were given are the question itself. The kit's own may be the wrong ones.
-            if judgement.verdict == Verdict.WRONG and self._call.expected is None:
-                by_other = replace(judge, reference=other).judge(outputs)
-                if by_other.verdict == Verdict.OK:
-                    return undecided(judgement.message, f"{sides}, and it matches {other.origin}")
-        return judgement
-
-    @property
-    def _precision(self) -> DType | None:
-        return narrowest(self._module.precision, self._reference.precision)
-
-    def _second_opinion(self) -> Reference | None:
-        if self._program.reference or self._program.provenance.from_default_reference:
-            return None
-        try:
-            found = default_reference(self._program, self._call, self._setup, True)
-        except (KitError, Failure):
-            return None
-        if not isinstance(found, Reference):
-            return None
+        if judgement.verdict == Verdict.OK and self._module.precision is not None:
+            return reference, self._as_declared(outputs)
+        if judgement.verdict != Verdict.WRONG or program.reference:
+            return reference, judgement
         if self._call.expected is not None:
-            return found
-        return found.second_opinion or another_compilers_opinion(
-            self._program, self._call, self._setup
-        )
+            self._note_doubt_of_given_values(judge)
+            return reference, judgement
+        # Two builds of one compiler that differ do not say which of them is right.
+        others = further_references(program, self._call, self._setup)
+        return confirm(judge, outputs, judgement, others if reference.is_independent else ())
 
-    def _measure_rounding(self, outputs: Arrays) -> Sequence[Rounding | None]:
+    def _judge_at(self, precision: DType | None, outputs: Arrays) -> Judge:
+        measure = functools.cache(lambda: self._measure_rounding(outputs, precision))
+        are_given = self._call.expected is not None
+        return Judge(self._reference, self._options, measure, precision, are_given)
+
+    def _as_declared(self, outputs: Arrays) -> Judgement:
+        """Judge a result that is right for the narrower type in which the compiler ran it."""
+        declared = self._judge_at(self._reference.precision, outputs).judge(outputs)
+        if declared.verdict == Verdict.OK:
+            return declared
+        narrow = self._module.precision
+        assert narrow is not None
+        why = f"it was run in {element_name(narrow)}, and is only as exact as that allows"
+        return undecided(declared.message.rpartition(": ")[2], why)
+
+    def _note_doubt_of_given_values(self, judge: Judge) -> None:
+        if self._program.provenance.from_default_reference:
+            return
+        try:
+            other = default_reference(self._program, self._call, self._setup)
+        except (KitError, Failure):
+            return
+        if not isinstance(other, Reference):
+            return
+        if (dispute := judge.judge(other.outputs)).verdict == Verdict.WRONG:
+            sides = f"{other.origin} and {self._reference.origin} disagree"
+            self._job.note(f"the reference is doubtful: {sides} ({dispute.message})")
+
+    def _measure_rounding(
+        self, outputs: Arrays, precision: DType | None
+    ) -> Sequence[Rounding | None]:
         """Op by op where the format can be evaluated, and otherwise from outside."""
-        simulated = self._simulated_rounding()
+        simulated = self._simulated_rounding(precision)
         count = len(self._reference.outputs)
         if simulated is not None and len(simulated) == count:
             return simulated
@@ -104,20 +113,20 @@ class RunJudge:
             return [None] * count
         with self._job.off_the_record():
             dataflows = self._dataflows(outputs)
-            estimated = self._estimate_from_outside(outputs, dataflows)
+            estimated = self._estimate_from_outside(outputs, dataflows, precision)
         if self._reference.origin != GIVEN:
             sides = zip(estimated, dataflows, outputs, self._reference.outputs, strict=True)
             estimated = [_with_undefined_conversions(*side) for side in sides]
         return estimated
 
-    def _simulated_rounding(self) -> Sequence[Rounding] | None:
+    def _simulated_rounding(self, precision: DType | None) -> Sequence[Rounding] | None:
         program, limits = self._program, reference_limits(self._options)
-        inputs, precision = self._call.inputs, self._precision
+        inputs, input_set = self._call.inputs, self._call.input_set
         handler = judging_format(program, self._setup)
         try:
             return remembered(
                 program,
-                ("rounding", handler.default_reference, precision, limits),
+                ("rounding", handler.default_reference, precision, limits, input_set),
                 lambda: handler.rounding(program.source, inputs, precision, limits),
             )
         except Untested as limit:
@@ -128,7 +137,7 @@ class RunJudge:
             return None
 
     def _estimate_from_outside(
-        self, outputs: Arrays, dataflows: Sequence[Dataflow]
+        self, outputs: Arrays, dataflows: Sequence[Dataflow], precision: DType | None
     ) -> list[Rounding]:
         """A reference toolchain is trusted to show it. Without one, the module itself must."""
         is_trusted = bool(self._program.reference)
@@ -147,14 +156,14 @@ class RunJudge:
                 self._call.inputs,
                 centre,
                 dataflows,
-                self._precision,
+                precision,
                 self._program.provenance.rounding_error,
             )
 
         if not is_trusted:
             return estimate(outputs)
         trusted = reference_executable(self._program, self._setup)
-        key = ("rounding", trusted, self._precision)
+        key = ("rounding", trusted, precision)
         return list(remembered(self._program, key, lambda: estimate(self._reference.outputs)))
 
     def _dataflows(self, outputs: Arrays) -> Sequence[Dataflow]:

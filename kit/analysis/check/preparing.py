@@ -1,17 +1,22 @@
 """Work out which function to call, and with which inputs."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from kit.analysis.check.memo import remembered
 from kit.compilers.capabilities import Inspecting
 from kit.compilers.protocol import Build
 from kit.compilers.registry import compilers_taking, open_build
 from kit.core.errors import KitError, Unsupported
+from kit.core.options import Options
+from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.core.toolchain import LOCAL, Toolchain
 from kit.core.values.arrays import Arrays
-from kit.core.values.generate import generate_inputs
+from kit.core.values.extremes import suited_extremes
+from kit.core.values.generate import ORDINARY, InputSet, generate_inputs, input_sets
 from kit.core.values.interface import Interface
 from kit.execution.job import Job
 
@@ -21,6 +26,7 @@ class Call:
     interface: Interface
     inputs: Arrays
     expected: Arrays | None = None  # only if they were given
+    input_set: InputSet | None = None  # only if the inputs were generated
 
 
 def prepare_call(program: Program, build: Build, job: Job) -> Call:
@@ -31,7 +37,48 @@ def prepare_call(program: Program, build: Build, job: Job) -> Call:
         return Call(interface, interface.fit_inputs(program.inputs), expected)
     if expected is not None and interface.inputs:
         raise KitError("Expected values were given without their inputs. Give the inputs too.")
-    return Call(interface, generate_inputs(interface, program.seed), expected)
+    if not interface.inputs:
+        return Call(interface, (), expected)
+    named = (each for each in input_sets(interface) if each.name == program.input_set)
+    chosen = next(named, ORDINARY)
+    return Call(interface, generate_inputs(interface, program.seed, chosen), None, chosen)
+
+
+def further_calls(program: Program, first: Call, options: Options) -> Iterator[Call]:
+    """Yield a call for each other set of generated inputs that suits the program."""
+    if not first.input_set or program.input_set or program.reference:
+        return
+    text = program.text if program.handler.is_text(program.source) else ""
+    suited = suited_extremes(program.op_names, " ".join([text, *options.flags]))
+    seen = {_digest(first.inputs)}
+    for each in input_sets(first.interface)[1:]:
+        if each.extreme and each.extreme not in suited:
+            continue
+        try:
+            inputs = generate_inputs(first.interface, program.seed, each)
+        except KitError:  # they would be too large
+            continue
+        if (digest := _digest(inputs)) not in seen:
+            seen.add(digest)
+            yield replace(first, inputs=inputs, input_set=each)
+
+
+def on_one_input_set(program: Program, outcome: Outcome | None = None) -> Program:
+    """Return the program with only the outcome's set of generated inputs, or the ordinary one.
+
+    A search follows one failure, and another set of inputs may show another.
+    """
+    if program.inputs is not None or program.input_set:
+        return program
+    name = (outcome and outcome.input_set) or ORDINARY.name
+    return remembered(program, name, lambda: replace(program, input_set=name))
+
+
+def _digest(inputs: Arrays) -> bytes:
+    digest = hashlib.sha256(repr([each.shape for each in inputs]).encode())
+    for each in inputs:
+        digest.update(each.tobytes())
+    return digest.digest()
 
 
 def call_on(program: Program, setup: Setup) -> Call:

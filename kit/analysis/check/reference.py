@@ -1,35 +1,79 @@
 """Find the outputs that a program should give."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from kit.analysis.check.compile import Executable
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import Call, call_on
 from kit.analysis.check.reference_setup import reference_limits, reference_setup
-from kit.compilers.registry import compilers_taking
+from kit.analysis.check.witnesses import by_interpreter, by_other_builds, stand_in_reference
 from kit.core.errors import Failure, KitError, Untested
 from kit.core.format import Format
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.outcome import Outcome
 from kit.core.program import Program, Provenance
 from kit.core.setup import Setup
-from kit.core.toolchain import LOCAL
 from kit.core.values.arrays import Arrays
 
 RECORDED = "the values recorded for it"
-SMALL_PROGRAM_BYTES = 1024**2
+
+
+class InputsRefused(KitError):
+    """The reference takes the program, and does not run it on these inputs."""
 
 
 def reference_for(program: Program, call: Call, setup: Setup) -> Reference | NoReference:
-    """The given values, else the named toolchain's, else those of the format's own evaluator."""
+    """Return the given values, else a named toolchain's, an evaluator's, or another build's."""
     if call.expected is not None:
         known = program.provenance
         return Reference(call.expected, known.origin, stated_tolerance=known.stated_tolerance)
     if program.reference:
-        trusted = reference_setup(program.reference, setup)
-        return remembered(program, trusted, lambda: _from_toolchain(program, call, setup))
-    # A second opinion is slow, so for a large program it is asked for only about a mismatch.
-    return default_reference(program, call, setup, len(program.source) < SMALL_PROGRAM_BYTES)
+        key = reference_setup(program.reference, setup)
+        return remembered(program, key, lambda: _from_toolchain(program, call, setup))
+    found = default_reference(program, call, setup)
+    if isinstance(found, Reference) or not _is_compilers_ir(program):
+        return found
+    interpreted = by_interpreter(program, call, setup)
+    if isinstance(interpreted, Reference):
+        return interpreted
+    if interpreted.undefined:
+        return NoReference(f"these inputs lead to undefined behaviour, in that {interpreted.why}")
+    if not (stand_in := stand_in_reference(program, call, setup)):
+        return found
+    note = "the reference is a build of the same compiler, so a fault that both have does not show"
+    return replace(stand_in, notes=(note,))
+
+
+def evaluated_reference(program: Program, call: Call, setup: Setup) -> Reference | None:
+    """Return the result by an evaluator or an interpreter, in which no compiler has a part."""
+    with suppress(Failure, KitError):
+        found = default_reference(program, call, setup)
+        if isinstance(found, NoReference) and _is_compilers_ir(program):
+            found = by_interpreter(program, call, setup)
+        if isinstance(found, Reference):
+            return found
+    return None
+
+
+def further_references(program: Program, call: Call, setup: Setup) -> Iterator[Reference]:
+    """Yield the format's second evaluator, and then other builds. Each is run when it is asked."""
+    with suppress(Failure, KitError):
+        found = default_reference(program, call, setup, second_opinion=True)
+        if isinstance(found, Reference) and found.second_opinion:
+            yield found.second_opinion
+    yield from by_other_builds(program, call, setup)
+
+
+def _is_compilers_ir(program: Program) -> bool:
+    """Whether its format has no evaluator for it, and it is more than a script that makes IR.
+
+    Such a script may call a front end, whose faults every build and the interpreter would share.
+    """
+    handler, source = program.handler, program.source
+    has_ops = bool(program.op_names) or not handler.is_text(source)
+    return has_ops and not handler.reference_name(source)
 
 
 def judging_format(program: Program, setup: Setup) -> Format:
@@ -38,40 +82,21 @@ def judging_format(program: Program, setup: Setup) -> Format:
 
 
 def default_reference(
-    program: Program, call: Call, setup: Setup, second_opinion: bool
+    program: Program, call: Call, setup: Setup, second_opinion: bool = False
 ) -> Reference | NoReference:
     limits, handler = reference_limits(setup.options), judging_format(program, setup)
     found = remembered(
         program,
-        ("default reference", handler.default_reference, second_opinion, limits),
+        ("default reference", handler.default_reference, second_opinion, limits, call.input_set),
         lambda: handler.reference(program.source, call.inputs, limits, second_opinion),
     )
     if isinstance(found, NoReference) and found.refused_inputs:
         which = "the generated" if program.inputs is None else "these"
-        raise KitError(
+        raise InputsRefused(
             f"The model does not run on {which} inputs ({found.why}). "
             "Give inputs that suit it, with --input."
         )
     return found
-
-
-def another_compilers_opinion(program: Program, call: Call, setup: Setup) -> Reference | None:
-    """For when the compiler under test is itself the evaluator that would have been asked."""
-    if judging_format(program, setup) is program.handler:
-        return None
-    others = (each for each in compilers_taking(program.format) if each.comes_with_the_kit)
-    name = next((each.name for each in others if each.name != setup.toolchain.compiler), None)
-    if not name:
-        return None
-
-    def ask() -> Reference | None:
-        try:
-            found = _from_toolchain(replace(program, reference=f"{name}@{LOCAL}"), call, setup)
-        except (Failure, KitError):
-            return None
-        return found if isinstance(found, Reference) else None
-
-    return remembered(program, ("opinion", name), ask)
 
 
 def reference_executable(program: Program, setup: Setup) -> Executable:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.compile import Executable
+from kit.analysis.check.interpret import interpret
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import call_on
 from kit.analysis.check.reference import default_reference, judging_format
 from kit.analysis.check.reference_setup import reference_limits
-from kit.analysis.interpret import interpret
 from kit.core.errors import Failure, KitError, Verdict
 from kit.core.judging.compare import Judge, judge_within
 from kit.core.judging.reference import Reference

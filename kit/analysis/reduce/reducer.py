@@ -21,7 +21,7 @@ from kit.core.errors import Failure, KitError
 from kit.core.graph import EditKind, Editor, Nested
 from kit.core.options import Options
 from kit.core.outcome import Outcome, Stage
-from kit.core.program import Program
+from kit.core.program import Program, Provenance
 from kit.core.progress import Listener
 from kit.core.setup import Setup
 from kit.execution.budget import OutOfTime, require_time
@@ -47,6 +47,7 @@ class Reducer:
         self._seen: dict[tuple[str, Options], Outcome | None] = {}  # None if without the bug
         self._head_start = head_start
         self._probes = 0
+        self._needs_two_references = bug.outcome.confirmed_by is not None
         self._nodes_before = self._nodes = bug.program.handler.count_nodes(bug.program.source)
         self._tried: dict[str, Program | None] = {}  # with its values, if it has the bug
         self._notes: tuple[str, ...] = ()
@@ -81,6 +82,7 @@ class Reducer:
 
     def _reduce_program(self) -> None:
         self._make_editable()
+        self._keep_one_wrong_output()
         slicer, is_cut = None, False
         if self.good is None and self.bug.outcome.failed_at_run_time:
             if self.bug.program.handler.is_opaque:
@@ -105,6 +107,17 @@ class Reducer:
             editable = build.in_editable_form(self.bug.program, job)
             if editable and self._has_bug(editable):
                 self._keep(editable, setup, "unwrapping its function")
+
+    def _keep_one_wrong_output(self) -> None:
+        """Drop all but the output that the check reported, since another may have another bug."""
+        wrong = self.bug.outcome.wrong_outputs
+        if not wrong or len(self.bug.outcome.outputs) == 1 or not (slicer := self._slicer()):
+            return
+        if len(slicer.graph.outputs) != len(self.bug.outcome.outputs):
+            return
+        part = slicer.part(slicer.steps, [slicer.graph.outputs[wrong[0]]])
+        if part and self._has_bug(part):
+            self._keep(part, self.bug.setup, "one output left")
 
     def _cut_then_find_good(self) -> Slicer | None:
         """A good setup is much quicker to find for a small program, so it is cut down first.
@@ -242,7 +255,11 @@ class Reducer:
             return False
         # IR from the middle of a pipeline may be more than any finisher can take.
         good, briefly = self._good_beside(setup), setup.options.mode == "passes"
-        return not good or self.bug.probe(program, good, briefly).is_no
+        if good:
+            return self.bug.probe(program, good, briefly).is_no
+        # A part's values are one evaluator's, so it could stray to where that is the one to err.
+        unrecorded = replace(program, expected=None, provenance=Provenance())
+        return not self._needs_two_references or self.bug.probe(unrecorded, setup).is_yes
 
     def _shows(self, program: Program, setup: Setup) -> bool:
         key = program.digest, setup.options

@@ -72,7 +72,6 @@ def reduce(
                     f"The program as it stands is not interesting ({outcome!r}). "
                     "Try the test by hand: a command must exit 0, and a function return true."
                 )
-            raise KitError(
-                f"There is no failure to keep: {outcome!r}. Name a failing toolchain with --on."
-            )
+            lack = "There is no failure to keep" if outcome.holds else "No failure was seen"
+            raise KitError(f"{lack}: {outcome!r}. Name a failing toolchain with --on.")
         return Reducer(bug, good_setup, report, save, head_start).run()

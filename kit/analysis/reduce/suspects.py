@@ -13,6 +13,7 @@ import numpy as np
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.check import blank_outcome, run_check
 from kit.analysis.check.compile import Executable
+from kit.analysis.check.preparing import on_one_input_set
 from kit.analysis.reduce.narrowing import first_that
 from kit.analysis.reduce.slicing import Slicer
 from kit.core.errors import Failure, KitError, Verdict
@@ -67,7 +68,7 @@ def check_with_head_start(program: Program, setup: Setup) -> tuple[Outcome, Head
     def guess() -> HeadStart | None:
         supposed = replace(blank_outcome(setup, Verdict.WRONG), runs=1)
         try:
-            slicer = Slicer(Bug(program, setup, supposed, AnyFailure()), None)
+            slicer = Slicer(Bug(on_one_input_set(program), setup, supposed, AnyFailure()), None)
             return HeadStart(slicer, find_suspect(slicer, setup, width=max(1, cores() - 1)))
         except (Failure, KitError, OutOfTime):
             return None

@@ -43,6 +43,8 @@ def known(
     """
     among = _cases(cases)
     if isinstance(subject, Outcome):
+        if not subject.verdict.failed:
+            return _without_a_failure(subject)
         if subject.known and cases is None:  # those were found with the program at hand
             return Matches(subject.known)
         return matches_at_a_glance(Symptoms(subject), among)
@@ -54,7 +56,7 @@ def known(
         setup = with_baseline(program, setup, setup.options.good)
         outcome = checking.run_check(program, setup)
         if not (bug := Bug.seen_in(program, setup, outcome, AnyFailure())):
-            return Matches()
+            return _without_a_failure(outcome)
         symptoms = Symptoms(bug.outcome, bug.program)
         candidates = list(filter(None, (resemblance(symptoms, case) for case in among)))
         if not all(each.is_enough for each in candidates):
@@ -101,6 +103,13 @@ def matches_of_triage(bug: Bug, proved_pass: str | None) -> Matches:
     """For a bug that has been reduced and blamed."""
     found = (with_pass(each, proved_pass) for each in tested(bug, _own(), lambda: proved_pass))
     return Matches(each.as_match() for each in found if each)
+
+
+def _without_a_failure(outcome: Outcome) -> Matches:
+    matches = Matches()
+    lack = "There is no failure to look up" if outcome.holds else "Nothing was looked up"
+    matches.unsearched = f"{lack}: {outcome!r}. Name a failing release with --on."
+    return matches
 
 
 def _of_message(message: str, cases: Sequence[Case]) -> Matches:

@@ -14,10 +14,11 @@ from kit.core.judging.bounds import around, default_bounds, stated_bounds, union
 from kit.core.judging.reference import Reference
 from kit.core.judging.rounding import Rounding
 from kit.core.options import Options
-from kit.core.values.arrays import Array, Arrays, DType, describe, widen
+from kit.core.values.arrays import Array, Arrays, DType, describe, is_inexact, widen
 
 # A difference that rounding explains gets a note from this share of the output's largest value up.
 NOTABLE_DIFFERENCE = 0.01
+LEAST_NOTABLE_VALUE = 0.01
 MeasureRounding = Callable[[], Sequence[Rounding | None]]
 
 
@@ -29,6 +30,7 @@ class Judgement:
     mismatches: Arrays = ()
     bounds: Arrays = ()
     notes: tuple[str, ...] = ()
+    confirmed_by: str | None = None  # a second reference that agrees with the first
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Judge:
     options: Options
     measure_rounding: MeasureRounding  # it is costly, so is called only for values that differ
     precision: DType | None = None  # the type to which a compiler narrowed the program
+    are_values_given: bool = False
 
     def judge(self, outputs: Arrays) -> Judgement:
         if judgement := self._judge_types(outputs):
@@ -52,7 +55,7 @@ class Judge:
         legal = list(map(self._legal, expected, roundings))
         unexplained = differing(outputs, expected, legal)
         if not _any(unexplained):
-            return Judgement(Verdict.OK, notes=_notes_on_rounding(outputs, expected))
+            return self._judge_explained(outputs, differing(outputs, expected, close), roundings)
 
         possible = tuple(map(self._possible, expected, roundings, legal))
         wrong = differing(outputs, expected, possible)
@@ -71,6 +74,38 @@ class Judge:
         )
         why = rounding.why_undefined if is_undefined else rounding.why_undecided
         return undecided(describe_difference(outputs, expected, unexplained), why)
+
+    def _judge_explained(
+        self, outputs: Arrays, different: Arrays, roundings: Sequence[Rounding | None]
+    ) -> Judgement:
+        """Judge values that a legal evaluation gives. One that lost its range is still no pass."""
+        expected = self.reference.outputs
+        lost = tuple(map(self._lost_to_range, outputs, expected, roundings))
+        lost = tuple(np.asarray(a & b) for a, b in zip(lost, different, strict=True))
+        if not _any(lost):
+            return Judgement(Verdict.OK, notes=_notes_on_rounding(outputs, expected))
+        rounding = next(each for each, mask in zip(roundings, lost, strict=True) if mask.any())
+        why = "a value left the range of its type, or was lost to rounding altogether"
+        if rounding and rounding.overflow:
+            why = f"{rounding.overflow}, though a compiler may also compute that in a wider type"
+        return undecided(describe_difference(outputs, expected, lost), why)
+
+    def _lost_to_range(self, got: Array, want: Array, rounding: Rounding | None) -> Array:
+        """Return where a difference is one that last places cannot make."""
+        if not is_inexact(want.dtype):
+            return np.zeros(want.shape, bool)
+        with np.errstate(all="ignore"):
+            wide = np.complex128 if want.dtype.kind == "c" else np.float64
+            ours, theirs = got.astype(wide), want.astype(wide)
+            lost = ~(np.isfinite(ours) & np.isfinite(theirs))
+            largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+            # What is left of a cancellation is small beside 1, even if the whole output is.
+            notable = max(NOTABLE_DIFFERENCE * largest, LEAST_NOTABLE_VALUE)
+            if self.are_values_given:
+                lost |= (ours == 0) & (np.abs(theirs) > notable)
+            if rounding and rounding.overflow:
+                lost |= np.abs(ours - theirs) > NOTABLE_DIFFERENCE * largest
+        return np.asarray(lost)
 
     def _judge_types(self, outputs: Arrays) -> Judgement | None:
         expected = self.reference.outputs

@@ -42,6 +42,7 @@ class Rounding:
     undefined: Array | None = None
     why_undefined: str = ""
     shape_varies: bool = False
+    overflow: str = ""  # the first op whose result its own type cannot hold, if there is one
 
 
 class Scatter:

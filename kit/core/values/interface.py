@@ -1,7 +1,7 @@
 """What a program takes and returns, and fitting given values to that."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,8 @@ class Parameter:
     valid_range: tuple[int, int] | None = None  # half-open, for generated indices and masks
     sequence: bool = False  # any number of tensors; as an output it is compared one by one
     untyped: bool = False  # a tensor, whose type the program does not state
+    # False if its values are a shape, a count or a setting, which few values suit.
+    is_data: bool = field(default=True, repr=False)
 
     def __str__(self) -> str:
         if self.sequence:

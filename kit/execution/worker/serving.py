@@ -5,6 +5,7 @@ is deleted, its owner has ended, or it has been idle for too long.
 """
 
 import contextlib
+import ctypes
 import faulthandler
 import math
 import os
@@ -22,6 +23,7 @@ from . import messages
 
 POLL_SECONDS = 0.5
 WAIT_SECONDS = 0.003
+M_PERTURB = -6  # glibc's option to fill what is allocated
 Operations = Mapping[str, Callable[..., Any]]
 
 
@@ -94,6 +96,8 @@ def _answer(folder: Path, operations: Operations, owner: int) -> None:
     faulthandler.enable()
     reply = folder / "reply.json"
     request = messages.read(folder / "request.json")
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_PERTURB, request.get("perturb", 0))
     try:
         result = operations[request["function"]](**request["arguments"])
     except Exception as error:

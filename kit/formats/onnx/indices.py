@@ -1,6 +1,7 @@
-"""Which values an ONNX model's integer inputs may take."""
+"""Which values an ONNX model's inputs may take."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import onnx
 
@@ -11,6 +12,22 @@ _PASS_THROUGH = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice", "S
 _PASS_THROUGH |= {"Transpose", "Unsqueeze", "Gather", "Split"}
 _ALONG_AXIS = {"Gather", "GatherElements", "Scatter", "ScatterElements"}
 _ANY_AXIS = {"GatherND", "ScatterND"}
+# By op, the operands that are a shape, a count, an axis or a scale.
+_SETTINGS = {
+    **dict.fromkeys(("Range", "ConstantOfShape", "HannWindow", "HammingWindow"), slice(0, None)),
+    **dict.fromkeys(("BlackmanWindow", "MelWeightMatrix"), slice(0, None)),
+    **dict.fromkeys(("Reshape", "Expand", "Tile", "Slice", "Split", "Squeeze"), slice(1, None)),
+    **dict.fromkeys(("Unsqueeze", "TopK", "Resize", "Upsample", "CumSum", "DFT"), slice(1, None)),
+    **dict.fromkeys(("Col2Im", "CenterCropPad", "AffineGrid", "ReverseSequence"), slice(1, None)),
+    **dict.fromkeys(("QuantizeLinear", "DequantizeLinear", "Dropout", "Clip"), slice(1, None)),
+    **dict.fromkeys(("SplitToSequence", "SequenceAt", "MaxUnpool", "RoiAlign"), slice(1, None)),
+    **dict.fromkeys(("QLinearConv", "QLinearMatMul", "STFT", "MaxRoiPool"), slice(1, None)),
+    **dict.fromkeys(("Pad", "OneHot"), slice(1, None, 2)),
+    **dict.fromkeys(("LSTM", "GRU", "RNN", "BatchNormalization"), slice(4, 5)),
+    **dict.fromkeys(("SoftmaxCrossEntropyLoss", "NegativeLogLikelihoodLoss"), slice(1, 2)),
+    "NonMaxSuppression": slice(2, None),
+    "Loop": slice(0, 2),
+}
 
 
 def valid_ranges(graph: onnx.GraphProto, inputs: dict[str, DType]) -> dict[str, tuple[int, int]]:
@@ -34,3 +51,16 @@ def valid_ranges(graph: onnx.GraphProto, inputs: dict[str, DType]) -> dict[str, 
     ranges = {name: (0, min(sizes)) for name, sizes in bounds.items()}
     # All ones, since a row that is wholly masked out divides by zero.
     return {name: (1, 2) for name in inputs if "mask" in name.lower() and name in origins} | ranges
+
+
+def settings_among(graph: onnx.GraphProto, inputs: Sequence[str]) -> set[str]:
+    """Return the inputs whose values go into a shape, a count or another setting of an op."""
+    settings: set[str] = set()
+    for node in reversed(graph.node):
+        if node.op_type.startswith("Reduce"):
+            settings.update(node.input[1:])
+        settings.update(node.input[_SETTINGS.get(node.op_type, slice(0))])
+        if node.op_type not in ("Shape", "Size") and not settings.isdisjoint(node.output):
+            settings.update(node.input)
+        settings.discard("")
+    return settings.intersection(inputs)

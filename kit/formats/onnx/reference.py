@@ -1,5 +1,7 @@
 """Evaluate a model without a compiler. It happens in a worker, since an evaluator can crash."""
 
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +22,22 @@ Evaluators = tuple[str, ...]
 def reference(
     source: bytes, inputs: Arrays, limits: Options, second_opinion: bool, evaluators: Evaluators
 ) -> Reference | NoReference:
-    """The outputs of the first evaluator that has any."""
+    """Return the outputs of the first evaluator that has any, and if asked those of the next."""
+    first = _first_result(source, inputs, limits, evaluators)
+    if not second_opinion or isinstance(first, NoReference):
+        return first
+    second: Reference | NoReference | None = None
+    if later := evaluators[evaluators.index(first.origin) + 1 :]:
+        with suppress(Untested):
+            second = _first_result(source, inputs, limits, later)
+    return replace(first, second_opinion=second if isinstance(second, Reference) else None)
+
+
+def _first_result(
+    source: bytes, inputs: Arrays, limits: Options, evaluators: Evaluators
+) -> Reference | NoReference:
     try:
-        found = _call(
-            "evaluate", limits, evaluators, source=source, inputs=inputs, both=second_opinion
-        )
+        found = _call("evaluate", limits, evaluators, source=source, inputs=inputs, both=False)
     except Untested:
         raise
     except Failure as failure:
@@ -40,12 +53,11 @@ def reference(
                 "or compare with --reference=--opt-level=O0"
             )
         return NoReference(why)
-    (origin, outputs), *others = found["outputs"].items()
+    ((origin, outputs),) = found["outputs"].items()
     notes: tuple[str, ...] = ()
     if problem := found["problems"].get("onnxruntime"):
         notes = (f"the reference is {origin}, because onnxruntime gave no result ({problem})",)
-    second = Reference(tuple(others[0][1]), others[0][0]) if others else None
-    return Reference(tuple(outputs), origin, notes, second_opinion=second)
+    return Reference(tuple(outputs), origin, notes)
 
 
 def rounding(

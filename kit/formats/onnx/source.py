@@ -14,7 +14,8 @@ from kit.core.limits import require_program_fits
 from kit.core.reading import read_file
 from kit.core.values.arrays import ELEMENT_TYPES, DType
 from kit.core.values.interface import Interface, Parameter
-from kit.formats.onnx.indices import valid_ranges
+from kit.formats.onnx.indices import settings_among, valid_ranges
+from kit.formats.onnx.ordering import sort_nodes
 
 SHOWN_ELEMENTS = 16
 POINTER_BYTES = 1024  # a file this small may only stand for the real one
@@ -50,6 +51,9 @@ def serialise(model: onnx.ModelProto, folder: Path = Path()) -> bytes:
             f"Cannot read the model's external data: {error}\n"
             "Keep the whole data file in the model's own folder."
         ) from error
+    sort_nodes(model.graph)
+    for function in model.functions:
+        sort_nodes(function)
     # Exporters record stack traces here, with the author's paths.
     graph = model.graph
     values = (*graph.input, *graph.output, *graph.value_info, *graph.initializer)
@@ -101,11 +105,11 @@ def interface_of(source: bytes) -> Interface:
     graph = onnx.load_model_from_string(source).graph
     inputs = [parameter_of(value) for value in graph_inputs(graph)]
     ranges = valid_ranges(graph, {p.name: p.dtype for p in inputs if p.dtype is not None})
-    return Interface(
-        graph.name,
-        tuple(replace(p, valid_range=ranges.get(p.name)) for p in inputs),
-        tuple(map(parameter_of, graph.output)),
-    )
+    settings = settings_among(graph, [p.name for p in inputs])
+    inputs = [
+        replace(p, valid_range=ranges.get(p.name), is_data=p.name not in settings) for p in inputs
+    ]
+    return Interface(graph.name, tuple(inputs), tuple(map(parameter_of, graph.output)))
 
 
 def _external_entries(model: onnx.ModelProto) -> list[onnx.StringStringEntryProto]:

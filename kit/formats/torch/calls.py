@@ -6,7 +6,8 @@ change to an input. A module that has any of these is wrapped; any other is expo
 
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ class Call:
     """`module(*example)` is what to export. The caller's module is left unchanged."""
 
     def __init__(self, given: Any, arguments: Any, keywords: Any, dynamic_shapes: Any) -> None:
+        given = getattr(given, "_orig_mod", given)  # what `torch.compile` wraps
         is_exported = isinstance(given, torch.export.ExportedProgram)
         module = _copy_of(given.module()) if is_exported else _copy_of(given).eval()
         if isinstance(arguments, Mapping) and not keywords and _takes_keywords(module, arguments):
@@ -56,7 +58,7 @@ class Call:
 
     def run(self, inputs: Arrays, weights: dict[str, Any] | None = None) -> Arrays:
         tensors = tuple(map(as_tensor, inputs))
-        with torch.no_grad():
+        with _eagerly():
             if weights:
                 result = torch.func.functional_call(self.module, weights, tensors)
             else:
@@ -91,7 +93,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         versions = [each._version for each in copies]  # noqa: SLF001
         # A buffer that the module updates must be as it was when the module is exported.
         buffers = [(buffer, buffer.clone()) for buffer in self.model.buffers()]
-        with torch.no_grad():
+        with _eagerly():
             result = self._invoke(copies)
             for buffer, before in buffers:
                 buffer.copy_(before)
@@ -135,6 +137,13 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
             leaves[place] = tensor
         arguments, keywords = structure.unflatten(leaves)
         return self.model(*arguments, **keywords)
+
+
+@contextmanager
+def _eagerly() -> Iterator[None]:
+    """Run without gradients, and as if `torch.compile` had wrapped no part of the module."""
+    with torch.no_grad(), torch.compiler.set_stance("force_eager"):
+        yield
 
 
 def as_tensor(array: Array) -> Any:

@@ -8,9 +8,10 @@ import contextlib
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 
 from kit.core import plugins
@@ -20,6 +21,7 @@ from kit.core.judging.perturbation import disturb, last_bit_deviation
 from kit.core.judging.rounding import POSSIBLE_DEVIATIONS, Scatter
 from kit.core.program import Program, Provenance
 from kit.core.values.arrays import Array, Arrays, as_array, is_inexact
+from kit.core.values.interface import Parameter
 from kit.formats.torch.calls import Call, as_tensor
 
 EXPORTERS = "kit.torch_exporters"
@@ -38,11 +40,13 @@ def export(
     if not isinstance(module, torch.nn.Module | torch.export.ExportedProgram):
         raise KitError(f"Expected a torch.nn.Module, got {type(module).__name__}. Wrap it in one.")
     try:
-        with _quiet():
+        with _quiet(), torch.random.fork_rng(devices=[]):
             call = Call(module, arguments, keywords, dynamic_shapes)
             exporter = plugins.load_one(EXPORTERS, via)
             source = exporter(call.module, call.example, call.dynamic_shapes)
+            state = torch.get_rng_state()
             outputs = call.run(call.inputs)
+            is_random = not torch.equal(state, torch.get_rng_state())
     except KitError:
         raise
     except Exception as error:
@@ -52,11 +56,29 @@ def export(
             f"PyTorch could not run or export the module: {cause}\n"
             f"Check that it runs on these arguments, or try {others}."
         ) from error
+    handler, notes = format_named(via), tuple(call.notes)
+    declared = handler.interface(source, None)
+    inputs = _as_declared(call.inputs, declared.inputs) if declared else call.inputs
+    if is_random and handler.is_opaque:  # other formats can tell which values are left to chance
+        note = "the module draws random numbers, so PyTorch's result is no reference for it"
+        return program_type(via, source, inputs, notes=(*notes, note))
     # A format with an evaluator of its own measures rounding better than can be done from outside.
-    error_in_torch = _rounding_error(call, outputs) if format_named(via).is_opaque else None
+    error_in_torch = _rounding_error(call, outputs) if handler.is_opaque else None
     provenance = Provenance("PyTorch", rounding_error=error_in_torch)
-    notes = tuple(call.notes)
-    return program_type(via, source, call.inputs, outputs, provenance=provenance, notes=notes)
+    expected = _as_declared(outputs, declared.outputs) if declared else outputs
+    return program_type(via, source, inputs, expected, provenance=provenance, notes=notes)
+
+
+def _as_declared(values: Arrays, parameters: Sequence[Parameter]) -> Arrays:
+    """Return the values, with a complex one as pairs of reals where the exporter made it so."""
+    if len(values) != len(parameters):
+        return values
+    return tuple(
+        np.stack([value.real, value.imag], axis=-1)
+        if value.dtype.kind == "c" and each.dtype is not None and each.dtype.kind != "c"
+        else value
+        for value, each in zip(values, parameters, strict=True)
+    )
 
 
 def _rounding_error(call: Call, outputs: Arrays) -> Arrays:

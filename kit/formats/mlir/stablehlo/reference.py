@@ -1,11 +1,12 @@
 """The default reference for StableHLO: two interpreters, and no compiler.
 
-StableHLO's own is the authority, but is slow, rounds after every term of a sum, and does not order
-NaN. The kit's runs on numpy. It stands in where those matter, and elsewhere gives a second opinion.
+The kit's runs on numpy, and is asked first. StableHLO's own is slow, rounds after every term of a
+sum, and does not order NaN. It gives the second opinion where those do not matter.
 """
 
 import contextlib
 import functools
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,14 +35,14 @@ _REMEDY = "give expected values or a reference"
 def reference(
     source: bytes, function: str | None, inputs: Arrays, limits: Options, second_opinion: bool
 ) -> Reference | NoReference:
-    """Without `second_opinion`, only the kit's interpreter is asked, which is the quicker."""
+    """Return the result of the kit's interpreter or, for an op that it lacks, of StableHLO's."""
     try:
         ours = _call("evaluate", source, function, inputs, limits)
     except Failure as failure:
         return without_reference(failure)
     if "unknown" in ours:
         brief = limits.changed(timeout=min(limits.timeout, FALLBACK_SECONDS))
-        if second_opinion and (theirs := _by_stablehlo(source, function, inputs, brief)):
+        if theirs := _by_stablehlo(source, function, inputs, brief):
             return Reference(theirs, THEIRS)
         return NoReference(f"there is no reference ({ours['unknown']}); {_REMEDY}")
     own = Reference(tuple(ours["outputs"]), OURS)
@@ -51,7 +52,7 @@ def reference(
         and suits_theirs
         and (theirs := _by_stablehlo(source, function, inputs, limits))
     ):
-        return Reference(theirs, THEIRS, second_opinion=own)
+        return replace(own, second_opinion=Reference(theirs, THEIRS))
     return own
 
 
