@@ -57,6 +57,8 @@ ONE = constant("one", "float {1}")
         ("float", "y = Cast<to=7>(x)", [-(2.0**63), 2.0**63, NAN], "011"),
         ("float", f"{K} y = CastLike(x, k)", [1, INF], "01"),
         ("float", "y = ReduceMean(x)", [], "1"),
+        ("float", "y = ReduceMean(x)", [3e38, 3e38], "1"),
+        ("float", "y = ReduceMean(x)", [3e37, INF], "0"),
         # Only in f32 is there a NaN.
         ("float", "e = Exp(x) d = Sub(e, e) y = ArgMax<axis=1>(d)", [[1, 99], [1, 2]], "10"),
         ("int8", "y = Add(x, x)", [63, 64, -64], "010"),

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 import onnx
-import onnx.inliner
 import onnx.version_converter
 
 from kit.core.errors import KitError
+from kit.formats.onnx.inlining import inlined
 from kit.formats.onnx.source import graph_inputs, serialise
 
 WELL_SUPPORTED_OPSET = 17
@@ -22,7 +22,7 @@ def adapt(source: bytes, opset: int | None, dims: Mapping[str, int]) -> tuple[by
     if opset is not None and opset != (original := _opset(model)):
         try:
             if model.functions:  # the converter would drop them, and keep the calls
-                model = onnx.inliner.inline_local_functions(model, convert_version=True)
+                model = inlined(model, convert_version=True)
                 notes.append("the model's local functions were inlined, to convert them")
             model = onnx.version_converter.convert_version(model, opset)
         except (RuntimeError, TypeError, onnx.version_converter.ConvertError) as error:

@@ -1,11 +1,13 @@
 """Which outputs of an ONNX model depend on chance. ONNX fixes no generator for a seed."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
 import onnx
 
 from kit.core.values.arrays import Arrays
+from kit.formats.onnx.inlining import inlined
 from kit.formats.onnx.source import graph_inputs
 
 _RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
@@ -13,13 +15,15 @@ _RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 
 def random_outputs(model: onnx.ModelProto, inputs: Arrays) -> dict[int, str]:
     """By the position of each such output, the operator that makes it random."""
+    with contextlib.suppress(RuntimeError):  # the calls are then followed without their arguments
+        model = inlined(model)
     graph = model.graph
     known: dict[str, Any] = {tensor.name: tensor for tensor in graph.initializer}
     known.update(zip((value.name for value in graph_inputs(graph)), inputs, strict=False))
     functions = {function.name: function for function in model.functions}
 
     def cause(node: onnx.NodeProto) -> str | None:
-        if node.op_type == "Constant" and node.attribute:
+        if node.op_type == "Constant" and node.attribute and not node.attribute[0].ref_attr_name:
             known[node.output[0]] = onnx.helper.get_attribute_value(node.attribute[0])
         if node.op_type.startswith(_RANDOM_OPS) or _drops_at_random(node, known):
             return str(node.op_type)

@@ -1,5 +1,6 @@
 """Calls, loops and branches, and the ops with which IREE only wraps values."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from kit.core.errors import Unsupported
 from kit.formats.mlir.interpreter.attributes import constant
 from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, reinterpreted, undefined
+from kit.formats.mlir.interpreter.scalars import unsigned
 
 
 def _call(machine: Machine, op: Op, *arguments: Any) -> list[Any]:
@@ -14,6 +16,10 @@ def _call(machine: Machine, op: Op, *arguments: Any) -> list[Any]:
 
 
 def _for(machine: Machine, op: Op, start: Any, stop: Any, step: Any, *carried: Any) -> list[Any]:
+    if "unsignedCmp" in op.attributes and min(start, stop, step) < 0:
+        raise Unsupported("the interpreter does not know the unsigned bounds of scf.for")
+    if step <= 0:
+        raise undefined("the step of scf.for is not positive")
     values = list(carried)
     for index in range(int(start), int(stop), int(step)):
         values = machine.run(op.regions[0], [np.asarray(index, start.dtype), *values])
@@ -35,6 +41,20 @@ def _while(machine: Machine, op: Op, *carried: Any) -> list[Any]:
 def _assert(machine: Machine, op: Op, condition: Any) -> None:
     if not np.all(condition):
         raise undefined(f"an assertion fails: {op.attributes.get('msg', '')}")
+
+
+def _assume(machine: Machine, op: Op, *values: Any) -> list[Any]:
+    """Each value has a list of assumptions, of which one must hold."""
+    lists = re.findall(r"\[([^][]*)\]", op.attributes["assumptions"])
+    for value, listed in zip(values, lists, strict=True):
+        number, holds = unsigned(value).astype(object), "<" not in listed
+        for assumption in re.findall(r"<([^<>]*)>", listed):
+            said = {name: int(n) for name, n in re.findall(r"(\w+) = (\d+)", assumption)}
+            is_inside = (number >= said.get("umin", 0)) & (number <= said.get("umax", 2**64))
+            holds = holds | (is_inside & (number % (said.get("udiv") or 1) == 0))
+        if not np.all(holds):
+            raise undefined("a value is not what util.assume.int declares")
+    return list(values)
 
 
 def _load(machine: Machine, op: Op) -> Any:
@@ -63,6 +83,7 @@ RULES: dict[str, Rule] = {
     "scf.for": _for,
     "scf.if": _if,
     "scf.while": _while,
+    "util.assume.int": _assume,
     "cf.assert": _assert,
     "util.global.load": _load,
     "flow.dispatch.region": lambda machine, op, *sizes: machine.run(op.regions[0]),
@@ -71,7 +92,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(
         (
             *("hal.tensor.export", "hal.tensor.barrier", "util.optimization_barrier"),
-            *("util.assume.int", "flow.tensor.tie_shape", "flow.tensor.clone"),
+            *("flow.tensor.tie_shape", "flow.tensor.clone"),
             *("iree_tensor_ext.compute_barrier.start", "iree_tensor_ext.compute_barrier.end"),
         ),
         _same_values,

@@ -7,13 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from kit.core.errors import Unsupported
 from kit.core.values.arrays import Array
 from kit.formats.mlir.interpreter.attributes import affine_maps
-from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, require_small
+from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, require_small, undefined
 from kit.formats.mlir.interpreter.tensors import read
 
 _indices: ContextVar[Sequence[Any]] = ContextVar("indices")
-_NOT_ON_ARRAYS = ("tensor.extract_slice", "tensor.insert", "tensor.from_elements", "func.call")
+_NOT_ON_ARRAYS = (
+    "tensor.extract_slice",
+    "tensor.insert",
+    "tensor.from_elements",
+    "func.call",
+    "util.call",
+)
 
 
 class _Loop(int):
@@ -28,8 +35,8 @@ def _generic(machine: Machine, op: Op, *operands: Any) -> list[Array]:
     sizes: dict[int, int] = {}
     for value, indexing in zip(values, maps, strict=True):
         for result, size in zip(indexing(*map(_Loop, range(len(kinds)))), value.shape, strict=True):
-            if isinstance(result, _Loop):
-                sizes.setdefault(int(result), size)
+            if isinstance(result, _Loop) and sizes.setdefault(int(result), size) != size:
+                raise undefined("the operands of a linalg op disagree on the length of a loop")
     body = op.regions[0][0].ops
     takes_arrays = not any(inner.regions or inner.name in _NOT_ON_ARRAYS for inner in body)
     at_once = [loop for loop, kind in enumerate(kinds) if kind == "parallel" and takes_arrays]
@@ -38,19 +45,31 @@ def _generic(machine: Machine, op: Op, *operands: Any) -> list[Array]:
     require_small(shape)
 
     first_result = len(values) - len(op.results)
+    _require_no_race(kinds, sizes, maps[first_result:])
     values[first_result:] = [value.copy() for value in values[first_result:]]
     position: dict[int, Any] = dict(zip(at_once, np.indices(shape, sparse=True), strict=True))
     for steps in np.ndindex(*(sizes[loop] for loop in in_turn)) if all(sizes.values()) else ():
         position.update(zip(in_turn, map(np.asarray, steps), strict=True))
         indices = [position[loop] for loop in range(len(kinds))]
         places = [indexing(*indices) for indexing in maps]
-        _indices.set(indices)
+        outer = _indices.set(indices)
         arguments = [read(machine, op, v, *at) for v, at in zip(values, places, strict=True)]
         yielded = machine.run(op.regions[0], arguments)
+        _indices.reset(outer)
         for number, result in enumerate(yielded, first_result):
             *at, written = np.broadcast_arrays(*places[number], result)
             values[number][tuple(at)] = written
     return values[first_result:]
+
+
+def _require_no_race(kinds: list[str], sizes: dict[int, int], outputs: Sequence[Any]) -> None:
+    if not outputs:
+        raise Unsupported("the interpreter does not know linalg ops on buffers")
+    for loop, kind in enumerate(kinds):
+        first, second = ([step * (n == loop) for n in range(len(kinds))] for step in (0, 1))
+        is_shared = any(indexing(*first) == indexing(*second) for indexing in outputs)
+        if kind == "parallel" and sizes[loop] > 1 and is_shared:
+            raise Unsupported("the steps of a parallel loop of a linalg op write to one element")
 
 
 def _softmax(machine: Machine, op: Op, tensor: Array, destination: Array) -> Any:

@@ -19,6 +19,7 @@ MOST_ELEMENTS = 2**25
 _NUMBER = re.compile(r"(?<![\w.])-?\d+")
 _INTEGER_TENSOR = re.compile(r"tensor<((?:\d+x)*)([su]?i\d+|index)>")
 ALTERNATIVES = 6
+KINDS_OF_GARBAGE = 3  # the largest value of a type, the least, and zero
 _EXTREMES = 4
 _ROUNDING = 1e-5
 UNWRITTEN = "memory that was never written"
@@ -100,9 +101,15 @@ class Machine:
         self._rules, self._garbage = rules, garbage
         self._values: dict[int, Any] = {}
         self._steps = 0
+        self._calling: set[str] = set()
 
     def call(self, function: str, arguments: Sequence[Any]) -> list[Any]:
-        return self.run(self.symbols[function].regions[0], arguments)
+        if function in self._calling:  # each value has one place, which the inner call would take
+            raise Unsupported("the interpreter does not follow a function that calls itself")
+        self._calling.add(function)
+        results = self.run(self.symbols[function].regions[0], arguments)
+        self._calling.remove(function)
+        return results
 
     def run(self, region: list[Block], arguments: Sequence[Any] = ()) -> list[Any]:
         """The operands of the region's terminator."""
@@ -144,6 +151,13 @@ class Machine:
             return usual
         return np.where(where, _arbitrary(usual, self.alternative), usual)
 
+    def either_zero(self, usual: Array, where: Any, why: str) -> Array:
+        """A result whose zeros at `where` may have either sign."""
+        if not np.any(where := where & (usual == 0)):
+            return usual
+        self.left_open = self.left_open or why
+        return np.where(where, -usual, usual) if self.alternative else usual
+
     def garbage(self, shape: Sequence[int], dtype: DType, what: str) -> Array:
         """Values that differ from run to run, so that a result which depends on them shows."""
         if any(size < 0 for size in shape):
@@ -151,8 +165,9 @@ class Machine:
         require_small(shape)
         if what != UNWRITTEN or not self.garbage_from:
             self.garbage_from = what
-        value = self._garbage > 0 if dtype == np.bool_ else self._garbage
-        return np.full(shape, value).astype(dtype)
+        if dtype == np.bool_:
+            return np.full(shape, self._garbage % 2, dtype)
+        return np.full(shape, _arbitrary(np.zeros((), dtype), 1 + self._garbage))
 
 
 def _arbitrary(usual: Array, alternative: int) -> Array:

@@ -13,6 +13,8 @@ from kit.core.values.arrays import Array, is_inexact
 from kit.formats.mlir.interpreter.machine import Machine, Op, Rule
 from kit.formats.mlir.interpreter.scalars import (
     applying,
+    maximum,
+    minimum,
     quotient_to_zero,
     round_away_from_zero,
     signed,
@@ -112,18 +114,6 @@ def _power(machine: Machine, op: Op, base: Array, exponent: Array) -> Any:
     return machine.anything(result, (exponent < 0) & (base == 0), "zero has a negative exponent")
 
 
-def _extreme(function: Callable[..., Any], of_signs: Callable[..., Any]) -> Callable[..., Any]:
-    """numpy does not put -0 below +0."""
-
-    def choose(a: Array, b: Array) -> Any:
-        if a.dtype.kind != "f":
-            return function(a, b)
-        zero = np.where(of_signs(np.signbit(a), np.signbit(b)), -0.0, 0.0)
-        return np.where((a == 0) & (b == 0), zero, function(a, b))
-
-    return choose
-
-
 def _reduce_precision(machine: Machine, op: Op, value: Array) -> Array:
     exponent_bits, mantissa_bits = op.integer("exponent_bits"), op.integer("mantissa_bits")
     fraction, exponent = np.frexp(widened(value))
@@ -164,13 +154,12 @@ def _arithmetic(function: Callable[..., Any]) -> Rule:
 
 
 _CAN_OVERFLOW = (np.add, np.subtract, np.multiply, np.abs, np.negative)
-_maximum, _minimum = _extreme(np.maximum, np.logical_and), _extreme(np.minimum, np.logical_or)
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("add", "subtract", "multiply", "abs", "sqrt", "cbrt")},
     **{name: getattr(np, name) for name in ("floor", "ceil", "log", "tan", "tanh", "sinh", "cosh")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "sinh", "cosh", "tanh")},
     **{"exponential": np.exp, "exponential_minus_one": np.expm1, "log_plus_one": np.log1p},
-    **{"sine": np.sin, "cosine": np.cos, "maximum": _maximum, "minimum": _minimum},
+    **{"sine": np.sin, "cosine": np.cos, "maximum": maximum, "minimum": minimum},
     **{"round_nearest_even": np.rint, "round_nearest_afz": round_away_from_zero},
     "atan2": np.arctan2,
     "negate": np.negative,
@@ -178,7 +167,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "sign": lambda x: np.where(x == 0, x, np.sign(x)),
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "logistic": lambda x: 1 / (1 + np.exp(-x)),
-    "clamp": lambda low, x, high: _minimum(np.asarray(_maximum(x, low)), high),
+    "clamp": lambda low, x, high: minimum(np.asarray(maximum(x, low)), high),
     "complex": _complex,
 }
 _EXACT: dict[str, Callable[..., Any]] = {

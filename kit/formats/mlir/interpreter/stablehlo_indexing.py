@@ -15,7 +15,6 @@ from kit.formats.mlir.interpreter.machine import (
     element_type,
     require_small,
 )
-from kit.formats.mlir.interpreter.tensors import read
 
 _COMMUTATIVE = ("add", "multiply", "maximum", "minimum", "and", "or", "xor")
 _PROMISE = "indices that are declared sorted or unique are not"
@@ -189,7 +188,9 @@ def _index_select(machine: Machine, op: Op, operand: Array, indices: Array) -> A
     axis, batch = op.integer("dim") % operand.ndim, op.integer("batch_dims")
     grid, end = list(np.indices(op.shape)), axis + indices.ndim - batch
     chosen = indices[(*grid[:batch], *grid[axis:end])]
-    return read(machine, op, operand, *grid[:axis], chosen, *grid[end:])
+    outside = (chosen < 0) | (chosen >= operand.shape[axis])
+    result = operand[(*grid[:axis], np.where(outside, 0, chosen), *grid[end:])]
+    return machine.anything(np.asarray(result), outside, "torch_index_select reads out of bounds")
 
 
 RULES: dict[str, Rule] = {

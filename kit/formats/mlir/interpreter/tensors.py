@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from kit.core.errors import Unsupported
 from kit.core.values.arrays import Array
 from kit.formats.mlir.interpreter.machine import UNWRITTEN, Machine, Op, Rule, undefined
 
@@ -38,7 +39,9 @@ def _window(op: Op, tensor: Array, operands: Sequence[Any]) -> tuple[slice, ...]
         last = offset + (size - 1) * stride
         if size < 0 or (size and not (0 <= offset < extent and 0 <= last < extent)):
             raise undefined(f"{op.name} reaches out of bounds")
-        window.append(slice(offset, last + 1, stride) if size else slice(0))
+        if size > 1 and stride < 1:
+            raise Unsupported(f"the interpreter does not know a stride of {stride} in {op.name}")
+        window.append(slice(offset, last + 1, max(stride, 1)) if size else slice(0))
     return tuple(window)
 
 
@@ -103,6 +106,8 @@ def _to_its_type(machine: Machine, op: Op, tensor: Array, *sizes: Any) -> Array:
 
 
 def _dim(machine: Machine, op: Op, tensor: Array, index: Any) -> Array:
+    if not 0 <= index < tensor.ndim:
+        raise undefined(f"tensor.dim asks for axis {index} of {tensor.ndim}")
     return np.asarray(tensor.shape[int(index)])
 
 

@@ -1,4 +1,4 @@
-"""The torch dialect: its ATen ops by PyTorch itself, and its ONNX ops by onnx.reference."""
+"""The torch dialect: its ATen ops by PyTorch itself, and its ONNX ops by the kit's reference."""
 
 import json
 from importlib.util import find_spec
@@ -7,10 +7,20 @@ from typing import Any
 import numpy as np
 
 from kit.core.errors import Unsupported
+from kit.core.values.arrays import ELEMENT_TYPES
+from kit.formats.mlir.interpreter import torch_undefined
 from kit.formats.mlir.interpreter.attributes import constant
-from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, reinterpreted, undefined
+from kit.formats.mlir.interpreter.machine import (
+    UNWRITTEN,
+    Machine,
+    Op,
+    Rule,
+    reinterpreted,
+    undefined,
+)
 
 _ONNX_ATTRIBUTE = "torch.onnx."
+_UNINITIALISED = ("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided")
 
 
 def _aten(machine: Machine, op: Op, *operands: Any) -> Any:
@@ -35,13 +45,24 @@ def _aten(machine: Machine, op: Op, *operands: Any) -> Any:
         function = getattr(getattr(getattr(torch.ops, namespace), name), (*overload, "default")[0])
         schema = function._schema  # noqa: SLF001 - PyTorch has no public name for it
         pairs = list(zip(schema.arguments, map(given, operands), strict=False))
+        if schema.is_mutable:
+            raise Unsupported(f"the interpreter does not know {op.name}, which changes a tensor")
+        chance = torch.get_rng_state()
         by_name = {argument.name: value for argument, value in pairs if argument.kwarg_only}
         result = taken(function(*(v for each, v in pairs if not each.kwarg_only), **by_name))
     except (AttributeError, RuntimeError) as error:
         raise Unsupported(f"PyTorch does not run {op.name}: {error}") from error
-    if len(op.results) > 1:
-        return list(result)
-    return int(result) if op.results and op.types[0][0] == "!torch.int" else result
+    if not torch.equal(chance, torch.get_rng_state()):
+        raise undefined(f"{op.name} gives random values")
+    results = list(result) if len(op.results) > 1 else [result][: len(op.results)]
+    for value, (element, shape) in zip(results, op.types, strict=True):
+        if shape is not None and ELEMENT_TYPES.get(element, value.dtype) != value.dtype:
+            raise Unsupported(f"PyTorch gives {op.name} another type than is declared")
+    if name in _UNINITIALISED:
+        return machine.garbage(result.shape, result.dtype, UNWRITTEN)
+    named = {argument.name: value for (argument, _), value in zip(pairs, operands, strict=False)}
+    results = torch_undefined.with_open_values(machine, name, named, results)
+    return [int(result)] if op.types and op.types[0][0] == "!torch.int" else results
 
 
 def _onnx(machine: Machine, op: Op, *operands: Any) -> Any:
@@ -56,7 +77,11 @@ def _onnx(machine: Machine, op: Op, *operands: Any) -> Any:
     if kind == "Constant" and "value" in attributes:
         return attributes["value"]
     from onnx import helper, numpy_helper
-    from onnx.reference import ReferenceEvaluator
+
+    from kit.formats.onnx import numpy_ops
+    from kit.formats.onnx.randomness import random_outputs
+    from kit.formats.onnx.simulation.choices import Chooser
+    from kit.formats.onnx.simulation.undefined import find_undefined
 
     for name, value in attributes.items():
         if isinstance(value, np.ndarray):
@@ -67,12 +92,22 @@ def _onnx(machine: Machine, op: Op, *operands: Any) -> Any:
     key = "torch.onnx_meta.opset_version"
     opset = next(each.integer(key) for each in machine.symbols.values() if key in each.attributes)
     node = helper.make_node(kind, names, outputs, **attributes)
-    sides = (list(map(helper.make_empty_tensor_value_info, side)) for side in (feeds, outputs))
+    constants = [numpy_helper.from_array(np.asarray(value), name) for name, value in feeds.items()]
+    declared = list(map(helper.make_empty_tensor_value_info, outputs))
+    graph = helper.make_graph([node], "op", [], declared, constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
+    if random_outputs(model, ()):
+        raise undefined(f"{kind} gives random values")
+    found = find_undefined(node, operands, opset)
+    for each in found:
+        if each.safe_inputs:
+            raise undefined(f"{kind} {each.what}")
+        machine.left_open = machine.left_open or f"{kind} {each.what}"
     try:
-        graph = helper.make_graph([node], "op", next(sides), next(sides))
-        return list(map(np.asarray, ReferenceEvaluator(graph, {"": opset}).run(None, feeds)))
+        results = list(map(np.asarray, numpy_ops.evaluator(model).run(None, {})))
     except Exception as error:  # it raises all kinds
         raise Unsupported(f"onnx.reference does not run {kind}: {error}") from error
+    return Chooser(machine.alternative).choose(node, operands, results, found)
 
 
 def _onnx_attribute(text: str, source: str) -> Any:

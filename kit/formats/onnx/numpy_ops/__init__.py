@@ -5,17 +5,18 @@ It is the only reference when ONNX Runtime is under test, so each of its slips w
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import onnx
-import onnx.inliner
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
+from onnx.reference.ops import load_op
 
 from kit.core.values.arrays import Array
-from kit.formats.onnx.numpy_ops import contrib, corrections, older, pooling, sampling
+from kit.formats.onnx.inlining import inlined
+from kit.formats.onnx.numpy_ops import adjustments, contrib, corrections, older, pooling, sampling
 
 
 class _Evaluator(ReferenceEvaluator):
@@ -30,7 +31,7 @@ class _Evaluator(ReferenceEvaluator):
 def evaluator(model: onnx.ModelProto) -> ReferenceEvaluator:
     """Return onnx.reference for the model, with the corrections."""
     # Its own calls drop attributes that are passed on, and need functions in order of use.
-    return _Evaluator(onnx.inliner.inline_local_functions(model) if model.functions else model)
+    return _Evaluator(inlined(model))
 
 
 def first_output(
@@ -54,10 +55,24 @@ def _ops_at(opset: int) -> tuple[type[OpRun], ...]:
             for name, run in (standard | contrib.IN_THE_STANDARD_DOMAIN).items()
         ),
         *(_as_op(contrib.DOMAIN, name, run) for name, run in contrib.OPS.items()),
+        *(
+            _adjusted(name, opset, adjust)
+            for name, (since, adjust) in adjustments.OPS.items()
+            if since <= opset
+        ),
         *corrections.OPS,
         *pooling.OPS,
         *sampling.OPS,
     )
+
+
+def _adjusted(name: str, opset: int, adjust: Callable[..., Any]) -> type[OpRun]:
+    base = load_op("", name, opset)
+
+    def run(self: OpRun, *inputs: Any, **attributes: Any) -> Any:
+        return adjust(partial(base._run, self), *inputs, **attributes)  # noqa: SLF001
+
+    return type(name, (base,), {"_run": run})
 
 
 def _as_op(domain: str, name: str, function: Callable[..., Any]) -> type[OpRun]:

@@ -4,25 +4,12 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
-import onnx
 from onnx.reference.op_run import OpRun
-from onnx.reference.ops import op_conv_transpose, op_gru, op_lstm, op_quantize_linear, op_rnn
+from onnx.reference.ops import op_gru, op_lstm, op_rnn
 
 from kit.core.values.arrays import Array, is_inexact
 
-_FAR = 2**20  # beyond every quantised type, and well within int32
 _USUAL_ACTIVATIONS = {"LSTM": ["Sigmoid", "Tanh", "Tanh"], "GRU": ["Sigmoid", "Tanh"]}
-
-
-class ConvTranspose(op_conv_transpose.ConvTranspose):
-    """Its own mixes up the channels of groups."""
-
-    def _run(self, x: Array, weights: Array, bias: Array | None = None, **given: Any) -> Any:  # type: ignore[override]
-        one_group: Any = super()._run
-        groups = given.pop("group") or 1
-        biases = [None] * groups if bias is None else np.split(bias, groups)
-        parts = zip(np.split(x, groups, 1), np.split(weights, groups), biases, strict=True)
-        return (np.concatenate([one_group(*part, group=1, **given)[0] for part in parts], 1),)
 
 
 class Clip(OpRun):
@@ -35,24 +22,6 @@ class Clip(OpRun):
         low = given.get("min", limits.min) if low is None else low.reshape(())
         high = given.get("max", limits.max) if high is None else high.reshape(())
         return (np.minimum(np.maximum(x, low), high).astype(x.dtype),)
-
-
-class QuantizeLinear(op_quantize_linear.QuantizeLinear_25):
-    """Its own passes through int32 before it saturates, which turns a large value negative."""
-
-    def _run(self, x: Array, scale: Array, zero: Any = None, **given: Any) -> Any:  # type: ignore[override]
-        quantise: Any = super()._run
-        [result] = quantise(x, scale, zero, **given)
-        if is_inexact(result.dtype):
-            return (result,)
-        # Quantising to a float shows where the quotient is far out, whatever the scale's layout.
-        coarse = {**given, "output_dtype": onnx.TensorProto.FLOAT8E5M2, "saturate": False}
-        quotient = quantise(x.astype(np.float64) / _FAR, scale, None, **coarse | {"precision": 0})[
-            0
-        ]
-        limits = ml_dtypes.iinfo(result.dtype)
-        result = np.where(quotient >= 1, np.array(limits.max, result.dtype), result)
-        return (np.where(quotient <= -1, np.array(limits.min, result.dtype), result),)
 
 
 class Slice(OpRun):
@@ -100,7 +69,7 @@ def _refusing_what_it_ignores(name: str, recurrent: type[OpRun]) -> type[OpRun]:
         usual, chosen = _USUAL_ACTIVATIONS.get(name), given.get("activations")
         activations = ["activations"] if usual and chosen not in (usual, 2 * usual) else []
         for ignored in ("clip", "input_forget", *activations):
-            if given.get(ignored):
+            if given.get(ignored) or (ignored == "clip" and given.get(ignored) is not None):
                 raise NotImplementedError(f"it ignores the attribute {ignored} of {name}")
         return recurrent._run(self, x, *inputs, **given)  # noqa: SLF001  (its base class)
 
@@ -108,9 +77,7 @@ def _refusing_what_it_ignores(name: str, recurrent: type[OpRun]) -> type[OpRun]:
 
 
 OPS: tuple[type[OpRun], ...] = (
-    ConvTranspose,
     Clip,
-    QuantizeLinear,
     Slice,
     Loop,
     _refusing_what_it_ignores("LSTM", op_lstm.LSTM),

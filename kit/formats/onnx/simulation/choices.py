@@ -52,7 +52,7 @@ class Chooser:
     def _other(self, usual: Array, where: Any, undefined: Undefined) -> Array:
         match undefined.freedom:
             case Freedom.SIGN_OF_ZERO:
-                return np.where(usual == 0, (-0.0, 0.0)[self.number % 2], usual)
+                return np.where(usual == 0, (-0.0, 0.0)[self.number % 2], usual).astype(usual.dtype)
             case Freedom.ORDER:
                 self._is_sample |= usual.shape[undefined.axis] > CHOICES
                 turned = np.roll(usual, self.number, undefined.axis)

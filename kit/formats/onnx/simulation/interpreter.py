@@ -95,7 +95,8 @@ class _Node:
         if not self._kernel:
             self._prepare(scope)
         given = arrays = [value.data for value in inputs]
-        found = find_undefined(self.proto, given, self._opsets[""])
+        declared = inputs[0].dtype if inputs else None
+        found = find_undefined(self.proto, given, self._opsets[""], declared)
         for undefined in found:
             arrays = list(undefined.safe_inputs or arrays)
         if self._definition:

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 import onnx
-import onnx.inliner
 
 from kit.core.judging.rounding import MAGNIFICATION, Rounding, Scatter
 from kit.core.values.arrays import Array, Arrays, DType, narrowest, widen
+from kit.formats.onnx.inlining import inlined
 from kit.formats.onnx.randomness import random_outputs
 from kit.formats.onnx.simulation.arithmetic import Arithmetic, Noisy, Strict
 from kit.formats.onnx.simulation.choices import CHOICES, Chooser
@@ -28,8 +28,7 @@ _REORDERED_SUM = 1e-12  # how far the order of its terms moves a sum in f64
 
 class _Model:
     def __init__(self, model: onnx.ModelProto, inputs: Arrays, widest: DType | None) -> None:
-        if model.functions:
-            model = onnx.inliner.inline_local_functions(model, convert_version=True)
+        model = inlined(model, convert_version=True)
         opsets = {each.domain: each.version for each in model.opset_import}
         opsets.setdefault("", opsets.get("ai.onnx", 1))
         self._interpreter, self._widest = Interpreter(model.graph, opsets), widest

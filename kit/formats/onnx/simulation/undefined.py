@@ -6,19 +6,19 @@ An elementwise op, such as Min or Relu, has no row for NaN: it must pass it on.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 import onnx
 
-from kit.core.values.arrays import Array, is_inexact
+from kit.core.values.arrays import Array, DType, is_inexact
 from kit.formats.onnx import numpy_ops
-from kit.formats.onnx.numpy_ops import pooling
-from kit.formats.onnx.simulation.operators import attributes_of, is_exact
+from kit.formats.onnx.numpy_ops import adjustments, pooling
+from kit.formats.onnx.simulation.operators import attributes_of, count_terms, is_exact
 
 _OPSET_THAT_DEFINES_ALL_SHIFTS = 28
 _OPSET_THAT_DEFINES_DROPOUTS_MASK = 12
@@ -53,6 +53,7 @@ class _Use:
     node: onnx.NodeProto
     inputs: Sequence[Any]
     opset: int
+    largest: float  # of the floats in which a sum is kept
 
     @cached_property
     def attributes(self) -> dict[str, Any]:
@@ -79,17 +80,24 @@ _Row = Callable[[_Use, Array], Undefined | None]  # it also gets the first input
 _TABLE: dict[str, list[_Row]] = defaultdict(list)
 
 
-def find_undefined(node: onnx.NodeProto, inputs: Sequence[Any], opset: int) -> list[Undefined]:
-    """Return what is open about the node's results on these inputs."""
+def find_undefined(
+    node: onnx.NodeProto, inputs: Sequence[Any], opset: int, declared: DType | None = None
+) -> list[Undefined]:
+    """Return what is open about the node's results on these inputs.
+
+    `declared` is the type of the first input, if it is held in a wider one.
+    """
     rows = _TABLE.get(node.op_type) if node.domain in ("", "ai.onnx") else None
     if not rows or not inputs or not isinstance(inputs[0], np.ndarray):
         return []
-    use, found = _Use(node, list(map(_wide, inputs)), opset), []
+    is_double = (inputs[0].dtype if declared is None else declared) == np.float64
+    largest = float(np.finfo(np.float64 if is_double else np.float32).max)
+    use, found = _Use(node, list(map(_wide, inputs)), opset, largest), []
     with np.errstate(all="ignore"):
         for row in rows:
             if (undefined := row(use, use.inputs[0])) and any(map(np.any, undefined.results)):
                 found.append(undefined)
-                use = _Use(node, undefined.safe_inputs or use.inputs, opset)
+                use = replace(use, inputs=undefined.safe_inputs or use.inputs)
     return found
 
 
@@ -157,6 +165,22 @@ def _unpooled_twice(use: _Use, x: Array) -> Undefined | None:
     return Undefined("writes two values to one element", [clashes.any()])
 
 
+@_row("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")
+def _class_out_of_range(use: _Use, x: Array) -> Undefined | None:
+    target = use.input(1)
+    outside = (target < 0) | (target >= x.shape[1])
+    outside &= target != use.attributes.get("ignore_index")
+    return Undefined("is given a class out of range", [outside.any()], may_trap=True)
+
+
+@_row("ConvTranspose")
+def _negative_padding(use: _Use, x: Array) -> Undefined | None:
+    if not use.attributes.get("auto_pad", b"").startswith(b"SAME"):
+        return None
+    is_negative = adjustments.conv_transpose_padding(x, use.input(1), use.attributes).min() < 0
+    return Undefined("would need negative padding for its shape", [is_negative])
+
+
 @_row("GridSample RoiAlign MaxRoiPool")
 def _coordinate_is_no_number(use: _Use, x: Array) -> Undefined | None:
     # Each kernel converts a coordinate to an integer, often of 32 bits.
@@ -214,6 +238,14 @@ def _quantises_nan(use: _Use, x: Array) -> Undefined | None:
     return Undefined("converts a NaN to an integer", [np.isnan(x)])
 
 
+@_row("Resize Upsample GridSample")
+def _interpolated_integer(use: _Use, x: Array) -> Undefined | None:
+    if not _is_integer(x) or is_exact(use.node):
+        return None
+    true = use.result(use.with_input(0, x.astype(np.float64)))
+    return Undefined("interpolates integers, with no rule for rounding", [true != np.rint(true)])
+
+
 @_row("Div Mod")
 def _division_by_zero(use: _Use, x: Array) -> Undefined | None:
     if not _is_integer(x):
@@ -261,7 +293,7 @@ def _integer_overflow(use: _Use, x: Array) -> Undefined | None:
     op = {"ReduceMean": "ReduceSum", "ReduceL2": "ReduceSumSquare"}.get(op, op)
     if op == "ReduceSum" and use.opset >= 13 and "axes" in use.attributes:  # it became an input
         axes, kept = np.array(use.attributes["axes"]), use.attributes.get("keepdims", 1)
-        use = _Use(onnx.helper.make_node(op, [], [], keepdims=kept), [x, axes], use.opset)
+        use = replace(use, node=onnx.helper.make_node(op, [], [], keepdims=kept), inputs=[x, axes])
         floats.append(axes)
     true, limits = use.result(floats, op), np.iinfo(x.dtype)
     outside = ~((true >= limits.min) & (true <= float(limits.max)))
@@ -399,7 +431,47 @@ def _infinite_logit(use: _Use, x: Array) -> Undefined | None:
     return Undefined("meets an infinity, which may or may not spoil its row", [results])
 
 
-@_row("Conv ConvTranspose Gemm Resize Upsample GridSample RoiAlign Det DFT STFT")
+@_row("Attention")
+def _infinite_score(use: _Use, x: Array) -> Undefined | None:
+    is_open = not all(map(_is_finite, [*use.inputs[:3], *use.inputs[4:6]]))
+    return Undefined("meets an infinity or a NaN, which a mask may or may not hide", [is_open])
+
+
+@_row("""
+    ReduceSum CumSum Sum MatMul Gemm Einsum Conv ConvTranspose
+    ReduceMean Mean AveragePool GlobalAveragePool
+""")
+def _partial_sum_overflows(use: _Use, x: Array) -> Undefined | None:
+    floats = [each for each in use.inputs if each is not None and each.dtype == np.float64]
+    if not any(map(partial(_is_huge, use), floats)):
+        return None
+    sizes = use.result([np.abs(y) if any(y is f for f in floats) else y for y in use.inputs])
+    if "Mean" in use.node.op_type or "Average" in use.node.op_type:
+        sizes = sizes * count_terms(use.node, [each.shape for each in floats], sizes.size)
+    true = use.result(use.inputs)
+    is_open = (sizes > use.largest) & ~np.isnan(true)
+    if not all(map(_is_finite, floats)):  # an infinite term decides, unless the others can overflow
+        finite = [np.nan_to_num(y, posinf=0, neginf=0) if y is not None else y for y in use.inputs]
+        found = _partial_sum_overflows(replace(use, inputs=finite), x)
+        is_open &= found.results[0] if found else False
+    return Undefined("has a sum that overflows in some orders of its terms", [is_open])
+
+
+@_row("LpNormalization LpPool GlobalLpPool InstanceNormalization LRN")
+def _power_overflows(use: _Use, x: Array) -> Undefined | None:
+    total = (np.abs(x[np.isfinite(x)]) ** use.attributes.get("p", 2)).sum()
+    return Undefined("has a sum of powers that may overflow", [total > use.largest])
+
+
+def _is_huge(use: _Use, x: Array) -> bool:
+    """Whether a sum of products of such values comes anywhere near overflow."""
+    limit = use.largest**0.4
+    if -limit < x.min(initial=0) and x.max(initial=0) < limit:
+        return False
+    return bool((np.abs(x[np.isfinite(x)]) >= limit).any())
+
+
+@_row("Conv ConvTranspose Gemm Resize Upsample GridSample RoiAlign DeformConv Det DFT STFT")
 def _zero_times_infinity(use: _Use, x: Array) -> Undefined | None:
     """A term with no weight, or one that is padding, may be skipped or may give NaN."""
     what = "may or may not multiply an infinity or a NaN by zero"

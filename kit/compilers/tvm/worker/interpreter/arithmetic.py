@@ -97,10 +97,12 @@ def operation(name: str, dtype: Any) -> Operation:
         return lambda *values: _narrowed(compute(*map(np.float64, values)), dtype)
     if name in _ON_BITS:
         return _on_bits(name, dtype)
-    compute, may_wrap = _named(_ON_INTEGERS, name), name in _SHARED and _wraps(dtype)
+    compute, may_wrap = _named(_ON_INTEGERS, name), name in _SHARED and wraps(dtype)
     low, high = _range(dtype)
 
     def checked(a: int, b: int) -> int:
+        if name not in _SHARED and (b == 0 or (a, b) == (low, -1)):
+            raise Unknown("an integer is divided by zero, or its quotient overflows")
         if low <= (result := int(compute(a, b))) <= high:
             return result
         if not may_wrap:
@@ -156,7 +158,7 @@ def _named(operations: dict[str, Operation], name: str) -> Operation:
     return operations[name]
 
 
-def _wraps(dtype: Any) -> bool:
+def wraps(dtype: Any) -> bool:
     return bool(dtype.kind != "b" and 8 * dtype.itemsize < _LEAST_BITS_WITHOUT_WRAPPING)
 
 

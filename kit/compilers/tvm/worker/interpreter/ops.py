@@ -1,12 +1,13 @@
 """Relax's common ops, in numpy. Floats are computed as float64, and rounded afterwards."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from . import windows
-from .arithmetic import FUNCTIONS
+from .arithmetic import FUNCTIONS, wraps
 from .memory import Fault, Tensor, Unknown
 
 Op = Callable[..., Any]
@@ -21,9 +22,22 @@ def apply(name: str, arguments: list[Any], attributes: Any) -> Any:
         raise Unknown(f"TVM does not define R.{name} on a NaN")
     if name in _ONLY_ON_FLOATS and any(array.dtype.kind != "f" for array in arrays):
         raise Unknown(f"it has no rule for R.{name} on integers")
-    if name in _PLAIN:
-        return _PLAIN[name](*operands)
-    return _WITH_ATTRIBUTES[name](attributes, *operands)
+    compute = _PLAIN[name] if name in _PLAIN else partial(_WITH_ATTRIBUTES[name], attributes)
+    result = compute(*operands)
+    if name in _CAN_OVERFLOW and arrays[0].dtype.kind == "b":
+        raise Unknown(f"it has no rule for R.{name} on booleans")
+    if name in _CAN_OVERFLOW and arrays[0].dtype.kind in "iu":
+        _require_no_overflow(name, compute, arrays, np.asarray(result))
+    return result
+
+
+def _require_no_overflow(name: str, compute: Op, arrays: list[Any], result: Any) -> None:
+    if wraps(dtype := arrays[0].dtype):
+        return
+    true = compute(*(array.astype(np.float64) for array in arrays))
+    # f64 is too coarse for the edges of 64 bits, but what wrapped is a whole range away.
+    if not np.all(np.abs(true - result.astype(dtype)) < 2.0 ** (8 * dtype.itemsize - 1)):
+        raise Unknown(f"R.{name} overflows {dtype}, which TVM does not define")
 
 
 def cast(array: Any, dtype: Any) -> Any:
@@ -79,6 +93,12 @@ def _broadcast_to(x: Any, shape: tuple[int, ...]) -> Any:
         raise Fault(f"it broadcasts a tensor of shape {x.shape} to {shape}") from error
 
 
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    if not low <= high:
+        raise Unknown("the bounds of R.clip are not in order")
+    return np.clip(x, low, high)
+
+
 def _matmul(given: Any, a: Any, b: Any) -> Any:
     """The result may have a wider type than the operands."""
     return np.matmul(*(x.astype(np.int64) if x.dtype.kind in "iu" else x for x in (a, b)))
@@ -97,6 +117,9 @@ def _split(given: Any, x: Any) -> Any:
 def _take(given: Any, x: Any, indices: Any) -> Any:
     if np.any(indices < 0):
         raise Unknown("R.take has a negative index")
+    size = x.size if given.axis is None else x.shape[int(given.axis)]
+    if np.any(indices >= size) and str(getattr(given, "mode", "fast")) == "fast":
+        raise Fault("R.take is given an index out of bounds")
     return np.take(x, indices, _axes(given.axis))
 
 
@@ -112,13 +135,15 @@ def _strided_slice(given: Any, x: Any, axes: Any, begin: Any, end: Any, steps: A
 _AS_IN_NUMPY = (
     "add subtract multiply divide power negative abs square sign maximum minimum equal not_equal "
     "less less_equal greater greater_equal logical_and logical_or logical_xor logical_not "
-    "bitwise_and bitwise_or bitwise_xor isnan isinf isfinite where clip zeros_like ones_like "
-    "full full_like zeros ones"
+    "bitwise_and bitwise_or bitwise_xor isnan isinf isfinite where zeros_like ones_like "
+    "full zeros ones"
 )
 _PLAIN: dict[str, Op] = {
     **FUNCTIONS,
     **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
     "broadcast_to": _broadcast_to,
+    "clip": _clip,
+    "full_like": lambda x, value: np.full(x.shape, value),
     "flatten": np.ravel,
     "nn.relu": lambda x: np.maximum(x, 0),
     "nn.silu": lambda x: x * FUNCTIONS["sigmoid"](x),
@@ -149,11 +174,15 @@ _UNDEFINED_ON_NAN = {
     *("nn.max_pool2d", "nn.leakyrelu"),
     *("nn.relu", "nn.softmax", "logical_and", "logical_or", "logical_xor", "logical_not"),
 }
+_CAN_OVERFLOW = {
+    *("add", "subtract", "multiply", "negative", "abs", "square", "sum", "prod", "matmul"),
+}
 _ONLY_ON_FLOATS = {
     *FUNCTIONS,
     "divide",
     "power",
     "mean",
+    *("nn.silu", "nn.gelu", "nn.leakyrelu", "nn.softmax"),
     "nn.conv2d",
     "nn.max_pool2d",
     "nn.avg_pool2d",
