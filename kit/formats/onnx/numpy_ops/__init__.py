@@ -68,11 +68,14 @@ def _ops_at(opset: int) -> tuple[type[OpRun], ...]:
 
 def _adjusted(name: str, opset: int, adjust: Callable[..., Any]) -> type[OpRun]:
     base = load_op("", name, opset)
+    # A class such as QuantizeLinear_10 takes only the attributes of that opset.
+    version = base.__name__.partition("_")[2] or onnx.defs.onnx_opset_version()
+    schema = onnx.defs.get_schema(name, int(version))
 
     def run(self: OpRun, *inputs: Any, **attributes: Any) -> Any:
         return adjust(partial(base._run, self), *inputs, **attributes)  # noqa: SLF001
 
-    return type(name, (base,), {"_run": run})
+    return type(name, (base,), {"op_schema": schema, "_run": run})
 
 
 def _as_op(domain: str, name: str, function: Callable[..., Any]) -> type[OpRun]:
