@@ -119,6 +119,12 @@ def relative_deviation(dtype: DType, terms: int = 1, is_function: bool = False) 
     return deviation
 
 
+def overflows(values: Array, dtype: DType) -> Array:
+    """Return where a finite value is too large for `dtype`."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.isfinite(values) & ~np.isfinite(values.astype(dtype)))
+
+
 def is_round_number(values: Array, dtype: DType) -> Array:
     """Where a value, such as 2.5, uses at most half of the bits of `dtype`'s mantissa.
 

@@ -1,6 +1,5 @@
 """A worker's script: evaluate an ONNX model, as written and with rounding errors added."""
 
-import signal
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,11 @@ from kit.formats.onnx.simulation import trials
 from kit.formats.onnx.simulation.kernels import EVALUATORS, tensors_in, use_only
 from kit.formats.onnx.source import graph_inputs, parameter_of
 
-SECOND_OPINION_SECONDS = 5
 PROBLEM_CHARACTERS = 300
 
 
-def evaluate(source: bytes, inputs: Arrays, both: bool, evaluators: list[str]) -> dict[str, Any]:
-    """By evaluator, its outputs or its problem. The second is asked only if need be, or `both`."""
+def evaluate(source: bytes, inputs: Arrays, evaluators: list[str]) -> dict[str, Any]:
+    """Return the outputs of the first evaluator that has any, and the problems of those before."""
     use_only(evaluators)
     model = onnx.load_model_from_string(source)
     report: dict[str, Any] = {"outputs": {}, "problems": {}, "refused_inputs": False}
@@ -26,22 +24,17 @@ def evaluate(source: bytes, inputs: Arrays, both: bool, evaluators: list[str]) -
         return report
     feed = dict(zip((value.name for value in graph_inputs(model.graph)), inputs, strict=True))
     declared = [parameter_of(value).dtype for value in model.graph.output]
-    signal.signal(signal.SIGALRM, _give_up)
     for origin, start in EVALUATORS.items():
-        if report["outputs"] and not both:
-            break
         session = None
-        signal.alarm(SECOND_OPINION_SECONDS if report["outputs"] else 0)
         try:
             session = start(model)
             outputs = map(_as_declared, session.run(None, feed), declared)
             report["outputs"][origin] = tensors_in(list(outputs))
+            break
         except Exception as error:  # each library has its own family of errors
             report["problems"][origin] = " ".join(str(error).split())[:PROBLEM_CHARACTERS]
             if session is not None and "[ONNXRuntimeError]" in str(error):
                 report["refused_inputs"] = True
-        finally:
-            signal.alarm(0)
     return report
 
 
@@ -72,7 +65,3 @@ def _as_declared(value: Any, dtype: DType | None) -> Any:
     if dtype is None or is_numpy_native(dtype) or value.dtype.kind != "u":
         return value
     return value.view(dtype)
-
-
-def _give_up(number: int, frame: object) -> None:
-    raise TimeoutError("it took too long")

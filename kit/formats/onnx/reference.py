@@ -37,7 +37,7 @@ def _first_result(
     source: bytes, inputs: Arrays, limits: Options, evaluators: Evaluators
 ) -> Reference | NoReference:
     try:
-        found = _call("evaluate", limits, evaluators, source=source, inputs=inputs, both=False)
+        found = _call("evaluate", limits, evaluators, source=source, inputs=inputs)
     except Untested:
         raise
     except Failure as failure:

@@ -68,11 +68,14 @@ def measure_rounding(
         return None
     precision = np.dtype(widest) if widest else None
     scatters = [Scatter(output) for output in centre]
+    unrounded = Trial(root, _RULES, text, precision, 0, 0)
+    for scatter, output in zip(scatters, _run(unrounded, inputs), strict=True):
+        scatter.add_legal(output)
     for record, trial, given in _trials(root, text, inputs, precision):
         for scatter, output in zip(scatters, _run(trial, given), strict=True):
             record(scatter, output)
 
-    roundings = [scatter.rounding() for scatter in scatters]
+    roundings = [replace(each.rounding(), overflow=unrounded.overflow) for each in scatters]
     if machine.left_open:
         masks = _open_values(root, text, inputs, centre)
         roundings = [
@@ -91,7 +94,6 @@ def _trials(
     root: Op, text: str, inputs: Arrays, precision: Any
 ) -> Iterator[tuple[Any, Machine, Arrays]]:
     yield Scatter.add_legal, Flushing(root, _RULES, text, 0), inputs
-    yield Scatter.add_legal, Trial(root, _RULES, text, precision, 0, 0), inputs
     if precision is not None:  # the compiler narrowed the inputs too
         inputs = tuple(_narrowed(each, precision) for each in inputs)
     for seed in range(RANDOM_TRIALS):

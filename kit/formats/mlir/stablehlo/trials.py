@@ -12,8 +12,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from kit.core.judging.rounding import epsilon, is_round_number, relative_deviation
-from kit.core.values.arrays import Array, DType, is_inexact, narrowest
+from kit.core.judging.rounding import epsilon, is_round_number, overflows, relative_deviation
+from kit.core.values.arrays import Array, DType, element_name, is_inexact, narrowest
 from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, element_type
 from kit.formats.mlir.interpreter.stablehlo_elementwise import widened
 from kit.formats.mlir.interpreter.stablehlo_lapack import is_lapack_call
@@ -61,6 +61,7 @@ class Trial(Machine):
         self._precision, self._scale = precision, scale
         self._random = np.random.default_rng(seed)
         self._wide_ops: dict[int, Op] = {}
+        self.overflow = ""  # with `scale` 0: the first op whose result its type cannot hold
 
     def call(self, function: str, arguments: Sequence[Any]) -> list[Any]:
         return super().call(function, list(map(_wide, arguments)))
@@ -80,10 +81,19 @@ class Trial(Machine):
             operands = [x + self._error(np.abs(x) * self._deviation(op), x) for x in operands]
         made = rule(self, wide, *operands)
         result = made[0] if type(made) is list and len(made) == 1 else made
-        if not self._scale or not _is_float(result):
+        if not _is_float(result):
+            return made
+        if not self._scale:
+            self._note_overflow(op, np.asarray(result))
             return made
         size = self._size_of_error(rule, op, operands, np.asarray(result))
         return made if size is None else np.asarray(result + self._error(size, result))
+
+    def _note_overflow(self, op: Op, result: Array) -> None:
+        if self.overflow or not op.types or result.dtype.kind == "c":
+            return
+        if overflows(result, dtype := self._type(op)).any():
+            self.overflow = f"a {op.name} overflows {element_name(dtype)}"
 
     def _by_lapack(self, rule: Rule, op: Op, operands: Sequence[Any]) -> list[Any]:
         """LAPACK gives the exact answer for a nearby input, and then rounds it."""

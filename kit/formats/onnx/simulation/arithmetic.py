@@ -9,8 +9,8 @@ import ml_dtypes
 import numpy as np
 import onnx
 
-from kit.core.judging.rounding import epsilon, is_round_number, relative_deviation
-from kit.core.values.arrays import Array, DType
+from kit.core.judging.rounding import epsilon, is_round_number, overflows, relative_deviation
+from kit.core.values.arrays import Array, DType, element_name
 from kit.formats.onnx.simulation import operators
 from kit.formats.onnx.simulation.in_order import likely_drift, sum_in_order
 
@@ -46,6 +46,19 @@ class Arithmetic:
         return operation.inputs
 
     def result(self, operation: Operation, value: Array, dtype: DType) -> Array:
+        return value
+
+
+class OverflowFinder(Arithmetic):
+    """No rounding either. It notes the first node whose result its declared type cannot hold."""
+
+    overflow = ""
+
+    def result(self, operation: Operation, value: Array, dtype: DType) -> Array:
+        if not self.overflow and overflows(value, dtype).any():
+            node = operation.node
+            name = node.name or node.output[0]
+            self.overflow = f"the {node.op_type} {name!r} overflows {element_name(dtype)}"
         return value
 
 

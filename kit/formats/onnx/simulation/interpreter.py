@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from kit.core.values.arrays import DType, narrowest
+from kit.core.values.arrays import Array, DType, narrowest
 from kit.formats.onnx.simulation import definitions, operators
 from kit.formats.onnx.simulation.arithmetic import Arithmetic, Operation
 from kit.formats.onnx.simulation.choices import Chooser
@@ -59,7 +59,11 @@ class Interpreter:
     def __init__(self, graph: onnx.GraphProto, opsets: Opsets) -> None:
         self.graph = graph
         self._weights = {t.name: Value.of(numpy_helper.to_array(t)) for t in graph.initializer}
-        self._nodes = [_Node(node, opsets) for node in graph.node]
+        cast = {node.output[0] for node in graph.node if node.op_type == "Cast"}
+        self._nodes = [
+            _Node(node, opsets, node.op_type == "Cast" and node.input[0] in cast)
+            for node in graph.node
+        ]
 
     def run(self, inputs: Mapping[str, Value], outer: Scope, trial: Trial) -> list[Value]:
         scope = ChainMap({**self._weights, **inputs}, outer)
@@ -73,8 +77,8 @@ class Interpreter:
 
 
 class _Node:
-    def __init__(self, proto: onnx.NodeProto, opsets: Opsets) -> None:
-        self.proto, self._opsets = proto, opsets
+    def __init__(self, proto: onnx.NodeProto, opsets: Opsets, is_cast_of_a_cast: bool) -> None:
+        self.proto, self._opsets, self._is_cast_of_a_cast = proto, opsets, is_cast_of_a_cast
         self._kernel: Kernel | None = None
         self._definition: Interpreter | None = None
         self._result_types: dict[str, DType] = {}
@@ -96,6 +100,9 @@ class _Node:
             self._prepare(scope)
         given = arrays = [value.data for value in inputs]
         declared = inputs[0].dtype if inputs else None
+        # Arithmetic may be done in a wider type. Between two casts there is none to widen.
+        if self._is_cast_of_a_cast and declared is not None:
+            given = arrays = [within_range(given[0], declared)]
         found = find_undefined(self.proto, given, self._opsets[""], declared)
         for undefined in found:
             arrays = list(undefined.safe_inputs or arrays)
@@ -190,6 +197,12 @@ class _Node:
         pairs = zip(self._input_names, arrays, strict=True)
         # Where one value is given twice, the first place's errors count.
         return dict(reversed([(name, array) for name, array in pairs if name]))
+
+
+def within_range(data: Array, dtype: DType) -> Array:
+    """Return the values unrounded, with an infinity for each that is too large for `dtype`."""
+    narrow = data.astype(dtype)
+    return np.where(np.isfinite(narrow), data, narrow.astype(np.float64))
 
 
 def _is_tensor(value: Value) -> bool:

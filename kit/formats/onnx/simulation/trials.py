@@ -12,9 +12,9 @@ from kit.core.judging.rounding import MAGNIFICATION, Rounding, Scatter
 from kit.core.values.arrays import Array, Arrays, DType, narrowest, widen
 from kit.formats.onnx.inlining import inlined
 from kit.formats.onnx.randomness import random_outputs
-from kit.formats.onnx.simulation.arithmetic import Arithmetic, Noisy, Strict
+from kit.formats.onnx.simulation.arithmetic import Arithmetic, Noisy, OverflowFinder, Strict
 from kit.formats.onnx.simulation.choices import CHOICES, Chooser
-from kit.formats.onnx.simulation.interpreter import Interpreter, Trial, Value
+from kit.formats.onnx.simulation.interpreter import Interpreter, Trial, Value, within_range
 from kit.formats.onnx.simulation.operators import QUANTISES
 from kit.formats.onnx.simulation.undefined import Freedom
 from kit.formats.onnx.source import all_nodes, graph_inputs
@@ -56,8 +56,7 @@ class _Model:
         """A value too large for its declared type overflows when it is written out."""
         if dtype is None:
             return data
-        narrow = data.astype(narrowest(dtype, self._widest))
-        return np.where(np.isfinite(narrow), data, narrow.astype(np.float64))
+        return within_range(data, narrowest(dtype, self._widest) or dtype)
 
 
 def measure_rounding(
@@ -65,8 +64,8 @@ def measure_rounding(
 ) -> list[Rounding] | None:
     """None as soon as it is plain that the trials would take longer than `seconds`."""
     runner = _Model(model, inputs, widest)
-    usual = Chooser()
-    centre = runner.run(Arithmetic(), usual)
+    usual, unrounded = Chooser(), OverflowFinder()
+    centre = runner.run(unrounded, usual)
     scatters = [Scatter(output) for output in centre]
 
     def add(record: Callable[[Scatter, Array], None], arithmetic: Arithmetic) -> None:
@@ -85,7 +84,7 @@ def measure_rounding(
     for seed in range(RANDOM_TRIALS, RANDOM_TRIALS + MAGNIFIED_PAIRS):
         for sign in (1, -1):
             add(Scatter.add_magnified, Noisy(seed, sign * MAGNIFICATION))
-    roundings = [scatter.rounding() for scatter in scatters]
+    roundings = [replace(each.rounding(), overflow=unrounded.overflow) for each in scatters]
 
     roundings = _with_open_values(roundings, runner, Arithmetic(), usual, centre)
     # A NaN, a tie or a value out of range may arise only once results are rounded.
