@@ -103,3 +103,32 @@ def test_a_command_gets_the_file_and_the_toolchain(tmp_path):
 def test_a_command_that_cannot_run_is_a_mistake_and_not_a_no(command):
     with pytest.raises(kit.KitError, match="--interesting"):
         bisect("ny", interesting=command)
+
+
+def test_a_bug_that_came_back_is_not_called_fixed():
+    result = bisect("nyynnnnyy", bad=1)
+    assert (result.first_bad, result.last_bad, result.fixed_in) == (release(1), release(8), None)
+    assert result.came_back == ((release(3), release(7)),)
+
+
+def test_it_does_not_say_that_none_fails_when_it_compared_nothing():
+    assert repr(bisect("???")).startswith("Nothing is known")
+    assert "Nothing is known of the other 1" in repr(bisect("n?n"))
+
+
+@pytest.mark.parametrize(
+    ("older", "first_bad"),
+    [
+        ("'linalg.pack' op expects the operand to have a static shape", 0),
+        ("'tensor.pad' op expected operand to have static shape", 1),
+        ("out of registers", 1),
+    ],
+)
+def test_an_error_that_was_only_reworded_is_one_bug(monkeypatch, older, first_bad):
+    errors = {"o": older, "y": "'linalg.pack' op expected operand to have static shape"}
+
+    def refuse(build, program, job):
+        raise kit.Failure(kit.Verdict.COMPILE_ERROR, errors[build.state], errors[build.state])
+
+    monkeypatch.setattr(fake.FakeBuild, "compile", refuse)
+    assert bisect("oy", bad=1).first_bad == release(first_bad)
