@@ -8,6 +8,7 @@ import pytest
 from support import cli
 
 import kit
+from kit.reports.prose import prose
 
 WITH_A_REPORT = [case for case in kit.list_cases() if (case.folder / "report.md").exists()]
 
@@ -26,7 +27,7 @@ def test_the_commands_of_a_report_show_the_bug_in_an_empty_folder(case, shown, t
         ["bash", "-ec", script], cwd=tmp_path, env={"PATH": path}, capture_output=True, text=True
     )
     assert finished.stdout.strip().endswith(shown), finished.stderr
-    assert shown.replace(" ", ", ") in report and kit.Case(case).cause in report
+    assert shown.replace(" ", ", ") in report and prose(kit.Case(case).cause) in report
 
 
 def test_a_slowdown_is_sent_to_triage():

@@ -148,8 +148,10 @@ def test_the_cache_key():
     assert (first.cached, second.cached) == (False, True)
     assert second.to_json() == {**first.to_json(), "cached": True}
     assert second.mismatches[0].tolist() == [False, False, False, True]
-    for change in ({"repeat": 4}, {"atol": 2}, {"cache": False}):
+    for change in ({"atol": 2}, {"cache": False}):
         assert not kit.check(program, backend="vmvx", **change).cached
+    assert kit.check(add(), backend="vmvx").runs == 3
+    assert kit.check(add(), backend="vmvx", repeat=4).runs == 4
     assert not kit.check(add((2, 4, 6, 10)), backend="vmvx").cached
 
 

@@ -161,7 +161,7 @@ def test_the_commands_work_without_the_kit(program, tmp_path):
 
 def test_the_command_line_reads_relax_files(tmp_path):
     (tmp_path / "module.relax").write_text(TWO_FUNCTIONS)
-    assert cli_json("check", tmp_path / "module.relax", "--on", NEWEST)["verdict"] == "compiled"
+    assert cli_json("check", tmp_path / "module.relax", "--on", NEWEST)["verdict"] == "ok"
     (tmp_path / "broken.py").write_text("class :")
     assert cli("check", tmp_path / "broken.py", "--on", NEWEST).returncode == 2
 

@@ -15,9 +15,10 @@ def advice(program: Program, outcome: Outcome) -> list[str]:
         return program.handler.suggestions(program.source)
     if not outcome.input_set:
         return []
-    sets = outcome.input_sets if outcome.verdict == Verdict.OK else [outcome.input_set]
-    which = ", ".join(sets or [outcome.input_set])
-    return [f"the inputs were generated, with {which}; --input gives your own"]
+    which = f"with {outcome.input_set}"
+    if outcome.verdict == Verdict.OK and len(outcome.input_sets) > 1:
+        which = f"in {len(outcome.input_sets)} different sets"
+    return [f"the inputs were generated, {which}; --input gives your own"]
 
 
 def leading_with_unused_values(

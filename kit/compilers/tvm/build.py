@@ -144,8 +144,11 @@ class TvmBuild(
     def evaluate(
         self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
     ) -> Arrays:
-        positions = History.of(snapshot.trace).positions
-        earlier = snapshot.trace[: snapshot.index + 1]
+        path = []
+        if snapshot.index:
+            positions = History.of(snapshot.trace).positions
+            later = snapshot.trace[1 : snapshot.index + 1]
+            path = [(positions[each.index].call, each.name) for each in later]
         try:
             result = self._driver.call(
                 job,
@@ -153,7 +156,7 @@ class TvmBuild(
                 source=self._driver.stage(program, job),
                 settings=settings_for(job.options),
                 passes=job.options.passes,
-                path=[(positions[each.index].call, each.name) for each in earlier],
+                path=path,
                 function=name_in_module(program, interface.function),
                 inputs=inputs,
             )

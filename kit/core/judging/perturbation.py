@@ -52,7 +52,7 @@ def estimate_rounding(
     known = [np.zeros(widen(output).shape) for output in outputs]
     for index, dataflow in enumerate(dataflows):
         is_known = in_framework is not None and in_framework[index].shape == known[index].shape
-        disturbed_type = narrowest(*(inputs[position].dtype for position in dataflow.inputs))
+        disturbed_type = narrowest(*(inputs[n].dtype for n in dataflow.inputs if inputs[n].size))
         has_float_input = disturbed_type is not None
         # The framework's trials broke exact ties too, which have one right answer.
         if in_framework is not None and is_known and not (dataflow.jumps and has_float_input):

@@ -24,9 +24,10 @@ def evaluate(
     function: str,
     inputs: list[Any],
 ) -> dict[str, Any]:
-    """The `outputs` of a snapshot, or its `fault`. `path` has the call and name of each up to it.
+    """Return the `outputs` of a snapshot, or its `fault`.
 
-    The program is compiled again, since not every snapshot parses back.
+    `path` has the call and name of each snapshot after the first, up to that one. The program
+    is compiled again, since not every snapshot parses back.
     """
     with refusing("the interpreter cannot tell", "unsupported"), np.errstate(all="ignore"):
         states = _states(source, settings, passes, path)
@@ -53,15 +54,18 @@ def _states(
 ) -> list[State]:
     found: list[State] = []
 
+    def is_whole() -> bool:
+        return len(found) > len(path)
+
     def on_snapshot(call: int | None, name: str, state: State) -> None:
-        if len(found) < len(path) and (call, name) == tuple(path[len(found)]):
+        if not found or (not is_whole() and (call, name) == tuple(path[len(found) - 1])):
             found.append(state)
-        if len(found) == len(path):
+        if is_whole():
             raise resuming.Stop
 
-    with open(os.devnull, "w") as log, resuming.stopping(lambda: len(found) == len(path)):
+    with open(os.devnull, "w") as log, resuming.stopping(is_whole):
         operations.record(source, settings, passes, Recorder(log, False, on_snapshot))
-    if len(found) < len(path):
+    if not is_whole():
         raise Unknown("compiling the program again gave other snapshots")
     return found
 
