@@ -62,10 +62,13 @@ def test_nothing_in_an_issue_reaches_a_shell(tmp_path):
 
 def test_values_that_are_not_here_are_the_first_thing_said(tmp_path):
     run = "iree-run-module --input=@x.npy --expected_output=@y.npy"
-    outcome = kit.check(load(tmp_path, f"```{SUB_FOLD}```\n```\n{COMPILE}\n{run}\n```"), BAD)
+    program = load(tmp_path, f"```{SUB_FOLD}```\n```\n{COMPILE}\n{run}\n```")
+    outcome = kit.check(program, GOOD)
     assert outcome.verdict == "compiled"
     assert outcome.message.startswith("the command's inputs were not used, because there is no x")
     assert "--input" in outcome.message
+    failure = kit.check(program, BAD)
+    assert failure.verdict == "wrong" and "inputs were not used" in failure.notes[0]
 
 
 def test_an_issue_cannot_name_files_outside_its_folder(tmp_path):

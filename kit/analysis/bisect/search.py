@@ -184,7 +184,8 @@ class _History:
         wanted = self._program.input_set
         for position, seen in list(self.outcomes.items()):
             had_those_inputs = seen.input_set in (None, wanted) or wanted in seen.input_sets
-            if not had_those_inputs or (is_race and not seen.verdict.failed):
+            was_undecided = seen.verdict == Verdict.COMPILED and wanted in seen.input_sets
+            if not had_those_inputs or was_undecided or (is_race and not seen.verdict.failed):
                 del self.outcomes[position]
         self._answers.clear()
 

@@ -30,6 +30,13 @@ def leading_with_unused_values(
     if has_values and outcome.reason == Reason.CANNOT_RUN:
         because = f"because {outcome.message}; {remedy or _RUN_ELSEWHERE}"
         return replace(outcome, message=f"the given values were not used, {because}")
+    # A search names its own set of inputs, and so asks about those.
+    is_stand_in = program.unused_values and not (program.input_set or program.expected)
+    if is_stand_in and outcome.verdict == Verdict.OK:
+        message = f"it matches {outcome.reference}, but that is not what was asked"
+        outcome = replace(
+            outcome, verdict=Verdict.COMPILED, reason=Reason.UNDECIDED, message=message
+        )
     if remedy:
         outcome = replace(outcome, message=f"{outcome.message}; {remedy}")
     if has_values and options.mode == "round-trip":
