@@ -71,7 +71,7 @@ def grouped(
 
 
 def _comparable(tasks: Sequence[CheckTask], outcomes: Sequence[Outcome]) -> list[int]:
-    """The cells that ran: on one compiler, only if some have no verdict on their values."""
+    """Return the cells that ran; on one compiler, only if no outside reference settles them."""
     ran = [n for n, o in enumerate(outcomes) if o.outputs and o.stage >= Stage.COMPARE]
     ran = [n for n in ran if outcomes[n].input_set in (None, ORDINARY.name)]  # the same inputs
     program = tasks[0].program if tasks else None
@@ -79,8 +79,12 @@ def _comparable(tasks: Sequence[CheckTask], outcomes: Sequence[Outcome]) -> list
     is_test = program and (program.assertions or program.output_test or program.is_split)
     if len({tasks[n].setup.toolchain.compiler for n in ran}) > 1 and not is_test:
         return ran
-    unjudged = [n for n in ran if outcomes[n].verdict == Verdict.COMPILED]
-    return ran if unjudged and not is_test else []
+    if not program or is_test:
+        return []
+    has_values = program.expected is not None or program.reference
+    has_reference = has_values or program.handler.reference_name(program.source)
+    is_unjudged = any(outcomes[n].verdict == Verdict.COMPILED for n in ran)
+    return ran if is_unjudged or not has_reference else []
 
 
 def _is_close(task: CheckTask, outcome: Outcome, other: Outcome) -> bool:

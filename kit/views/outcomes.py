@@ -54,6 +54,8 @@ def values(outcome: Outcome) -> str:
         headings = ["index", outcome.toolchain]
         if comparable:
             caption += f", checked against {outcome.reference}"
+            if outcome.confirmed_by:
+                caption += f" and confirmed by {outcome.confirmed_by}"
             headings += ["expected", ""]
         parts += [line(muted(caption)), table(headings, rows)]
     return "".join(parts)

@@ -13,7 +13,8 @@ SOURCE_LINES = 60
 def program_view(program: Program) -> str:
     source = without_weights(program.text)
     inputs = ", ".join(describe(as_array(value)) for value in program.inputs or ())
-    reference = program.reference or program.handler.reference_name(program.source) or "none"
+    default = program.handler.reference_name(program.source) or "sought when it is checked"
+    reference = program.reference or default
     reference = reference if program.expected is None else program.provenance.origin
     given = inputs or f"generated from seed {program.seed}"
     return panel(

@@ -59,6 +59,31 @@ def test_a_random_module_is_neither_wrong_nor_right():
     assert outcome.exit_status == 125 and "random numbers" in " ".join(outcome.notes)
 
 
+class Ranking(torch.nn.Module):
+    def forward(self, x):
+        return torch.sort(x, descending=True)[1], x.topk(3)[1]
+
+
+@pytest.mark.parametrize(("modulus", "reference"), [(3, "onnx.reference"), (100, "PyTorch")])
+def test_pytorch_is_no_reference_for_the_order_of_ties(modulus, reference):
+    program = kit.Program.from_torch(Ranking(), (torch.arange(40.0) % modulus,))
+    outcome = kit.check(program, "onnxruntime@local")
+    assert (outcome.verdict, outcome.reference) == ("ok", reference)
+
+
+def test_relax_that_the_interpreter_cannot_read_is_held_against_another_release():
+    program = kit.Program.from_relax("""
+@I.ir_module
+class Module:
+    @R.function
+    def main(a: R.Tensor((5,), "int32"), b: R.Tensor((5,), "int32")):
+        return R.floor_mod(a, b)
+""")
+    outcome = kit.check(program, "tvm@0.27")
+    assert (outcome.verdict, outcome.reference) == ("ok", "tvm@0.26.0")
+    assert any("a fault that both have does not show" in note for note in outcome.notes)
+
+
 def test_the_reference_of_a_compiled_module_is_the_eager_one():
     def doubling(graph, _):
         return lambda *arguments: [2 * each for each in graph(*arguments)]

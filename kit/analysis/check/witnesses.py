@@ -38,11 +38,11 @@ def by_interpreter(program: Program, call: Call, setup: Setup) -> Reference | No
 
 
 def stand_in_reference(program: Program, call: Call, setup: Setup) -> Reference | None:
-    """Return the result of the same compiler on another backend, or of its newest release."""
+    """Return the result of the same compiler on another backend, or of another release."""
     if compiler_of(setup.toolchain).backend_named_by(program):
         return None  # every build would go on to the backend that the IR names
     backends = (each for each in _other_options(setup) if each.backend != setup.backend)
-    setups = (*backends, *_newest_release(setup))
+    setups = (*backends, *(_newest_release(setup) or _previous_release(setup)))
     return next(filter(None, (_by_build(program, call, each, setup) for each in setups)), None)
 
 

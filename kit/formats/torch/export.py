@@ -23,6 +23,7 @@ from kit.core.program import Program, Provenance
 from kit.core.values.arrays import Array, Arrays, as_array, is_inexact
 from kit.core.values.interface import Parameter
 from kit.formats.torch.calls import Call, as_tensor
+from kit.formats.torch.ties import depends_on_ties
 
 EXPORTERS = "kit.torch_exporters"
 ROUNDING_TRIALS = 8
@@ -61,6 +62,9 @@ def export(
     inputs = _as_declared(call.inputs, declared.inputs) if declared else call.inputs
     if is_random and handler.is_opaque:  # other formats can tell which values are left to chance
         note = "the module draws random numbers, so PyTorch's result is no reference for it"
+        return program_type(via, source, inputs, notes=(*notes, note))
+    if depends_on_ties(call, handler.op_names(source)):
+        note = "PyTorch leaves the order of ties open, so its result is no reference here"
         return program_type(via, source, inputs, notes=(*notes, note))
     # A format with an evaluator of its own measures rounding better than can be done from outside.
     error_in_torch = _rounding_error(call, outputs) if handler.is_opaque else None
