@@ -120,11 +120,12 @@ def test_a_matrix_product_in_mlir_may_cancel():
     assert kit.check(program.replace(inputs=[a, b], expected=[exact])).mismatches[0].sum() == 1
 
 
-def test_flushed_denormals_are_legal():
+def test_an_infinity_from_a_flushed_denormal_is_legal_and_no_pass():
     program = model("""(float[64,64] x) => (float[64,64] y) <float k = {30}> {
         scaled = Mul(x, k) p = Softmax(scaled) y = Log(p) }""")
     outcome = kit.check(program)
-    assert outcome.verdict == "ok" and not np.allclose(outcome.outputs[0], outcome.expected[0])
+    assert outcome.reason == "undecided" and "left the range of its type" in outcome.message
+    assert np.isinf(outcome.outputs[0]).sum() != np.isinf(outcome.expected[0]).sum()
 
 
 def test_a_quantised_model_may_fall_on_either_side_of_a_step():
