@@ -55,6 +55,12 @@ def commands_with(program: Program) -> str:
     return next(filter(None, found), "")
 
 
+def require_consent_as_it_is(program: Program) -> None:
+    """Raise `KitError` if a program that is checked without its commands needs consent."""
+    program.require_consent()
+    _require_no_files_touched(program, program.context, None)
+
+
 def _applying_commands(
     program: Program, options: dict[str, Any]
 ) -> tuple[Program, Reproducer | None]:

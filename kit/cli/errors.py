@@ -5,7 +5,7 @@ import traceback
 
 from kit.cli.command import notes_on
 from kit.cli.output import printable
-from kit.core.errors import Failure, KitError
+from kit.core.errors import Failure, KitError, NothingCompared
 from kit.core.locations import cache_folder
 from kit.core.outcome import UNTESTED_STATUS
 from kit.core.reading import TOO_DEEP
@@ -22,6 +22,8 @@ def explain(error: Exception) -> int:
 
 def _meaning(error: Exception) -> tuple[str, int]:
     match error:
+        case NothingCompared():
+            return str(error), UNTESTED_STATUS
         case KitError():
             return str(error), USAGE_STATUS
         case RecursionError():

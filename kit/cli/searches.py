@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 import kit
 from kit.cli.command import interrupted
@@ -14,6 +14,7 @@ from kit.cli.request import Request, on_a_program
 from kit.core import saved_files
 from kit.core.errors import KitError
 from kit.core.options import as_arguments
+from kit.core.outcome import UNTESTED_STATUS
 
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace an earlier result, unless it was edited.")
@@ -44,10 +45,13 @@ def bisect(
     arguments = {**request.single_options(), "on": request.named_toolchains}
     result = kit.bisect(request.program, bad=bad, interesting=interesting, **arguments)
     if request.as_json:
-        return say_json(result.to_json())
-    for outcome in result.probes:
-        say(outcome_row(outcome))
-    say(result)
+        say_json(result.to_json())
+    else:
+        for outcome in result.probes:
+            say(outcome_row(outcome))
+        say(result)
+    if result.compared_nothing:
+        raise Exit(UNTESTED_STATUS)
 
 
 @on_a_program

@@ -46,6 +46,10 @@ class KitError(Exception):
     """The request itself is at fault. The message names the cause and the remedy."""
 
 
+class NothingCompared(KitError):
+    """A search needs a failure, and its checks gave neither that nor a pass."""
+
+
 class Failure(Exception):
     """A compile or a run gave no result. `check` turns this into an outcome.
 

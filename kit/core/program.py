@@ -143,8 +143,8 @@ class Program(Displayable):
         """Lower a JAX function to StableHLO, for these arguments. It needs the extra `jax`.
 
         Arguments and results may be pytrees, whose leaves become the inputs and the outputs. The
-        eager result is the reference, except on XLA, which computed it. It is computed in this
-        process, so pass `eager=False` for a function that crashes XLA or is slow op by op.
+        eager result is the reference, except on XLA, which computed it. It is computed in
+        another process; pass `eager=False` for a function that is slow op by op.
         """
         export = plugins.load_one("kit.frameworks", "jax")
         program: Self = export(cls, function, args, kwargs, eager)

@@ -22,6 +22,8 @@ from kit.hunts.finding import Finding, Question, question
 from kit.hunts.suite import AnySuite
 
 STAMP_CHARACTERS = 12
+# Raise it when the rules for a verdict change, so that a resumed hunt repeats no old one.
+VERDICT_REVISION = 2
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Target:
         return question(name, str(self.setup.toolchain), self.setup.options.as_keywords())
 
     def stamp(self, program_digest: str) -> str:
-        checked = f"{program_digest} {self.identity}".encode()
+        checked = f"{program_digest} {self.identity} {VERDICT_REVISION}".encode()
         return hashlib.sha256(checked).hexdigest()[:STAMP_CHARACTERS]
 
     def is_answered_by(self, stored: Finding, stamp: str) -> bool:

@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 
 from kit.analysis.check.check import blank_outcome
 from kit.analysis.check.tasks import running
+from kit.analysis.request import require_consent_as_it_is
 from kit.core.errors import KitError, Verdict
 from kit.core.outcome import Outcome
 from kit.core.progress import progress
@@ -43,6 +44,7 @@ class FolderSearch:
     def _tasks(self, subject: Subject) -> Iterator[HuntTask]:
         try:
             program = subject.program()
+            require_consent_as_it_is(program)
         except KitError as error:
             for target in self._targets:
                 unread = blank_outcome(target.setup, Verdict.UNTESTED, str(error))

@@ -20,7 +20,7 @@ from kit.core.errors import Failure, Unsupported
 from kit.core.predicate import AnyFailure, SameFailure
 from kit.core.program import Program, Provenance
 from kit.core.setup import Setup
-from kit.core.values.arrays import Array
+from kit.core.values.arrays import Array, Arrays
 from kit.execution.budget import require_time
 from kit.reports.made_up import RECIPES, is_plain, made_up, may_be_a_setting
 
@@ -43,15 +43,20 @@ class Privacy:
 UNFINISHED = Privacy("its names and values have not been replaced yet")
 
 
-def disguised(small: Bug, good: Setup | None, whole: Program) -> tuple[Bug, Privacy]:
-    """Return the bug in the most neutral program that has it. `small` was cut from `whole`."""
+def disguised(
+    small: Bug, good: Setup | None, whole: Program, generated: Arrays = ()
+) -> tuple[Bug, Privacy]:
+    """Return the bug in the most neutral program that has it.
+
+    `small` was cut from `whole`, for which the kit made the inputs `generated`.
+    """
     try:
-        search = _Search(small, good, whole)
+        search = _Search(small, good, whole, generated)
     except Failure as failure:
         # What follows the colon is a library's message, which may quote the program.
         why = f"its names and values cannot be replaced, since {str(failure).partition(':')[0]}"
         try:
-            search = _Search(_as_printed(small, good), good, whole)
+            search = _Search(_as_printed(small, good), good, whole, generated)
         except Failure:
             return small, Privacy(why)
     return search.run()
@@ -81,8 +86,16 @@ def _has_own_values(whole: Program) -> bool:
     return True
 
 
+def _is_cut_from(part: Array, array: Array) -> bool:
+    """Whether `part` is `array`, or the corner of it that is left when dimensions shrink."""
+    if (part.dtype, part.ndim) != (array.dtype, array.ndim):
+        return False
+    corner = array[(*map(slice, part.shape), ...)]
+    return corner.shape == part.shape and corner.tobytes() == part.tobytes()
+
+
 class _Search:
-    def __init__(self, bug: Bug, good: Setup | None, whole: Program) -> None:
+    def __init__(self, bug: Bug, good: Setup | None, whole: Program, generated: Arrays) -> None:
         """Raises `Failure` if the program's names and weights cannot be found."""
         disguise, has_own = _disguise_of(bug.program), _has_own_values(whole)
         self._original = self._best = bug
@@ -90,7 +103,11 @@ class _Search:
         self._inputs = bug.outcome.inputs
         self._real = [*disguise.weights, *self._inputs]
         own = self._real if bug.program.inputs is not None and has_own else disguise.weights
-        secret = [n for n, array in enumerate(own) if not is_plain(array)]
+        secret = [
+            n
+            for n, array in enumerate(own)
+            if not is_plain(array) and not any(_is_cut_from(array, each) for each in generated)
+        ]
         weights = range(len(disguise.weights))
         self._settings = [n for n in secret if n in weights and may_be_a_setting(self._real[n])]
         self._secret = [n for n in secret if n not in self._settings]

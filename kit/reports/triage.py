@@ -26,10 +26,11 @@ from kit.cases.known.search import matches_of_triage
 from kit.compilers.registry import configure, select, select_one
 from kit.core import saved_files
 from kit.core.display import Displayable
-from kit.core.errors import KitError
+from kit.core.errors import KitError, NothingCompared
 from kit.core.match import Match
 from kit.core.options import LIST_OPTIONS
 from kit.core.outcome import Outcome
+from kit.core.predicate import Answer
 from kit.core.program import Program
 from kit.core.progress import Listener, progress
 from kit.core.setup import Setup
@@ -183,6 +184,8 @@ def _subject(
     if not on or len(select(on)) > 1:
         searched = {**options, "good": good} if options.get("metric") else options
         history = bisect(program, on, backend, interesting=interesting, cache=cache, **searched)
+        if history.compared_nothing:
+            raise NothingCompared(f"No failure was seen. {history!r}")
         if not (on := history.last_bad):
             raise KitError(f"There is nothing to triage. {history!r} Check the backend and flags.")
         good = history.failure.options.get("good", good) if history.failure else good
@@ -190,6 +193,8 @@ def _subject(
     setup = with_baseline(program, configure(select_one(on), backend, options, cache), good)
     outcome = run_check(program, setup)
     if not (bug := Bug.seen_in(program, setup, outcome, predicate)):
+        if predicate.ask(program, setup, outcome) is Answer.UNKNOWN:
+            raise NothingCompared(f"It is not known whether there is a failure: {outcome!r}.")
         what = "it is not interesting, as " if interesting else ""
         raise KitError(
             f"There is nothing to triage: {what}{outcome!r}. "
@@ -234,7 +239,9 @@ class _Steps:
         """Every later step is of this program, so no log or IR can quote the user's."""
         self.unfinished = "replacing your names and values"
         self._report(self.unfinished)
-        small, privacy = disguised(small, good, self._bug.program)
+        seen = self._bug.outcome
+        generated = seen.inputs if seen.input_set else ()
+        small, privacy = disguised(small, good, self._bug.program, generated)
         reduction = replace(self.findings.reduction, program=small.program, outcome=small.outcome)
         self._add(reduction=reduction, privacy=privacy)
         return small

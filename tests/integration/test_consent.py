@@ -133,10 +133,13 @@ def test_a_command_given_apart_is_pasted_too():
         '#hal.executable.object<{path = "data = mine.o"}>',
     ],
 )
-def test_the_ir_of_a_report_can_name_a_file_too(attribute):
+def test_the_ir_of_a_report_can_name_a_file_too(attribute, folder):
     source = ADD.replace("> {", f"> attributes {{a = {attribute}}} {{", 1)
     with pytest.raises(kit.KitError, match="--run-code"):
         requested(issue(COMPILE, source=source))
+    (folder / "issue.mlir").write_text(f"It fails.\n```{source}```")
+    [finding] = kit.hunt(folder)
+    assert finding.verdict == "untested" and "--run-code" in finding.message
 
 
 def test_usual_commands_need_no_consent():

@@ -108,6 +108,22 @@ def test_values_that_the_bug_needs_are_held_back_and_the_summary_says_so(tmp_pat
         assert refused.returncode == 2 and "--keep-private" in refused.stderr
 
 
+@pytest.mark.parametrize(("shown", "withheld"), [("patient", False), ("cancer", True)])
+def test_generated_inputs_are_no_secret_until_they_meet_a_weight(shown, withheld):
+    graph = f"acme (float[4] patient) => (float[4] cancer) <float[4] falcon = {{{LISTED}}}>"
+    whole = kit.Program.from_onnx(onnx_text(graph + "{ cancer = Mul(patient, falcon) }"))
+    seen = kit.check(whole, ORT)
+    needed = {"patient": seen.inputs, "cancer": seen.outputs}[shown][0][:3]
+    part = onnx_text("acme (float[3] x) => (float[3] y) { y = Neg(x) }")
+
+    def interesting(outcome):
+        return np.array_equal(outcome.inputs[0], needed)
+
+    program = kit.Program.from_onnx(part, inputs=[needed])
+    bug = _subject(program, ORT, None, None, interesting, True, {})
+    assert seen.input_set and bool(disguised(bug, None, whole, seen.inputs)[1].withheld) == withheld
+
+
 def test_a_file_that_a_pasted_flag_names_is_not_sent_even_with_consent(tmp_path):
     (tmp_path / "private.txt").write_text("acme")
     (work := tmp_path / "work").mkdir()

@@ -3,6 +3,7 @@
 import signal
 import sys
 
+import fake
 import pytest
 from support import ADD, REPORTS, onnx_text
 
@@ -54,3 +55,26 @@ def test_the_kits_own_trouble_is_not_a_verdict(error, status, words, tmp_path, m
     assert status_of(monkeypatch, "trace", tmp_path / "add.mlir") == status
     said = capsys.readouterr().err
     assert words in said and "Traceback" not in said
+
+
+@pytest.mark.parametrize(
+    ("arguments", "when_right", "words"),
+    [
+        (["bisect", "m/a.chain", "--on", "fake"], 0, "Nothing is known"),
+        (["triage", "m/a.chain", "--on", "fake", "-o", "r"], 2, "Nothing is known"),
+        (["triage", "m/a.chain", "--on", "fake@1.0.0", "-o", "r"], 2, "not known whether"),
+        (["hunt", "m", "--on", "fake"], 0, "Nothing was compared"),
+    ],
+)
+def test_a_search_that_compared_nothing(
+    arguments, when_right, words, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(fake.ChainFormat, "recognises", lambda _, text, path: "inc" in text)
+    (tmp_path / "m").mkdir()
+    (tmp_path / "m/a.chain").write_text("inc")
+    with fake.installed("??"):
+        assert status_of(monkeypatch, *arguments) == 125
+    assert words in "".join(capsys.readouterr())
+    with fake.installed("nn"):
+        assert status_of(monkeypatch, *arguments) == when_right

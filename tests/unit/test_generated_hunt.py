@@ -10,6 +10,7 @@ import kit
 from kit.compilers.registry import compilers
 from kit.core.format import formats
 from kit.core.generator import Generated, Generator
+from kit.hunts import checking
 
 
 class ChainGenerator(Generator):
@@ -173,6 +174,13 @@ def test_a_release_that_is_not_to_be_had_ends_the_hunt(tmp_path):
 def test_a_slip_is_named(request_, complaint):
     with pytest.raises(kit.KitError, match=complaint):
         kit.hunt(**request_)
+
+
+def test_verdicts_by_older_rules_are_not_reused(tmp_path, monkeypatch):
+    with hunting("nyyy"):
+        assert [hunt(tmp_path, triage=False).reused for _ in range(2)] == [0, 30]
+        monkeypatch.setattr(checking, "VERDICT_REVISION", checking.VERDICT_REVISION + 1)
+        assert hunt(tmp_path, triage=False).reused == 0
 
 
 def test_hunts_in_one_folder_keep_each_others_bugs(tmp_path):

@@ -25,6 +25,11 @@ class Bisection(Displayable):
     came_back: tuple[tuple[str, str], ...] = ()  # a release without it, and the next with it again
     untried: int = 0  # releases before `last_good` or after `fixed_in` that were not checked
 
+    @property
+    def compared_nothing(self) -> bool:
+        """Whether no release said either that it has a bug or that it has none."""
+        return not self.failure and len(self.skipped) == len(self.probes)
+
     def to_json(self) -> dict[str, Any]:
         edges = ("first_bad", "last_bad", "last_good", "fixed_in", "predates_range", "skipped")
         return {
