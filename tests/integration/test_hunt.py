@@ -6,7 +6,18 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import ADD, add, cli, cli_json, command, onnx_text, own_build, sub_fold, wait_until
+from support import (
+    ADD,
+    SUB_FOLD,
+    add,
+    cli,
+    cli_json,
+    command,
+    onnx_text,
+    own_build,
+    sub_fold,
+    wait_until,
+)
 
 import kit
 from kit.hunts.suite import Suite
@@ -154,8 +165,8 @@ def test_a_file_name_in_another_encoding_is_stored_and_resumed(tmp_path):
 
 
 def test_names_stay_text_in_html(tmp_path):
-    (tmp_path / "<img src=x>.mlir").write_text(ADD)
-    html = kit.hunt(tmp_path, backend="vmvx")._repr_html_()
+    (tmp_path / "<img src=x>.mlir").write_text(SUB_FOLD)
+    html = kit.hunt(tmp_path, "iree@3.4.0", backend="vmvx")._repr_html_()
     assert "&lt;img" in html and "<img" not in html
 
 

@@ -229,6 +229,18 @@ def test_a_runtime_error_that_generated_inputs_cause_accuses_nobody():
     assert outcome.exit_status == 125 and "too small" in outcome.message
 
 
+@pytest.mark.parametrize(
+    ("on", "graph"),
+    [
+        (ORT, "m (float[1,1,2,2] x, float[4] k) => (float[?,?,?,?] y) { y = Resize (x, , k) }"),
+        ("iree@local", "main (int64[3] n) => (float[7,9,6] y) { y = ConstantOfShape (n) }"),
+    ],
+)
+def test_a_generated_setting_that_does_not_suit_accuses_nobody(on, graph):
+    outcome = kit.check(model(graph), on)
+    assert outcome.reason == "undecided" and "generated" in outcome.message
+
+
 def test_known_does_not_say_that_nothing_matches_when_it_tested_nothing():
     matches = kit.known(kit.Program.from_mlir(SUB_FOLD), "iree@local", flags=["--no-such-flag"])
     assert not matches and repr(matches).startswith("Nothing was looked up")

@@ -69,6 +69,11 @@ class RunJudge:
         if self._call.expected is not None:
             self._note_doubt_of_given_values(judge)
             return reference, judgement
+        if self._call.input_set and (
+            why := self._call.interface.why_not_declared(reference.outputs)
+        ):
+            unsuited = f"the generated inputs do not suit the program ({why})"
+            return reference, undecided(judgement.message, unsuited)
         # Two builds of one compiler that differ do not say which of them is right.
         others = further_references(program, self._call, self._setup)
         return confirm(judge, outputs, judgement, others if reference.is_independent else ())

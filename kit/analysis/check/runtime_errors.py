@@ -4,7 +4,7 @@ from kit.analysis.check.preparing import Call
 from kit.analysis.check.reference import evaluated_reference, judging_format
 from kit.analysis.check.witnesses import by_interpreter
 from kit.core.errors import Failure, Verdict
-from kit.core.judging.reference import NoReference
+from kit.core.judging.reference import NoReference, Reference
 from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.core.values.arrays import is_inexact
@@ -22,9 +22,10 @@ def why_inputs_may_be_at_fault(
         return None
     if call.input_set.has_degenerate_sizes:
         return "the program may not be meant for inputs of this size"
-    is_in_compiler = failure.verdict in (Verdict.COMPILE_ERROR, Verdict.CRASH)
-    if is_in_compiler or evaluated_reference(program, call, setup):
+    if failure.verdict in (Verdict.COMPILE_ERROR, Verdict.CRASH):
         return None
+    if reference := evaluated_reference(program, call, setup):
+        return _why_unsuited_though_evaluated(program, call, reference)
     if not program.handler.reference_name(program.source):
         found = by_interpreter(program, call, setup)
         if isinstance(found, NoReference) and found.undefined:
@@ -33,6 +34,18 @@ def why_inputs_may_be_at_fault(
         return "these inputs may well make it divide an integer by zero"
     if _may_be_unsuited(call, program):
         return "nothing shows that the program is meant to run on the generated inputs"
+    return None
+
+
+def _why_unsuited_though_evaluated(
+    program: Program, call: Call, reference: Reference
+) -> str | None:
+    if why := call.interface.why_not_declared(reference.outputs):
+        return f"the generated inputs do not suit the program ({why})"
+    # Only the format's first evaluator checks a shape, an axis or a scale as a runtime does.
+    settings = [each.name for each in call.interface.inputs if not each.is_data]
+    if settings and reference.origin != program.handler.default_reference:
+        return f"the value that was generated for {' or '.join(settings)} may not be valid"
     return None
 
 

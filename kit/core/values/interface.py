@@ -126,6 +126,15 @@ class Interface:
         values = _in_order(self.outputs, values)
         return tuple(p.interpret(value) for p, value in zip(self.outputs, values, strict=True))
 
+    def why_not_declared(self, outputs: Arrays) -> str | None:
+        """Return how these outputs contradict the declared shapes, if they do."""
+        if len(outputs) != len(self.outputs) or any(each.sequence for each in self.outputs):
+            return None
+        for parameter, output in zip(self.outputs, outputs, strict=True):
+            if not _shape_fits(parameter.shape, output.shape, {}):
+                return f"{parameter.name} is {describe(output)}, and is declared as {parameter}"
+        return None
+
     def _require_count(self, noun: str, wanted: int, given: int) -> None:
         if wanted != given:
             raise KitError(f"{self} needs {wanted} {noun}(s), not {given}. Give each, in order.")
