@@ -32,6 +32,8 @@ def constant(name, value):
 
 K = constant("k", "int64[1] {2}")
 ONE = constant("one", "float {1}")
+SCALES = constant("s", "float[1] {2}")
+VALID_AND_CEIL = 'kernel_shape=[3], strides=[2], auto_pad="VALID", ceil_mode=1'
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,8 @@ ONE = constant("one", "float {1}")
         ("float", "y = ReduceMean(x)", [], "1"),
         ("float", "y = ReduceMean(x)", [3e38, 3e38], "1"),
         ("float", "y = ReduceMean(x)", [3e37, INF], "0"),
+        ("int32", f'{SCALES} y = Resize<mode="linear">(x, , s)', [0, 4], "0110"),
+        ("int32", f"{SCALES} y = Resize(x, , s)", [0, 4], "0000"),
         # Only in f32 is there a NaN.
         ("float", "e = Exp(x) d = Sub(e, e) y = ArgMax<axis=1>(d)", [[1, 99], [1, 2]], "10"),
         ("int8", "y = Add(x, x)", [63, 64, -64], "010"),
@@ -77,6 +81,14 @@ ONE = constant("one", "float {1}")
 )
 def test_exactly_the_values_that_are_open_are_excused(element, body, x, expected):
     assert open_values(element, body, x) == expected
+
+
+@pytest.mark.parametrize("op", ["MaxPool", "AveragePool", "LpPool"])
+def test_a_pool_whose_text_and_shape_inference_disagree_has_no_one_shape(op):
+    model = model_of("float", f"y = {op}<{VALID_AND_CEIL}>(x)")
+    for length, varies in ((4, True), (5, False)):
+        [rounding] = measure_rounding(model, (np.ones((1, 1, length), "f4"),), None)
+        assert rounding.shape_varies == varies
 
 
 def test_an_open_position_is_followed_into_what_looks_for_one_position():

@@ -181,6 +181,18 @@ def _negative_padding(use: _Use, x: Array) -> Undefined | None:
     return Undefined("would need negative padding for its shape", [is_negative])
 
 
+@_row("MaxPool AveragePool LpPool")
+def _ceil_mode_without_padding(use: _Use, x: Array) -> Undefined | None:
+    """ONNX's text ignores `ceil_mode` there, and its shape inference does not."""
+    if use.attributes.get("auto_pad") != b"VALID" or not use.attributes.get("ceil_mode"):
+        return None
+    ones = np.ones((1, 1, *x.shape[2:]), bool)
+    by_text = pooling.count(ones, use.attributes)
+    inferred = pooling.count(ones, use.attributes | {"auto_pad": b"NOTSET"})
+    what = "has both auto_pad = VALID and ceil_mode, for which ONNX gives two shapes"
+    return Undefined(what, [by_text.shape != inferred.shape] * 2, Freedom.SHAPE)
+
+
 @_row("GridSample RoiAlign MaxRoiPool")
 def _coordinate_is_no_number(use: _Use, x: Array) -> Undefined | None:
     # Each kernel converts a coordinate to an integer, often of 32 bits.
@@ -242,8 +254,10 @@ def _quantises_nan(use: _Use, x: Array) -> Undefined | None:
 def _interpolated_integer(use: _Use, x: Array) -> Undefined | None:
     if not _is_integer(x) or is_exact(use.node):
         return None
-    true = use.result(use.with_input(0, x.astype(np.float64)))
-    return Undefined("interpolates integers, with no rule for rounding", [true != np.rint(true)])
+    # Even a whole number may come out just short and be truncated, so only a copy is defined.
+    distinct = np.random.default_rng(0).random(x.shape)
+    is_copy = np.isin(use.result(use.with_input(0, distinct)), [0, *distinct.flat])
+    return Undefined("interpolates integers, with no rule for rounding", [~is_copy])
 
 
 @_row("Div Mod")
