@@ -75,6 +75,49 @@ def test_an_integer_that_overflows_is_left_open(name, operands, result, expected
     assert rounding["undefined"].tolist() == expected
 
 
+def bits(exponent, mantissa):
+    return {"exponent_bits": f"{exponent} : i32", "mantissa_bits": f"{mantissa} : i32"}
+
+
+def elementwise(name, operands, **attributes):
+    """Return the op's values, and whether each is left open."""
+    kind = [element_name(operands[0].dtype), operands[0].shape]
+    module = module_of(f"stablehlo.{name}", [kind] * len(operands), [kind], [0], **attributes)
+    [rounding] = measure_rounding(module, "", operands, None, 60)
+    shape = (len(operands[0]), -1)
+    is_open = np.zeros(shape[0]) if rounding["undefined"] is None else rounding["undefined"]
+    return evaluate(module, "", operands)["outputs"][0].tolist(), is_open.reshape(shape).any(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "attributes", "expected"),
+    [
+        ("reduce_precision", [np.float32([3, 3.5, 2.5, -6])], bits(4, 0), [None, 4, 2, None]),
+        ("reduce_precision", [np.float32([1.25, 1.75, 300])], bits(4, 1), [1, 2, np.inf]),
+        ("reduce_precision", [np.float16([2e-5, 6e-6])], bits(5, 2), [2**-16, 0]),
+        ("sqrt", [np.complex64([-4, -4, 4]).conj()], {}, [None, None, 2]),
+        ("sqrt", [np.complex64([-4, 3 + 4j])], {}, [2j, 2 + 1j]),
+        ("power", [np.complex64([0.1j, 2j, 0]), np.complex64([3e38, 2, 2])], {}, [None, -4, 0]),
+        # XLA and IREE both give the first operand, and 1.
+        ("maximum", [np.complex64([2 + 1j]), np.complex64([2 + 3j])], {}, [2 + 3j]),
+        ("power", [np.int32([0]), np.int32([64])], {}, [0]),
+    ],
+)
+def test_an_op_gives_the_specified_value_or_leaves_it_open(name, operands, attributes, expected):
+    values, is_open = elementwise(name, operands, **attributes)
+    assert [None if no else each for each, no in zip(values, is_open, strict=True)] == expected
+
+
+def test_a_reduction_need_not_use_its_initial_value():
+    scalar, types = ["f32", []], [["f32", [2, 1]], ["f32", []]]
+    body = [op("stablehlo.minimum", [7, 8], [9], [scalar], [scalar] * 2), op("return", [9])]
+    given = {"regions": [[{"arguments": [7, 8], "ops": body}]], "dimensions": "array<i64: 1>"}
+    module = module_of("stablehlo.reduce", types, [["f32", [2]]], [0], **given)
+    inputs = np.float32([[1], [4]]), np.array(2, "f4")
+    assert evaluate(module, "", inputs)["outputs"][0].tolist() == [1, 2]
+    assert measure_rounding(module, "", inputs, None, 60)[0]["undefined"].tolist() == [False, True]
+
+
 @pytest.mark.parametrize(
     ("text", "numbers"),
     [

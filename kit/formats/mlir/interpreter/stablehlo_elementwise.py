@@ -104,6 +104,11 @@ def _shifting(function: Callable[..., Any], read: Callable[[Any], Array]) -> Rul
 
 
 def _power(machine: Machine, op: Op, base: Array, exponent: Array) -> Any:
+    if op.dtype.kind == "c":
+        logarithm = (widened(exponent) * np.log(widened(base))).astype(op.dtype)
+        result = _arithmetic(np.power)(machine, op, base, exponent)
+        why = "the logarithm of a complex power overflows"
+        return machine.anything(result, ~np.isfinite(logarithm) & (base != 0), why)
     if op.dtype.kind not in "iu":
         return _arithmetic(np.power)(machine, op, base, exponent)
     # With a negative exponent, only 1 and -1 do not fall to zero.
@@ -116,13 +121,24 @@ def _power(machine: Machine, op: Op, base: Array, exponent: Array) -> Any:
 
 def _reduce_precision(machine: Machine, op: Op, value: Array) -> Array:
     exponent_bits, mantissa_bits = op.integer("exponent_bits"), op.integer("mantissa_bits")
-    fraction, exponent = np.frexp(widened(value))
-    result = np.ldexp(np.rint(np.ldexp(fraction, mantissa_bits + 1)), exponent - mantissa_bits - 1)
-    if exponent_bits < ml_dtypes.finfo(value.dtype).nexp:
-        bias = 2 ** (exponent_bits - 1) - 1
-        result = np.where(np.abs(result) >= 2.0 ** (bias + 1), np.copysign(np.inf, result), result)
-        result = np.where(np.abs(result) < 2.0 ** (1 - bias), 0 * result, result)
-    return np.asarray(result).astype(op.dtype)
+    wide, limits = widened(value), ml_dtypes.finfo(value.dtype)
+    # A subnormal number loses the same bits of its mantissa as the least normal one.
+    last_place = np.maximum(np.frexp(wide)[1] - 1, limits.minexp) - mantissa_bits
+    steps = np.ldexp(wide, -last_place)
+
+    def from_steps(whole: Array) -> Array:
+        result = np.ldexp(whole, last_place)
+        if exponent_bits < limits.nexp:
+            bias, size = 2 ** (exponent_bits - 1) - 1, np.abs(result)
+            result = np.where(size >= 2.0 ** (bias + 1), np.copysign(np.inf, result), result)
+            result = np.where(size < 2.0 ** (1 - bias), 0 * result, result)
+        return np.asarray(result).astype(op.dtype)
+
+    if mantissa_bits:
+        return from_steps(np.rint(steps))
+    lower = np.where(np.abs(steps) == 1.5, np.trunc(steps), np.rint(steps))
+    why = "a tie is rounded to no bits of mantissa, so that neither neighbour is even"
+    return machine.either(from_steps(np.rint(steps)), from_steps(lower), why)
 
 
 def _leading_zeros(value: Array) -> Any:
@@ -145,6 +161,10 @@ def _arithmetic(function: Callable[..., Any]) -> Rule:
             return unless_overflowed(machine, np.asarray(result), true)
         if operands[0].dtype.kind != "c":
             return result
+        if any(np.signbit(each.imag[each.imag == 0]).any() for each in map(np.asarray, operands)):
+            above = applying(function, widened)(machine, op, *(each + 0j for each in operands))
+            why = "a complex number lies on a branch cut, where the sign of a zero may not count"
+            result = machine.either(result, above, why)
         unusual = ~np.isfinite(result)
         for operand in operands:
             unusual = unusual | ~np.isfinite(operand)

@@ -32,7 +32,7 @@ def _reduce(machine: Machine, op: Op, *operands: Array) -> list[Array]:
 
 
 def _fold(machine: Machine, op: Op, rows: list[Array], starts: list[Array]) -> list[Array]:
-    """Along the first axis. Any order is legal, and any number of the initial values."""
+    """Along the first axis. Any order is legal, and any number of initial values, even none."""
     starts = [np.broadcast_to(each, op.shape) for each in starts]
     if not len(rows[0]):
         return starts
@@ -41,14 +41,22 @@ def _fold(machine: Machine, op: Op, rows: list[Array], starts: list[Array]) -> l
         usual, other = (
             [np.asarray(total + n * widened(starts[0])).astype(op.dtype)] for n in (1, 2)
         )
+        bare = [np.asarray(total).astype(op.dtype)]
     else:
-        totals = _in_pairs(machine, op, rows)
+        totals = bare = _in_pairs(machine, op, rows)
         usual = combine(machine, op.regions[0], starts, totals)
         if not sole_op(op):
             totals = _in_pairs(machine, op, [each[::-1] for each in rows])
         other = combine(machine, op.regions[0], starts, totals)
         other = combine(machine, op.regions[0], other, starts)
-    return [machine.either(*pair, _ORDER) for pair in zip(usual, other, strict=True)]
+    return [
+        machine.either(first, np.where(_same(first, third), second, third), _ORDER)
+        for first, second, third in zip(usual, other, bare, strict=True)
+    ]
+
+
+def _same(a: Array, b: Array) -> Any:
+    return (a == b) | ((a != a) & (b != b))
 
 
 def _in_pairs(machine: Machine, op: Op, rows: list[Array]) -> list[Array]:
