@@ -19,8 +19,8 @@ _FLOAT_TESTS = (operator.eq, operator.gt, operator.ge, operator.lt, operator.le,
 _FIRST_UNSIGNED_TEST = 6
 _NEVER, _ORDERED, _UNORDERED, _ALWAYS = 0, 7, 14, 15
 _KNOWN_ATTRIBUTES = {"value", "predicate", "map", "fastmath", "overflowFlags", "isExact", "nonNeg"}
-_WRAPPING = {"addi": operator.add, "subi": operator.sub, "muli": operator.mul}
-_WRAPPING |= {"shli": lambda a, b: a << (b % 64), "trunci": lambda a: a}
+_WRAPPING: dict[str, Callable[..., Any]] = {"addi": operator.add, "subi": operator.sub}
+_WRAPPING |= {"muli": operator.mul, "shli": lambda a, b: a << (b % 64), "trunci": lambda a: a}
 _DIVISIONS = ("divsi", "remsi", "floordivsi", "ceildivsi", "divui", "remui", "ceildivui")
 
 
