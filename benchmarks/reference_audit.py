@@ -1,6 +1,6 @@
 """List where the compilers agree with each other against the kit's reference.
 
-Usage: python benchmarks/reference_audit.py onnx|stablehlo [--no-others] [OPERATOR...]
+Usage: python benchmarks/reference_audit.py onnx|stablehlo [--no-others] [--refusals] [OPERATOR...]
 
 Each program is run by the reference and by a compiler that is quick to ask. The other compilers
 are asked only about a difference, and about one program of each operator and kind of variation.
@@ -59,12 +59,12 @@ def compared(
 
 
 def _within_limits(examine: Callable[[Subject], Finding], subject: Subject) -> Finding:
-    signal.alarm(SECONDS_FOR_ONE)
+    signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_ONE)  # CPU time, as the machine may be busy
     try:
         with warnings.catch_warnings(action="ignore"):
             return examine(subject)
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def examined(
@@ -87,10 +87,11 @@ def sides_taken(program: kit.Program, finding: Finding, others: Sequence[str]) -
     def matches(outputs: Arrays, expected: Arrays) -> bool:
         return compared(expected, outputs, lambda: [None] * len(expected)).kind == AGREE
 
-    sides = {}
+    # With values and a tolerance given, the check spends nothing on a reference of its own.
+    program, sides = program.replace(expected=list(finding.theirs)), {}
     for name in others:
         try:
-            outputs = kit.check(program, name, timeout=30).outputs
+            outputs = kit.check(program, name, timeout=60, rtol=1e-4).outputs
         except kit.KitError:
             continue
         if outputs and matches(outputs, finding.theirs):
@@ -105,6 +106,7 @@ def main() -> None:
     parser.add_argument("format", choices=("onnx", "stablehlo"))
     parser.add_argument("operators", nargs="*")
     parser.add_argument("--no-others", action="store_true", help="only list the differences")
+    parser.add_argument("--refusals", action="store_true", help="also list what was not compared")
     arguments = parser.parse_intermixed_args()
     audit = importlib.import_module(f"reference_audit_{arguments.format}")
 
@@ -114,6 +116,8 @@ def main() -> None:
         counts[finding.kind] += 1
         if finding.kind in (AGREE, EXCUSED, DIFFER):
             covered.add(subject.operator)
+        if finding.kind in (NO_REFERENCE, NOT_RUN) and arguments.refusals:
+            print(f"{finding.kind}: {subject.operator}, {subject.variation}: {finding.message}")
         if finding.kind == DIFFER:
             groups[subject.operator, subject.variation].append((subject, finding))
 
@@ -126,7 +130,7 @@ def main() -> None:
             (True, False): AGAINST,
             (False, True): "the compiler stands alone",
             (True, True): "the compilers are split",
-            (False, False): "no other compiler takes a side",
+            (False, False): "no other compiler takes a side" if others else DIFFER,
         }["compiler" in sides.values(), "reference" in sides.values()]
         verdicts[verdict] += 1
         print(

@@ -75,8 +75,8 @@ def examine(subject: Subject) -> Finding:
         return Finding(EXCUSED)
     try:
         theirs = tuple(tensors_in(_ONNXRUNTIME(model).run(None, feed)))
-    except Exception:  # each library has its own family of errors
-        return Finding(NOT_RUN)
+    except Exception as error:  # each library has its own family of errors
+        return Finding(NOT_RUN, str(error))
     try:
         ours = tuple(tensors_in(_OURS(model).run(None, feed)))
     except Exception as error:
@@ -167,11 +167,12 @@ def _with_other_values(
     kinds = [schema.inputs[min(n, len(schema.inputs) - 1)] for n, x in enumerate(node.input) if x]
     for element, dtype in _TYPES.items():
         if f"tensor({element})" in kinds[0].types and len(kinds) == len(inputs):
-            retyped = tuple(
-                each.astype(dtype) if kind.type_str == kinds[0].type_str else each
-                for kind, each in zip(kinds, inputs, strict=True)
-                if each.dtype.kind in "fiub"
-            )
+            with np.errstate(all="ignore"):
+                retyped = tuple(
+                    each.astype(dtype) if kind.type_str == kinds[0].type_str else each
+                    for kind, each in zip(kinds, inputs, strict=True)
+                    if each.dtype.kind in "fiub"
+                )
             if len(retyped) == len(inputs):
                 numbers = random.integers(0 if dtype == "uint8" else -5, 6, 997)
                 yield element, _with_data(retyped, numbers + 0.25 * ("float" in dtype), "fiu")
