@@ -1,7 +1,8 @@
-"""The MLIR interpreter against MLIR's own constant folder and against IREE, on drawn values."""
+"""The MLIR interpreter against MLIR's own constant folder, IREE and XLA, on drawn values."""
 
 import importlib
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,7 +102,7 @@ SCALAR_OPS = [
 ]
 
 
-@few
+@settings(few, max_examples=8)
 @given(st.data())
 def test_scalar_ops_give_what_mlir_folds_them_to(data):
     drawn = {kind: [data.draw(numbers(kind)) for _ in "ab"] for kind in ("i8", "i32", "i64", "f32")}
@@ -290,3 +291,29 @@ def test_tensor_ops_give_what_iree_gives(compiled, x):
         [ours] = interpreted(MODULE, x, function=name)["outputs"]
         theirs = compiled[name](x).to_host()
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5, err_msg=name)
+
+
+def test_stablehlo_ops_give_what_xla_gives(monkeypatch):
+    """A sample of the audit's programs."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    import stablehlo_programs as programs
+    from reference_audit_stablehlo import by_xla
+
+    random = np.random.default_rng(0)
+    drawn = [(op, *programs.drawn(op, seed)) for op in programs.DRAWS for seed in range(2)]
+    drawn += [
+        (op, text, tuple(programs.values(random, kind, edges=False) for kind in kinds))
+        for op, how, text, kinds in programs.elementwise()
+        if how in ("f32", "i32", "f32 to i32", "f32 LT total", "f32 e5m2")
+    ]
+    compared = set()
+    for op, text, inputs in drawn:
+        if op.startswith("shift"):  # a negative count is left open
+            inputs = inputs[0], np.abs(inputs[1])
+        if outputs := interpreted(text, *inputs).get("outputs"):
+            compared.add(op)
+            for ours, theirs in zip(outputs, by_xla(text.encode(), inputs), strict=True):
+                ours, theirs = (each.astype(np.complex128) for each in (ours, theirs))
+                np.testing.assert_allclose(ours, theirs, 1e-4, 1e-4, err_msg=text, strict=True)
+    lacking, partly_open = {"batch_norm_grad", "batch_norm_training"}, {"cholesky"}
+    assert {op for op, _, _ in drawn} - compared == lacking | partly_open
