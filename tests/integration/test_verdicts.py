@@ -217,6 +217,11 @@ def test_generated_inputs_keep_to_where_the_result_is_defined(graph):
     assert outcome.verdict == "ok" and len(outcome.input_sets) > 1
 
 
+def test_no_nan_is_made_up_for_an_op_whose_specification_is_silent_on_it():
+    outcome = kit.check(model("main (float[8] a, float[8] b) => (float[8] y) { y = Max (a, b) }"))
+    assert outcome.verdict == "ok" and "NaN and infinities" not in outcome.input_sets
+
+
 def test_a_runtime_error_that_generated_inputs_cause_accuses_nobody():
     text = """func.func @main(%x: tensor<i32>) -> tensor<i32> {
       %n = tensor.extract %x[] : tensor<i32>

@@ -29,10 +29,12 @@ _EXACT_ON_INTEGERS = _names(
     "argmax argmin mod rem remainder floordivide floormod bitshift shl shr",
 )
 _FUNCTIONS = _names("exp exponential log tanh sigmoid logistic atan2")
+# Unlike `minimum`, `maximum` and `clamp`, these are specified with no word on a NaN.
+_SILENT_ON_NAN = _names("min max clip")
 _SUITED_OPS = {
     Extreme.INTEGERS: _EXACT | _EXACT_ON_INTEGERS,
     Extreme.FLOATS: _EXACT,
-    Extreme.NON_FINITE: _EXACT | _FUNCTIONS,
+    Extreme.NON_FINITE: (_EXACT | _FUNCTIONS) - _SILENT_ON_NAN,
 }
 _TYPE_SUFFIX = re.compile(r"(?:f|[su]?i)$")  # as in addf and divsi
 _WAIVES_IEEE = re.compile(r"fast.?(?:math|min)|nnan|ninf", re.I)
