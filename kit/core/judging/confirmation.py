@@ -103,7 +103,9 @@ def confirm(
     if not first.is_independent:
         why = f"it differs from {first.origin}, and nothing says which of them is right"
     elif siding:
-        why += f", and the result matches {' and '.join(siding)}"
+        why += f", and the result matches {siding[0]}"
+        if len(siding) > 1:
+            why += f" and {len(siding) - 1} more"
     else:
         why += ", and no second reference confirms that"
     return first, undecided(f"{judgement.message}; --expect gives the right values", why)
