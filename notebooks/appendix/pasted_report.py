@@ -64,3 +64,33 @@ func.func public @main(%x: tensor<4xi32>) -> tensor<4xi32> {
   return %result#1 : tensor<4xi32>
 }
 """
+
+# A report whose command allows less than rounding does.
+TIGHT_ISSUE = """\
+`exp` is inexact.
+
+```mlir
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %y = math.exp %x : tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+```
+
+```sh
+iree-compile --iree-hal-target-backends=llvm-cpu exp.mlir -o exp.vmfb
+iree-run-module --module=exp.vmfb --input="2xf32=0 1" \\
+    --expected_output="2xf32=1 2.718283" \\
+    --expected_f32_threshold=1e-7 --expected_rtol=0
+```
+"""
+
+PYTHON_ISSUE = """\
+This kernel returns only zeros.
+
+```python
+@T.prim_func(s_tir=True)
+def main(x: T.Buffer((4,), "int32"), y: T.Buffer((4,), "int32")):
+    for i in range(4):
+        y[i] = T.if_then_else((i * 20 + 15) % 16 < 12, x[i], 0)
+```
+"""

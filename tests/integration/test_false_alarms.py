@@ -170,7 +170,7 @@ def test_a_terminated_triage_leaves_what_it_had(tmp_path):
     model = kit.Case("iree-22687-buried").folder / "model.onnxtxt"
     arguments = ["triage", model, "--on", "iree@3.9.0", "--no-cache", "-o", tmp_path / "out"]
     with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as run:
-        wait_until(Path(tmp_path / "out" / "case.toml").exists)
+        wait_until(Path(tmp_path / "out" / "private" / "case.toml").exists)
         run.terminate()
         assert "What was found so far" in run.communicate()[1]
     assert run.returncode == 128 + signal.SIGTERM

@@ -129,6 +129,7 @@ def test_changed_safetensors_are_new_weights(tmp_path):
 def test_a_triage_folder_keeps_the_parameters(tmp_path):
     shutil.copytree(PARAMETERS, tmp_path / "in")
     arguments = ["--command", "@cmd.txt", "--expect", "expected_0.npy", "--no-execute"]
+    arguments.append("--keep-private")  # or the weights would be made-up ones
     triage = ["triage", "model.mlir", "--on", "iree@3.11.0", *arguments, "-o", tmp_path / "out"]
     assert cli(*triage, cwd=tmp_path / "in").returncode == 0
     shutil.rmtree(tmp_path / "in")
@@ -199,12 +200,13 @@ def test_the_snapshots_that_blame_names_can_be_checked_and_reduced():
     assert kit.check(reduced, case.fixed).verdict == "ok"
 
 
-def test_a_sweep_with_no_reference_shows_which_cells_disagree():
+def test_a_sweep_with_no_expected_values_shows_which_cells_disagree():
     program = kit.Program.from_mlir(SUB_FOLD)
     sweep = kit.sweep(program, on=[BAD, GOOD], backend=["vmvx", "llvm-cpu"])
     alone = [(o.toolchain, o.backend) for o in sweep if o.group == 2]
     assert alone == [(BAD, "vmvx")] and sum(o.group == 1 for o in sweep) == 3
-    assert "disagree" in repr(sweep) and "disagree" in sweep._repr_html_()
+    assert [o.verdict for o in sweep] == ["wrong" if o.group == 2 else "ok" for o in sweep]
+    assert "disagree" in sweep._repr_html_()
 
 
 @pytest.mark.parametrize("reference", ["--backend=llvm-cpu", f"{GOOD} --backend vmvx -O3"])
