@@ -50,18 +50,18 @@ Varied = tuple[str, onnx.NodeProto, int, Arrays]  # how, and the node, its opset
 def subjects(operators: Sequence[str]) -> Iterator[Subject]:
     cases = defaultdict(list)
     for case in Suite.at(None).select(()):
-        if "expanded" not in case.name and len((model := onnx.load(case.model)).graph.node) == 1:
+        model = onnx.load(case.model)
+        if "expanded" not in case.name and len(model.graph.node) == 1 and _takes_numbers(model):
             cases[model.graph.node[0].op_type].append((case, model))
     generator = OnnxGenerator()
     for operator in operators or OPERATORS:
         step = -(-len(cases[operator]) // CASES_FOR_AN_OPERATOR) or 1
         for case, model in cases[operator][::step]:
-            if all(value.type.HasField("tensor_type") for value in model.graph.input):
-                files = [f for folder in case.inputs for f in folder.glob("input_*.pb")]
-                files.sort(key=lambda file: (len(file.name), file.name))
-                inputs = tuple(numpy_helper.to_array(onnx.load_tensor(file)) for file in files)
-                if sum(each.size for each in inputs) <= MOST_ELEMENTS:
-                    yield from _around(case.name, model, inputs)
+            files = [f for folder in case.inputs for f in folder.glob("input_*.pb")]
+            files.sort(key=lambda file: (len(file.name), file.name))
+            inputs = tuple(numpy_helper.to_array(onnx.load_tensor(file)) for file in files)
+            if sum(each.size for each in inputs) <= MOST_ELEMENTS:
+                yield from _around(case.name, model, inputs)
         for seed in range(GENERATED_FOR_AN_OPERATOR) if operator in generator.operators else ():
             made = generator.generate(Random(f"{operator}{seed}"), [operator])
             yield Subject(operator, "generated", f"seed {seed}", made.source, made.inputs)
@@ -100,6 +100,12 @@ def examine(subject: Subject) -> Finding:
 def program(subject: Subject) -> kit.Program:
     model = onnx.load_model_from_string(subject.source)
     return kit.Program.from_onnx(model, inputs=list(subject.inputs))
+
+
+def _takes_numbers(model: onnx.ModelProto) -> bool:
+    """Whether each input is a tensor of one of numpy's own numbers, as ONNX Runtime needs."""
+    elements = {value.type.tensor_type.elem_type for value in model.graph.input}
+    return elements <= set(range(1, onnx.TensorProto.BFLOAT16)) - {onnx.TensorProto.STRING}
 
 
 def _around(name: str, model: onnx.ModelProto, inputs: Arrays) -> Iterator[Subject]:
