@@ -9,6 +9,7 @@ import typer
 
 from kit.cli.output import AsJson, say, say_json
 from kit.core.errors import KitError, Untested
+from kit.core.outcome import UNTESTED_STATUS
 from kit.execution import nightlies
 
 app = typer.Typer(help="List, install and remove compiler releases.", rich_markup_mode=None)
@@ -68,7 +69,7 @@ def list_toolchains(as_json: AsJson = False, find_links: FindLinks = None) -> No
 
 @app.command()
 def install(names: Names, find_links: FindLinks = None) -> None:
-    """Install releases now, so that they work offline. Exits 1 if one cannot be had."""
+    """Install releases now, so that they work offline. Exits 125 if one cannot be had."""
     from kit.compilers.registry import open_build, select
     from kit.core.progress import progress
     from kit.core.toolchain import Toolchain
@@ -87,7 +88,7 @@ def install(names: Names, find_links: FindLinks = None) -> None:
         results = [result for _, result in sorted(pending)]
     for _, message in results:
         say(message)
-    raise typer.Exit(0 if all(done for done, _ in results) else 1)
+    raise typer.Exit(0 if all(done for done, _ in results) else UNTESTED_STATUS)
 
 
 @app.command()

@@ -50,3 +50,20 @@ def test_a_bitcast_between_two_unusual_layouts(tmp_path):
     y = np.lib.stride_tricks.as_strided(memory, (6, 2, 2), (8, 4, 48))
     program = kit.Program.load(tmp_path / "m.hlo", inputs=[x], expected=[y])
     assert kit.check(program, XLA).verdict == "ok"
+
+
+def test_a_bitcast_in_the_comparator_of_a_sort(tmp_path):
+    (tmp_path / "m.hlo").write_text("""HloModule m, is_scheduled=true
+    %less (a: f32[], b: f32[]) -> pred[] {
+      %a = f32[] parameter(0)
+      %b = f32[] parameter(1)
+      %i = s32[] bitcast(%a)
+      %j = s32[] bitcast(%b)
+      ROOT %lt = pred[] compare(%i, %j), direction=LT
+    }
+    ENTRY %main (x: f32[3]) -> f32[3] {
+      %x = f32[3]{0} parameter(0)
+      ROOT %y = f32[3]{0} sort(%x), dimensions={0}, is_stable=true, to_apply=%less
+    }""")
+    outcome = kit.check(kit.Program.load(tmp_path / "m.hlo", inputs=[[3, -1, -2]]), XLA)
+    assert outcome.verdict == "ok" and outcome.outputs[0].tolist() == [-1, -2, 3]

@@ -78,3 +78,8 @@ def test_a_search_that_compared_nothing(
     assert words in "".join(capsys.readouterr())
     with fake.installed("nn"):
         assert status_of(monkeypatch, *arguments) == when_right
+
+
+def test_a_release_that_cannot_be_had_has_not_failed(monkeypatch):
+    with fake.installed("?"):
+        assert status_of(monkeypatch, "toolchains", "install", fake.release(0)) == 125

@@ -64,6 +64,8 @@ def _as_moves(bitcast: re.Match[str], text: str) -> str:
         * (source.element != result.element),
         (result.element, result.sizes, f"transpose(%{{}}), dimensions={_list(back)}"),
     ]
+    if not source.sizes and not result.sizes:  # as in a comparator, where nothing has to move
+        steps = [(result.element, [], "bitcast-convert(%{})")]
     lines = []
     for number, (element, sizes, op) in enumerate(steps, 1):
         target = f"{root}%{name}" if number == len(steps) else f"%{name}.step{number}"
