@@ -5,9 +5,8 @@ import traceback
 
 from kit.cli.command import notes_on
 from kit.cli.output import printable
-from kit.core.errors import Failure, KitError, NothingCompared
+from kit.core.errors import UNTESTED_STATUS, Failure, KitError, NothingCompared
 from kit.core.locations import cache_folder
-from kit.core.outcome import UNTESTED_STATUS
 from kit.core.reading import TOO_DEEP
 
 USAGE_STATUS = 2

@@ -11,8 +11,7 @@ import kit
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import say, say_json
 from kit.cli.request import Names, Settings, with_settings
-from kit.core.errors import KitError, Verdict
-from kit.core.outcome import UNTESTED_STATUS
+from kit.core.errors import UNTESTED_STATUS, KitError, Verdict
 
 SHOWN_NAMES, SHOWN_GROUPS, SHOWN_CHARACTERS = 4, 10, 160
 # Of the other categories only the largest groups are shown.

@@ -12,9 +12,8 @@ from kit.cli.output import outcome_row, say, say_json
 from kit.cli.profiles import say_profile
 from kit.cli.request import Request, on_a_program
 from kit.core import saved_files
-from kit.core.errors import KitError
+from kit.core.errors import UNTESTED_STATUS, KitError
 from kit.core.options import as_arguments
-from kit.core.outcome import UNTESTED_STATUS
 
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace an earlier result, unless it was edited.")

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from kit.cli.output import AsJson, say, say_json
-from kit.core.errors import KitError, Untested
-from kit.core.outcome import UNTESTED_STATUS
+from kit.core.errors import UNTESTED_STATUS, KitError, Untested
 from kit.execution import nightlies
 
 app = typer.Typer(help="List, install and remove compiler releases.", rich_markup_mode=None)

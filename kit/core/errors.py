@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+UNTESTED_STATUS = 125  # what `git bisect run` reads as "skip"
+
 
 class Verdict(StrEnum):
     """What one compiler build did with one program."""

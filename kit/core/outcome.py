@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from kit.core.display import Displayable
-from kit.core.errors import Reason, Verdict
+from kit.core.errors import UNTESTED_STATUS, Reason, Verdict
 from kit.core.match import Match
 from kit.core.measurement import Measurement
 from kit.core.values.arrays import Arrays, describe
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ARRAY_FIELDS = ("inputs", "outputs", "expected", "mismatches", "bounds")
-UNTESTED_STATUS = 125  # what `git bisect run` reads as "skip"
 _JSON_KEYS = (
     *("toolchain", "backend", "verdict", "signature", "message", "emulated", "notes", "commands"),
     *("log", "reference", "runs", "seconds", "cached", "reason", "options", "group"),

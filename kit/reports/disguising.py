@@ -90,7 +90,7 @@ def _is_cut_from(part: Array, array: Array) -> bool:
     """Whether `part` is `array`, or the corner of it that is left when dimensions shrink."""
     if (part.dtype, part.ndim) != (array.dtype, array.ndim):
         return False
-    corner = array[(*map(slice, part.shape), ...)]
+    corner = np.asarray(array[tuple(slice(size) for size in part.shape)])
     return corner.shape == part.shape and corner.tobytes() == part.tobytes()
 
 

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Callable
 from dataclasses import replace
 
-from kit.core.errors import KitError
+from kit.core.errors import UNTESTED_STATUS, KitError
 from kit.core.options import as_arguments
-from kit.core.outcome import UNTESTED_STATUS, Outcome
+from kit.core.outcome import Outcome
 from kit.core.predicate import Answer, AnyFailure, Predicate, UserFunction
 from kit.core.program import Program
 from kit.core.setup import Setup
