@@ -20,14 +20,16 @@ from kit.core.progress import reporting_to
 ROOT = Path(__file__).resolve().parents[1]
 REPORTS, STORED = ROOT / "tests" / "reports", ROOT / "data" / "blame-score.json"
 FRONT_END, PRINTER = "the front end", "the printer or the parser"
-_WITHOUT_A_PASS = {"front-end": FRONT_END, "printer": PRINTER}
+KERNEL = "a kernel or its generated code"
+_WITHOUT_A_PASS = {"front-end": FRONT_END, "printer": PRINTER, "cpu-codegen": KERNEL}
+_KINDS = {"front-end": FRONT_END, "kernel": KERNEL, "code-generation": KERNEL}
 
 
 @dataclass(frozen=True)
 class Subject:
     name: str
     blame: Callable[[], kit.Blame]
-    accepted: list[str]  # empty if the cause is not known; then only naming nothing is scored
+    cause: str | None  # if it is not known, only naming nothing is scored
     rewrite: str | None
     has_fix: bool
 
@@ -38,14 +40,13 @@ def cases() -> Iterator[Subject]:
             continue  # it needs a baseline and a quiet machine; docs/slowdowns.md has its answer
         cause = case.guilty_pass or _WITHOUT_A_PASS.get(case.layer or "")
         run = partial(kit.blame, case.program(), case.affected or "", where=False, **case.options())
-        accepted = [cause, *case.passes_in_the_fix] if cause else []
-        yield Subject(case.name, run, accepted, case.rewrite, "fix" in case.links)
+        yield Subject(case.name, run, cause, case.rewrite, "fix" in case.links)
 
 
 def reports() -> Iterator[Subject]:
     for name, truth in tomllib.loads((REPORTS / "causes.toml").read_text()).items():
         run = partial(blame_report, REPORTS / name, truth["affected"])
-        yield Subject(name, run, [truth["cause"]], truth.get("rewrite"), "fix" in truth)
+        yield Subject(name, run, truth["cause"], truth.get("rewrite"), "fix" in truth)
 
 
 def blame_report(folder: Path, toolchain: str) -> kit.Blame:
@@ -62,16 +63,14 @@ def blame_report(folder: Path, toolchain: str) -> kit.Blame:
 def score(subject: Subject) -> dict[str, Any]:
     with reporting_to(lambda text: None):
         blame = subject.blame()
-    answer = blame.pass_name
-    if blame.method == "front-end":
-        answer = FRONT_END
-    elif blame.outcome.options.get("mode") == "round-trip":
+    answer = blame.cause and _KINDS.get(blame.cause.kind, blame.cause.name)
+    if blame.outcome.options.get("mode") == "round-trip":
         answer = PRINTER
     return {
         "answer": answer,
         "method": blame.method,
-        "proved": blame.to_json()["proved"],
-        "right": answer in subject.accepted if subject.accepted or not answer else None,
+        "proved": blame.proved,
+        "right": bool(answer) and answer == subject.cause if subject.cause or not answer else None,
         "rewrite": blame.rewrite,
         "rewrite_right": blame.rewrite == subject.rewrite if subject.rewrite else None,
         "has_fix": subject.has_fix,

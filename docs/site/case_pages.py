@@ -78,7 +78,6 @@ def _facts(case: Case) -> str:
         "Shown on": case.affected and f"{code(case.affected)}, {code(case.options()['backend'])}",
         "Layer": text(case.layer or NO_LAYER),
         "Guilty pass": code(case.guilty_pass) if case.guilty_pass else "none proved",
-        "Also in fix": ", ".join(map(code, case.passes_in_the_fix)),
         "Rewrite": case.rewrite and code(case.rewrite),
         "Links": " · ".join(link(label, url) for label, url in case.links.items()),
     }

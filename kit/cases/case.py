@@ -47,7 +47,6 @@ class Case(Displayable):
         self.log_has = file.log_has
         self.workaround = file.workaround
         self.guilty_pass = file.guilty_pass
-        self.passes_in_the_fix = file.passes_in_the_fix
         self.rewrite = file.rewrite
         self.notebook = file.notebook
         self.upstream_search = file.upstream_search

@@ -59,7 +59,6 @@ class CaseFile(_Table):
     log_has: list[str] = []
     workaround: str | None = None  # options, as the command takes them, that avoid the bug
     guilty_pass: str | None = None
-    passes_in_the_fix: list[str] = []  # others that the fix adds, moves or changes
     rewrite: str | None = None  # the pattern at fault inside the guilty pass
     notebook: str | None = None
     program: ProgramTable
@@ -88,6 +87,7 @@ def read_case_file(path: Path) -> CaseFile:
         raise KitError(
             f"{path} has format {table['format']}, newer than {FORMAT}. Upgrade the kit."
         )
+    table.pop("passes_in_the_fix", None)  # formats 1 and 2 allow it, and nothing reads it
     try:
         return CaseFile.model_validate(table)
     except ValidationError as error:

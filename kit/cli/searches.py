@@ -64,8 +64,9 @@ def blame(
         Path | None, Option(help="A file for the IR from just before the pass, to reduce.")
     ] = None,
     overwrite: Overwrite = False,
+    minutes: Minutes = None,
 ) -> None:
-    """Name the pass and the rewrite at fault, and the place in the model."""
+    """Name the pass and the rewrite at fault, and the place. Ctrl-C keeps what was found."""
     from kit.analysis.reduce.saving import require_free, require_no_input
 
     if output:
@@ -78,14 +79,21 @@ def blame(
         if output and output.resolve() == before.resolve():
             raise KitError("--before and -o name the same file. Give each its own.")
         saved_files.require_own([before])
-    result = kit.blame(request.program, where=where, **request.single())
+    result = kit.blame(request.program, where=where, minutes=minutes, **request.single())
     run = result.pass_run
     if before and run:
         saved_files.update(before.parent, {before.name: f"{run.ir}\n".encode()})
     if output and result.location:
         result.location.save(output, overwrite)
     if request.as_json:
-        return say_json(result.to_json())
+        say_json(result.to_json())
+    else:
+        _say_blame(result, output, before)
+    if result.interrupted:
+        raise interrupted()
+
+
+def _say_blame(result: "kit.Blame", output: Path | None, before: Path | None) -> None:
     snapshots = [probe.snapshot for probe in result.probes]
     for probe in result.probes:
         # A snapshot can be both interpreted and run, and then each row says which it was.
@@ -104,7 +112,7 @@ def blame(
     say(result)
     if output:
         say(f"Written to {output}." if result.location else "No part of the model was written.")
-    if before and run:
+    if before and (run := result.pass_run):
         options = shlex.join(as_arguments({"passes": run.pipeline, "flags": run.flags}))
         say(f"The IR before the pass is in {before}. Run the pass on it with {options}")
     elif before:

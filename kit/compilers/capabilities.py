@@ -123,6 +123,7 @@ class LeavingOut(Capability):
     """With `Tracing`, this lets blame name a pass though no release gets the program right."""
 
     purpose = "leave passes out"
+    has_prebuilt_kernels = False  # whether the last IR's ops are run as they are, with no code made
 
     @abstractmethod
     def optional_passes(self, program: Program, job: Job) -> list[str]:

@@ -172,4 +172,6 @@ def got_past(failed_in: Stage, verdict: Verdict, ended_in: Stage) -> bool:
     Compiling is proof enough against a failure to compile, and running against one of the
     runtime. Only `ok` is proof against a wrong result.
     """
+    if failed_in == Stage.COMPILE and verdict in (Verdict.WRONG, Verdict.RUNTIME_ERROR):
+        return True
     return verdict in (Verdict.OK, Verdict.COMPILED) and ended_in > failed_in

@@ -125,9 +125,7 @@ def _of_the_pass(
     if isinstance(right, Failure):
         return f"on the same IR, {blame.pass_name} does not work in {good} either"
     if wrong and not right:
-        if not blame.rewrite_diff:
-            return "no release shows what the pass should make"
-        wrong = "\n".join(blame.rewrite_diff.added)
+        return "no release shows what the pass should make"
     spellings = (
         _writer(setup).pass_tests(run, wrong, right) for setup in (bug.setup, good or bug.setup)
     )

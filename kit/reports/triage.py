@@ -251,7 +251,12 @@ class _Steps:
         bisection = bisect_bug(small)
         self._add(bisection=bisection)
         self.unfinished = "looking for the pass"
-        blame = assign_blame(small, good, True, self._report, rewrite=True)
+
+        def keep_a_proof(best: Blame) -> None:
+            if best.proved:
+                self._add(blame=best)
+
+        blame = assign_blame(small, good, True, self._report, rewrite=True, keep=keep_a_proof)
         self._add(blame=blame)
         self.unfinished = "writing the regression tests, and looking for a known case"
         release = bisection.fixed_in or bisection.last_good

@@ -36,7 +36,7 @@ def report(name):
 )
 def test_another_decision_an_added_pass_and_a_moved_one(name, detected_in, says):
     case, result = blame_case(name)
-    assert result.pass_name in (case.guilty_pass, *case.passes_in_the_fix)
+    assert case.guilty_pass in result.candidates and result.pass_name == result.candidates[0]
     assert (result.detected_in, result.method, result.proved_pass) == (
         detected_in,
         "comparison",

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import kit
+from kit.compilers.registry import configure, open_build, select_one
+from kit.execution.job import Job
 
 FOLDER = Path(__file__).parents[1] / "reports" / "iree-24719-vmap-scatter"
 BAD, GOOD = "iree@3.11.0", "iree@3.12.0"
@@ -34,3 +36,19 @@ def test_no_time_to_see_the_failure_is_an_error(tmp_path):
     with pytest.raises(kit.KitError, match="too few"):
         kit.triage(program, tmp_path / "out", BAD, minutes=1e-6, cache=False)
     assert not (tmp_path / "out").exists()
+
+
+def test_an_end_to_end_test_with_unsigned_values_compiles(tmp_path):
+    program = kit.Program.from_mlir(
+        """func.func @main(%x: tensor<2xui32>) -> tensor<2xui32> {
+          %y = stablehlo.add %x, %x : tensor<2xui32>
+          return %y : tensor<2xui32>
+        }""",
+        inputs=["2xui32=1 2000000000"],
+    )
+    setup = configure(select_one("iree@local"), None, {})
+    with Job(setup.options) as job:
+        build = open_build(setup.toolchain)
+        test = build.end_to_end_test(program, kit.check(program), job)
+    (path := tmp_path / test.filename).write_text(test.text)
+    assert kit.check(kit.Program.load(path)).verdict == "ok"

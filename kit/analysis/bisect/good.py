@@ -7,6 +7,7 @@ from kit.analysis.check.bug import Bug
 from kit.compilers.registry import compiler_of, select, select_one
 from kit.core.errors import KitError
 from kit.core.options import Options
+from kit.core.predicate import Answer
 from kit.core.setup import Setup
 
 _JUDGING_OPTIONS = {"rtol", "atol", "repeat", "timeout", "memory"}
@@ -22,25 +23,34 @@ def named_good(bug: Bug, name: str, briefly: bool = False) -> Setup:
 
 
 def find_good(bug: Bug, nearest: bool = True) -> Setup | None:
-    """A release that works, else this release with safer options, else None.
+    """Return a release that works, else this release with safer options, else None.
 
     Unless the `nearest` release is wanted, the newest will do, which is quicker to find.
     """
-    bad = bug.setup
-    releases = select(bad.toolchain.compiler)
-    if not nearest and bug.probe(setup=bad.on(releases[-1])).is_no:
-        return bad.on(releases[-1])
+    newest = bug.setup.on(select(bug.setup.toolchain.compiler)[-1])
+    if not nearest and bug.probe(setup=newest).is_no:
+        return newest
+    return next(iter(good_setups(bug)), None)
 
-    history = bisect_bug(bug)
-    working = (history.fixed_in, history.last_good, *(gone for gone, _ in history.came_back))
-    if sides := [select_one(name) for name in working if name]:
-        ordered = sorted({*releases, bad.toolchain}, key=lambda toolchain: toolchain.order)
-        here = ordered.index(bad.toolchain)
-        return bad.on(min(sides, key=lambda side: abs(ordered.index(side) - here)))
+
+def good_setups(bug: Bug) -> list[Setup]:
+    """Return the nearest release that works on each side, the one with the fix first.
+
+    If there is none, return this release with the first safer options that work.
+    """
+    bad = bug.setup
+    if bug.shows_in_compiling:
+        bug = replace(bug, setup=bad.with_options(run=False))
+    answers = bisect_bug(bug).answers
+    working = [select_one(name) for name, answer in answers.items() if answer is Answer.NO]
+    newer = [each for each in working if each.order > bad.toolchain.order]
+    older = [each for each in working if each.order < bad.toolchain.order]
+    if sides := [*newer[:1], *older[-1:]]:
+        return [bad.on(side) for side in sides]
 
     judging = bad.options.model_dump(include=_JUDGING_OPTIONS)
     for changes, difference in compiler_of(bad.toolchain).safer_options(bad.options):
         safer = replace(bad, options=Options.of({**judging, **changes}), difference=difference)
-        if bug.probe(setup=safer).is_no:
-            return safer
-    return None
+        if bug.probe(setup=safer, briefly=True).is_no:
+            return [safer]
+    return []

@@ -104,17 +104,6 @@ class Comparison:
         sentence = f"For this kernel, {snapshot.name} chooses {'; '.join(changes)}."
         return Difference((snapshot.name,), sentence, snapshot)
 
-    def in_order(self) -> Difference | None:
-        """A pass that was moved across the failing one, or was added just before it."""
-        names = [snapshot.name for snapshot in self._theirs]
-        if not self._kernel or self._stopped_in not in names:
-            return None
-        position = names.index(self._stopped_in)
-        for snapshot in reversed(self._theirs[max(0, position - 1) : position + 1]):
-            if (found := self._describe(snapshot)).is_in_the_pipeline:
-                return found
-        return None
-
     def first_divergence(self) -> Difference | None:
         """The first pass after which the failing kernel, alike until then, is not."""
         if not self._kernel:

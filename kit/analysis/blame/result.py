@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -12,7 +11,6 @@ from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.compilers.capabilities import PassRun
 from kit.core.display import Displayable
 from kit.core.outcome import Outcome
-from kit.core.predicate import Answer
 from kit.core.program import Program
 from kit.ir.diff import Diff
 from kit.ir.trace import Snapshot
@@ -39,6 +37,23 @@ class Method(StrEnum):
 
 
 _PROOFS = (Method.HAND_OVER, Method.REPLAY, Method.INTERPRETER, Method.UNOPTIMISED)
+
+
+class CauseKind(StrEnum):
+    PASS = "pass"
+    FRONT_END = "front-end"
+    KERNEL = "kernel"
+    CODE_GENERATION = "code-generation"
+    RUNTIME = "runtime"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: CauseKind
+    name: str | None  # of the pass, or else of the op if one is singled out
 
 
 @dataclass(frozen=True)
@@ -105,6 +120,22 @@ class Blame(Displayable):
     pass_run: PassRun | None = None  # the pass alone, with the IR from just before it
     profile: Profile | None = None  # for a regression
     cured_by_leaving_out: tuple[str, ...] = ()  # passes, all together
+    below_the_ir: CauseKind | None = None  # where the fault is, if the passes were cleared
+    op: str | None = None  # the one kind of op that the failure needs
+    interrupted: bool = False
+    out_of_time: bool = False
+
+    @property
+    def cause(self) -> Cause | None:
+        if self.pass_name:
+            return Cause(CauseKind.PASS, self.pass_name)
+        kind = CauseKind.FRONT_END if self.method == Method.FRONT_END else self.below_the_ir
+        return Cause(kind, self.op) if kind else None
+
+    @property
+    def proved(self) -> bool:
+        """Whether the pass, or the front end, was shown to be at fault."""
+        return self.proved_pass is not None or self.method == Method.FRONT_END
 
     @property
     def proved_pass(self) -> str | None:
@@ -129,7 +160,10 @@ class Blame(Displayable):
             "pass": self.pass_name,
             "candidates": self.candidates,
             "detected_in": self.detected_in,
-            "proved": self.proved_pass is not None or self.method == Method.FRONT_END,
+            "cause": self.cause and vars(self.cause),
+            "proved": self.proved,
+            "interrupted": self.interrupted,
+            "out_of_time": self.out_of_time,
             "rewrite": self.rewrite,
             "rewrite_op": self.rewrite_op,
             "rewrite_diff": None if self.rewrite_diff is None else str(self.rewrite_diff),
@@ -162,16 +196,13 @@ class Blame(Displayable):
             sentences.append(f"It goes away without {' and '.join(passes)}.")
         if self.location:
             sentences.append(repr(self.location))
+        elif self.op and self.cause and self.cause.kind != CauseKind.PASS:
+            sentences.append(f"The op is {self.op}.")
+        if self.interrupted or self.out_of_time:
+            why = "it was interrupted" if self.interrupted else "the time was up"
+            sentences.append(f"That is what was known when {why}.")
         return sentences
 
     def __repr__(self) -> str:
         emulated = ["The GPU was emulated."] if self.outcome.emulated else []
         return " ".join([self.summary, *self.remarks, *emulated])
-
-
-@dataclass(frozen=True)
-class Finding:
-    """What a search found, with the experiment that can look for the rewrite."""
-
-    blame: Blame
-    has_bug: Callable[[str], Answer] | None = None  # for IR at the stage of `blame.first_wrong`

@@ -3,20 +3,22 @@
 An interpreter's word comes first, since it has none of the compiler's kernels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kit.analysis.bisect.edges import find_edge
 from kit.analysis.bisect.good import find_good
 from kit.analysis.blame.edges import PROBE_BUDGET, Edge
+from kit.analysis.blame.evidence import Evidence
 from kit.analysis.blame.finishing import with_values_written_in
 from kit.analysis.blame.handover import WORDS
+from kit.analysis.blame.investigation import Investigation
 from kit.analysis.blame.leaving_out import Omissions
-from kit.analysis.blame.result import Blame, Finding, Method, SnapshotProbe
+from kit.analysis.blame.result import Blame, CauseKind, Method, SnapshotProbe
 from kit.analysis.blame.wrong_results import between, interpreted
 from kit.analysis.check.bug import Bug, Probe
 from kit.compilers.capabilities import LeavingOut
-from kit.core.errors import Failure
+from kit.core.errors import Failure, Verdict
 from kit.core.predicate import Answer
 from kit.core.progress import Listener
 from kit.core.setup import Setup
@@ -27,7 +29,25 @@ _BELOW = "a kernel, code generation or the runtime"
 _NO_CURE = "Leaving out passes does not cure it"
 
 
-class Unoptimised:
+def by_leaving_passes_out(investigation: Investigation) -> Iterator[Evidence]:
+    """Find the first snapshot that fails at run time, with the optional passes left out."""
+    build, trace = investigation.build, investigation.trace
+    if isinstance(build, LeavingOut) and trace:
+        search = _Unoptimised(investigation.bug, build, trace, investigation.report)
+        yield search.first_wrong(investigation.named_good)
+
+
+def by_putting_the_pass_back(investigation: Investigation) -> Iterator[Evidence]:
+    """Compile the IR from before the pass that complained, without it and with only it."""
+    bug, build, trace = investigation.bug, investigation.build, investigation.trace
+    # Each attempt that still hangs would cost the whole time limit.
+    is_traced = trace.verdict == bug.outcome.verdict != Verdict.TIMEOUT
+    if isinstance(build, LeavingOut) and is_traced:
+        search = _Unoptimised(bug, build, trace, investigation.report)
+        yield Evidence(search.cause_of(investigation.evidence[0].blame))
+
+
+class _Unoptimised:
     """`trace` is the bug's, and is complete."""
 
     def __init__(self, bug: Bug, build: LeavingOut, trace: Trace, report: Listener) -> None:
@@ -37,8 +57,8 @@ class Unoptimised:
         self._probes: list[SnapshotProbe] = []
         self._seen: dict[tuple[int, Setup], Probe | None] = {}
 
-    def first_wrong(self, good: Setup | None) -> Finding:
-        """For a wrong result, or a failure at run time."""
+    def first_wrong(self, good: Setup | None) -> Evidence:
+        """Return the evidence on a wrong result, or on a failure at run time."""
         found = interpreted(self._bug, self._trace, self._report)
         blame = found.blame if found else Blame(self._bug.outcome, "")
         self._probes += blame.probes
@@ -48,7 +68,7 @@ class Unoptimised:
         if found and not right and any(p.answer == WORDS[Answer.YES] for p in blame.probes):
             return found  # the program or its reference is at fault
         if right and right.index == len(self._trace) - 1:
-            return Finding(self._with_cure(self._below_the_ir(blame, good)))
+            return Evidence(self._with_cure(self._below_the_ir(blame, good)))
         if self._omissions.most:
             blame = self._by_running(right, wrong, good)
         elif not wrong and self._omissions.were_tried:
@@ -56,10 +76,10 @@ class Unoptimised:
             blame = Blame(self._bug.outcome, summary)
         elif not wrong:
             blame = Blame(self._bug.outcome, "No pass can be named, since none could be left out.")
-        return Finding(self._with_cure(blame))
+        return Evidence(self._with_cure(blame))
 
     def cause_of(self, detected: Blame) -> Blame:
-        """For a failure to compile. `detected` is from `where_detected`."""
+        """Return `detected` with what leaving out passes shows of a failure to compile."""
         name, before, most = detected.detected_in, detected.last_right, self._omissions.most
         if name in most and before:
             others = self._omissions.without([each for each in most if each != name])
@@ -71,6 +91,10 @@ class Unoptimised:
                 )
                 detected = replace(detected, method=Method.UNOPTIMISED, summary=summary)
         return self._with_cure(detected)
+
+    @property
+    def _kind_below(self) -> CauseKind:
+        return CauseKind.KERNEL if self._build.has_prebuilt_kernels else CauseKind.CODE_GENERATION
 
     def _below_the_ir(self, blame: Blame, good: Setup | None) -> Blame:
         """An interpreter finds nothing wrong, but may accept more than a kernel is made for."""
@@ -92,7 +116,8 @@ class Unoptimised:
                 named = between(self._bug, trace, Edge(low, high, (high,)), Method.LEFT_OUT, ())
                 named = replace(named, summary=summary, pass_name=name)
                 return self._pass_or_kernel(named, trace[high], good, doubt)
-        return Blame(blame.outcome, summary, Method.INTERPRETER, last_right=blame.last_right)
+        cleared = Blame(blame.outcome, summary, Method.INTERPRETER, last_right=blame.last_right)
+        return replace(cleared, below_the_ir=self._kind_below)
 
     def _by_running(
         self, right: Snapshot | None, wrong: Snapshot | None, good: Setup | None
@@ -106,7 +131,7 @@ class Unoptimised:
                 f"An interpreter gives the right result for the IR after {right.name}, and yet "
                 f"that is wrong with the optional passes left out. That points to {_BELOW}."
             )
-            return Blame(outcome, summary, Method.LEFT_OUT)
+            return Blame(outcome, summary, Method.LEFT_OUT, below_the_ir=self._kind_below)
         if start is not Answer.NO and not right:
             summary = (
                 "Leaving out passes cures it, but their IR could not be run to say which errs."
@@ -145,9 +170,8 @@ class Unoptimised:
                     f"The kernel of {ops} is at fault: {guilty.name} brings it in, and {good} "
                     "runs the IR from after that pass rightly."
                 )
-                return replace(
-                    blame, summary=summary, pass_name=None, candidates=(), good=str(good)
-                )
+                cleared = replace(blame, pass_name=None, candidates=(), good=str(good))
+                return replace(cleared, summary=summary, below_the_ir=CauseKind.KERNEL, op=ops)
             # An older release may have the same wrong kernel, and merely not have the pass yet.
             if answer is Answer.YES and good.toolchain.order > self._bug.setup.toolchain.order:
                 summary = (
@@ -160,6 +184,9 @@ class Unoptimised:
     def _with_cure(self, blame: Blame) -> Blame:
         cure = self._omissions.fewest(blame.pass_name)
         summary = blame.summary
+        if not blame.pass_name and len(cure) == 1 and cure[0] in blame.candidates:
+            summary += f" Of those, leaving out {cure[0]} alone cures it."
+            blame = replace(blame, method=Method.LEFT_OUT, pass_name=cure[0])
         if not cure and self._omissions.were_tried and blame.first_wrong and blame.candidates:
             summary += f" {_NO_CURE}."
         return replace(

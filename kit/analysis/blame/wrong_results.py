@@ -1,48 +1,58 @@
-"""Find the pass after which a program is first wrong, or first fails when it runs."""
+"""Strategies that find the pass after which a program is first wrong, or first fails to run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from kit.analysis.blame.edges import Edge
+from kit.analysis.blame.evidence import Evidence
 from kit.analysis.blame.handover import HandOver
 from kit.analysis.blame.interpreting import Interpreter
-from kit.analysis.blame.result import Blame, Finding, Method, SnapshotProbe
+from kit.analysis.blame.investigation import Investigation
+from kit.analysis.blame.result import Blame, CauseKind, Method, SnapshotProbe
 from kit.analysis.check.bug import Bug
 from kit.analysis.trace import record_trace
+from kit.compilers.capabilities import LeavingOut
 from kit.core.progress import Listener
 from kit.core.setup import Setup
-from kit.execution.parallel import gather
 from kit.ir.trace import Snapshot, Trace
 
-_NO_GOOD = (
+NO_GOOD = (
     "No release, backend or opt level gets this program right, so no pass can be named. "
     "The fault is in what they share, or in the reference."
 )
 
 
-def find_first_wrong(bug: Bug, good: Setup | None, report: Listener) -> Finding:
-    """By handing IR over to `good` and, if that names no one pass, by interpreting the IR."""
-    setups = [bug.setup, good] if good else [bug.setup]
-    trace, *others = gather([partial(record_trace, bug.program, each, True) for each in setups])
+def by_handing_over_to_a_fix(investigation: Investigation) -> Iterator[Evidence]:
+    """Let a later release, or this one with safer options, finish each snapshot."""
+    setups = investigation.good_setups
+    return _handed_over_to(investigation, (s for s in setups if not investigation.is_older(s)))
+
+
+def by_handing_over_to_an_older_release(investigation: Investigation) -> Iterator[Evidence]:
+    """Let an older release finish each snapshot. It comes last, since it may only hide the bug."""
+    return _handed_over_to(investigation, filter(investigation.is_older, investigation.good_setups))
+
+
+def by_interpreting(investigation: Investigation) -> Iterator[Evidence]:
+    """Evaluate each snapshot in an interpreter, unless leaving passes out began with that."""
+    bug, trace = investigation.bug, investigation.trace
     if not trace:
-        return Finding(Blame(bug.outcome, f"The IR could not be traced: {trace.message}."))
-    found = Finding(Blame(bug.outcome, _NO_GOOD))
-    if good:
-        found = _handed_over(bug, good, trace, HandOver(bug, good, trace, others[0], report))
-    if found.blame.pass_name or found.blame.method == Method.FRONT_END:
-        return found
-    by_interpreter = interpreted(bug, trace, report)
-    if not by_interpreter:
-        return found
-    ours, theirs = by_interpreter.blame, found.blame
-    is_sharp = ours.pass_name or ours.method == Method.FRONT_END
-    if is_sharp or not good or 0 < len(ours.candidates) < len(theirs.candidates):
-        return replace(by_interpreter, blame=replace(ours, probes=(*theirs.probes, *ours.probes)))
-    return found
+        yield Evidence(Blame(bug.outcome, f"The IR could not be traced: {trace.message}."))
+    elif isinstance(investigation.build, LeavingOut):
+        return
+    elif found := interpreted(bug, trace, investigation.report):
+        yield found
 
 
-def _handed_over(bug: Bug, good: Setup, trace: Trace, search: HandOver) -> Finding:
+def _handed_over_to(investigation: Investigation, setups: Iterable[Setup]) -> Iterator[Evidence]:
+    bug, trace = investigation.bug, investigation.trace
+    for good in setups if trace else ():
+        good_trace = record_trace(bug.program, good, complete=True)
+        search = HandOver(bug, good, trace, good_trace, investigation.report)
+        yield replace(_handed_over(bug, good, trace, search), good=good)
+
+
+def _handed_over(bug: Bug, good: Setup, trace: Trace, search: HandOver) -> Evidence:
     edge = search.search()
     # Gentler options skip later passes too, so with them only `right` is proof.
     if good.difference and good.backend == bug.setup.backend and edge.first_yes is not None:
@@ -51,14 +61,14 @@ def _handed_over(bug: Bug, good: Setup, trace: Trace, search: HandOver) -> Findi
     result = between(bug, trace, edge, Method.HAND_OVER, search.probes)
     if edge.first_yes == 0:
         summary = f"The front end is at fault: even {good} is wrong on its IR, before any pass."
-        return Finding(replace(result, method=Method.FRONT_END, summary=summary))
+        return Evidence(replace(result, method=Method.FRONT_END, summary=summary))
     if result.last_right and result.first_wrong and len(result.candidates) == 1:
         summary = (
             f"First wrong after {result.candidates[0]}: when {good} compiles the IR from before "
             "that pass the result is right, and from after it the result is wrong."
         )
         result = replace(result, pass_name=result.candidates[0], summary=summary)
-        return Finding(result, search.test_at(edge.position) if edge.position else None)
+        return Evidence(result, search.test_at(edge.position) if edge.position else None)
     if guilty := search.replay(edge.suspects):
         summary = (
             f"First wrong after {guilty.name}: on the same IR, that pass is wrong in {bug.setup} "
@@ -67,12 +77,12 @@ def _handed_over(bug: Bug, good: Setup, trace: Trace, search: HandOver) -> Findi
         sharp = Edge(guilty.index - 1, guilty.index, (guilty.index,))
         result = between(bug, trace, sharp, Method.REPLAY, search.probes)
         result = replace(result, summary=summary, pass_name=guilty.name, candidates=(guilty.name,))
-        return Finding(result, search.test_at(guilty.index))
-    return Finding(result)
+        return Evidence(result, search.test_at(guilty.index))
+    return Evidence(result)
 
 
-def interpreted(bug: Bug, trace: Trace, report: Listener) -> Finding | None:
-    """What the compiler's interpreter shows; None if it has none."""
+def interpreted(bug: Bug, trace: Trace, report: Listener) -> Evidence | None:
+    """Return what the compiler's interpreter shows; None if it has none."""
     if not (interpreter := Interpreter.of(bug, trace, report)):
         return None
     edge = interpreter.search()
@@ -84,29 +94,29 @@ def interpreted(bug: Bug, trace: Trace, report: Listener) -> Finding | None:
                 "first. The fault is in the program, in a front end that made it, or in the "
                 "reference."
             )
-            return Finding(Blame(bug.outcome, summary, probes=result.probes))
+            return Evidence(Blame(bug.outcome, summary, probes=result.probes))
         summary = (
             "The front end is at fault: an interpreter goes wrong on its IR in the same way as "
             "the compiled program, before any pass."
         )
-        return Finding(replace(result, method=Method.FRONT_END, summary=summary))
+        return Evidence(replace(result, method=Method.FRONT_END, summary=summary))
     if result.last_right and result.first_wrong and len(result.candidates) == 1:
         summary = (
             f"First wrong after {result.candidates[0]}: an interpreter gives the right result for "
             f"the IR from before that pass. From after it, {interpreter.what_went_wrong(edge)}."
         )
         result = replace(result, pass_name=result.candidates[0], summary=summary)
-        return Finding(result, interpreter.test if edge.position else None)
+        return Evidence(result, interpreter.test if edge.position else None)
     if edge.last_no is None and edge.first_yes is None:
-        why = f"{_NO_GOOD} As for the IR from before the first pass, {result.probes[0].detail}."
-        return Finding(Blame(bug.outcome, why))
-    return Finding(replace(result, summary=f"By an interpreter: {result.summary}"))
+        why = f"{NO_GOOD} As for the IR from before the first pass, {result.probes[0].detail}."
+        return Evidence(Blame(bug.outcome, why))
+    return Evidence(replace(result, summary=f"By an interpreter: {result.summary}"))
 
 
 def between(
     bug: Bug, trace: Trace, edge: Edge, method: Method, probes: Sequence[SnapshotProbe]
 ) -> Blame:
-    """What an edge says, with no pass named."""
+    """Return what an edge says, with no pass named."""
     candidates = _names([trace[position] for position in edge.suspects])
     last_no = edge.position - 1 if edge.position else edge.last_no
     right = None if last_no is None else trace[last_no]
@@ -114,6 +124,10 @@ def between(
     summary = (
         "The IR is right after the last pass, so the fault is in serialisation or the runtime."
     )
+    below_the_ir = None
+    if right and not candidates and not wrong:
+        is_interpreted = method == Method.INTERPRETER
+        below_the_ir = CauseKind.CODE_GENERATION if is_interpreted else CauseKind.RUNTIME
     if candidates:
         start = f"right after {right.name}" if right else "not shown to be right at any point"
         end = f"wrong after {wrong.name}" if wrong else "wrong when it runs"
@@ -127,6 +141,7 @@ def between(
         last_right=right,
         first_wrong=wrong,
         probes=tuple(probes),
+        below_the_ir=below_the_ir,
     )
 
 

@@ -75,14 +75,14 @@ def _ways_to_check(ir: str, wrong: str | None, right: str | None) -> Iterator[li
     """The shortest first. The longest also ties each operand to where it was made."""
     function = _FUNCTION.search(right or ir)
     label = [f"// CHECK-LABEL: {function[1]}"] if function else ["// CHECK: module"]
-    if wrong is None:
+    if wrong is None or right is None:
         yield label  # it is enough that the pass succeeds
         return
-    difference = Diff(wrong, right or "")
+    difference = Diff(wrong, right)
     added, removed = (_telling(lines) for lines in (difference.added, difference.removed))
     if present := [line for line in added if _masked(line) not in map(_masked, wrong.split("\n"))]:
         yield [*label, *(f"// CHECK: {_masked(line)}" for line in present[:MOST_CHECK_LINES])]
-    lines = _telling((right or "").split("\n"))
+    lines = _telling(right.split("\n"))
     if added:
         used = {name for line in added for name in _VALUE.findall(line)}
         nearby = [line for line in lines if line in added or _defined_in(line) & used]

@@ -30,6 +30,8 @@ class OnnxRuntimeBuild(
     capabilities.Evaluating,
     capabilities.WritingTests,
 ):
+    has_prebuilt_kernels = True
+
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain, self._driver = toolchain, Driver(toolchain)
 

@@ -1,5 +1,6 @@
 """Turn a function into one that takes constants and checks its own results."""
 
+import re
 from typing import Any
 
 from .modules import describe_type, functions_in, ir, keep_only, parse
@@ -40,6 +41,8 @@ def as_check_test(
 
 def _hidden_constant(text: str, wanted: Any) -> Any:
     """A value that the compiler cannot fold, and whose dynamic sizes it cannot see."""
+    if (signless := _signless(wanted)) != wanted:
+        return _made("stablehlo.bitcast_convert", wanted, _hidden_constant(text, signless))
     builtin = _builtin(wanted)
     attribute = _dense(text, builtin)
     if attribute.type == builtin:
@@ -51,6 +54,8 @@ def _hidden_constant(text: str, wanted: Any) -> Any:
 
 
 def _check(result: Any, text: str, tolerance: float | None) -> None:
+    if (signless := _signless(result.type)) != result.type:
+        result = _made("stablehlo.bitcast_convert", signless, result)
     if (builtin := _builtin(result.type)) != result.type:
         result = _made("torch_c.to_builtin_tensor", builtin, result)
     attributes = {"value": _dense(text, builtin)}
@@ -60,6 +65,12 @@ def _check(result: Any, text: str, tolerance: float | None) -> None:
         attributes["atol"] = ir.FloatAttr.get_f32(tolerance)
     name = "check.expect_eq_const" if tolerance is None else "check.expect_almost_eq_const"
     ir.Operation.create(name, operands=[result], attributes=attributes)
+
+
+def _signless(kind: Any) -> Any:
+    """Return a tensor type without its sign, since IREE has no unsigned constants."""
+    is_tensor = str(kind).startswith("tensor<")
+    return ir.Type.parse(re.sub(r"(?<=[<x])ui(?=\d)", "i", str(kind))) if is_tensor else kind
 
 
 def _builtin(kind: Any) -> Any:
