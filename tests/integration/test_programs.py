@@ -162,7 +162,7 @@ def test_generated_inputs_follow_the_seed():
         kit.check(kit.Program.from_mlir(ADD, seed=seed), backend="vmvx", cache=False)
         for seed in (1, 1, 2)
     )
-    assert first.verdict == "compiled" and "nothing to compare" in first.message
+    assert (first.verdict, first.input_set) == ("ok", "ordinary values")
     np.testing.assert_array_equal(first.outputs[0], first.inputs[0] + first.inputs[1])
     assert (first.inputs[0] == again.inputs[0]).all() and (first.inputs[0] != other.inputs[0]).all()
 
