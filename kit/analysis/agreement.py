@@ -88,7 +88,7 @@ def _comparable(tasks: Sequence[CheckTask], outcomes: Sequence[Outcome]) -> list
 
 
 def _is_close(task: CheckTask, outcome: Outcome, other: Outcome) -> bool:
-    """Most cells agree to a few last places, which needs no further run to tell."""
+    """Whether two outcomes agree to a few last places, which needs no further run to tell."""
     if task.setup.options.has_tolerance:
         return False
     bounds = tuple(default_bounds(output, None) for output in other.outputs)

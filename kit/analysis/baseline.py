@@ -13,7 +13,7 @@ from kit.core.toolchain import Toolchain
 
 
 def with_baseline(program: Program, setup: Setup, good: str | None) -> Setup:
-    """With a metric, the baseline is `good`, or else the nearest release that is much better."""
+    """Return the setup with a baseline: `good`, or else the nearest release that is much better."""
     if not setup.options.metric:
         return setup
     if good:
@@ -34,7 +34,7 @@ def with_baseline(program: Program, setup: Setup, good: str | None) -> Setup:
 
 
 def with_best_as_baseline(program: Program, setup: Setup, releases: Sequence[Toolchain]) -> Setup:
-    """With a metric and no baseline, that is the one of `releases` which has the best figure."""
+    """Return the setup with the best of `releases` as its baseline, if its metric lacks one."""
     if not setup.options.metric or setup.options.good:
         return setup
     if not (figures := _figures(program, setup, releases)):

@@ -59,7 +59,10 @@ class PassSteps:
 
 
 def trace_of_rewrites(snapshot: Snapshot, setup: Setup) -> Trace:
-    """`snapshot` is of a complete trace. If it cannot be opened, the result says why."""
+    """Return a trace of the rewrites inside one pass.
+
+    `snapshot` is of a complete trace. If it cannot be opened, the result says why.
+    """
     try:
         edits, message = _edits(snapshot, setup)
     except Untested as failure:

@@ -69,7 +69,7 @@ class Sweep(Displayable):
 
     @property
     def groups(self) -> list[list[Outcome]]:
-        """Of the outcomes that were compared, those that agree; the largest group is first."""
+        """The compared outcomes in groups that agree, the largest first."""
         numbers = sorted({outcome.group for outcome in self if outcome.group})
         return [[outcome for outcome in self if outcome.group == number] for number in numbers]
 

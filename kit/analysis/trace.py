@@ -36,13 +36,19 @@ def trace(
 
 
 def record_trace(program: Program, setup: Setup, complete: bool = False) -> Trace:
-    """With `complete`, the snapshots keep their weights, and so can be resumed."""
+    """Compile the program, and return the IR after each pass.
+
+    With `complete`, the snapshots keep their weights, and so can be resumed.
+    """
     recorded = _record(program, setup, complete)
     return replace(recorded, open_pass=partial(_open_pass, program, setup))
 
 
 def _open_pass(program: Program, setup: Setup, snapshot: Snapshot) -> Trace:
-    """The pass is run again, so it is looked up in a trace that has the weights."""
+    """Return the trace of the rewrites inside a snapshot's pass.
+
+    The pass is run again, so it is looked up in a trace that has the weights.
+    """
 
     def runs_in(trace: Trace) -> list[Snapshot]:
         return [s for s in trace if (s.name, s.scope) == (snapshot.name, snapshot.scope)]

@@ -195,7 +195,7 @@ def list_cases(folder: Place | None = None) -> list[Case]:
 
 
 def cases_named(places: list[str]) -> list[Case]:
-    """Each place is a case's name, a case's folder, or a folder of cases."""
+    """Return the cases at these places: each a case's name, its folder, or a folder of cases."""
     cases = []
     for place in places:
         if _case_folder(place) is None and Path(place).expanduser().is_dir():

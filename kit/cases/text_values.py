@@ -8,7 +8,7 @@ from kit.core.values.literals import parse_literal
 
 
 def as_literal(array: Array) -> str | None:
-    """None if no literal reads back as the same values, as for complex numbers."""
+    """Return a literal that reads back as the same values, or None, as for complex numbers."""
     if array.dtype.kind == "c":
         return None
     number = str if is_inexact(array.dtype) else lambda value: str(int(value))

@@ -31,7 +31,7 @@ class Verification(Displayable):
 
     @property
     def holds(self) -> bool:
-        """No outcome contradicts the record. See `untested` for those that said nothing."""
+        """Whether no outcome contradicts the record. See `untested` for those that said nothing."""
         return all(self.status(outcome) != "differs" for outcome in self.outcomes)
 
     @property
@@ -39,10 +39,10 @@ class Verification(Displayable):
         return [o.toolchain for o in self.outcomes if self.status(o) == "untested"]
 
     def status(self, outcome: Outcome) -> str:
-        """`holds`, `differs`, `not run`, `untested`, or `unrecorded`.
+        """Return `holds`, `differs`, `not run`, `untested` or `unrecorded`.
 
-        `not run` means only compiled or, for a metric, that this CPU cannot show what the
-        recorded one did.
+        `not run` means only compiled or, for a metric, that this CPU cannot show what the recorded
+        one did.
         """
         recorded = self.case.verdicts.get(outcome.toolchain)
         # A release that was recorded as untested has no verdict to contradict.
@@ -128,7 +128,7 @@ def verify(
 def verify_each(
     cases: Sequence[Case], on: Iterable[str] | None, all_releases: bool, executor: Executor | None
 ) -> Iterator[Verification]:
-    """In order, but with the checks of all the cases under way together."""
+    """Yield each case's verification in order, with the checks of all under way together."""
     plans = [_tasks(case, on, all_releases) for case in cases]
     tasks = (task for plan in plans for task in plan)
     done: dict[int, Outcome] = {}

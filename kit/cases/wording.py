@@ -21,7 +21,7 @@ def failure_in_words(verdict: Verdict) -> str:
 
 
 def program_in_words(ops: Sequence[str]) -> str:
-    """Such as "program with Slice and Transpose"."""
+    """Return words such as "program with Slice and Transpose"."""
     if not ops or len(ops) > NAMED_OPS:
         return "small program"
     if len(ops) == 1:

@@ -16,7 +16,7 @@ _stopped_by = signal.SIGINT
 
 
 def treat_termination_as_interrupt() -> None:
-    """So that on SIGTERM too the best result so far is kept, and child processes are ended."""
+    """Make SIGTERM act as Ctrl-C, which keeps the best result and ends child processes."""
 
     def interrupt(number: int, frame: object) -> None:
         global _stopped_by

@@ -16,7 +16,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on standa
 
 
 def printable(text: str) -> str:
-    """Without control characters, which a terminal would act on."""
+    """Return the text without control characters, which a terminal would act on."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "", text)
 
 
@@ -29,7 +29,7 @@ def say_json(value: Any) -> None:
 
 
 def outcome_row(outcome: "Outcome", column: str | None = None) -> str:
-    """`column` stands in place of the backend."""
+    """Return the outcome as one row of a table, with `column` in place of the backend."""
     verdict, column = outcome.verdict_label, column or outcome.backend
     details = "; ".join(filter(None, (outcome.message, *outcome.notes)))
     return f"{outcome.toolchain:<17} {column:<9} {verdict:<14} {details}".rstrip()

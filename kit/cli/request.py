@@ -201,7 +201,7 @@ def _sharing(
 
 
 def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """As keywords. `**options` stands for the fields of `Options`."""
+    """Return the function's parameters as keywords, with `**options` spelled out."""
     parameters = []
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind == parameter.VAR_KEYWORD:

@@ -35,7 +35,7 @@ class Inspecting(Capability):
     def dataflow(
         self, program: Program, function: str, dynamic_size: int, job: Job
     ) -> list[Dataflow]:
-        """For each output. `dynamic_size` stands for the sizes that the program leaves open."""
+        """Return what feeds each output. `dynamic_size` stands for the sizes that are left open."""
 
 
 class Editing(Capability):
@@ -66,10 +66,13 @@ class Tracing(Capability):
 
     @abstractmethod
     def trace(self, program: Program, job: Job, complete: bool = False) -> Trace:
-        """Weights are left out, unless `complete`: then the snapshots can be resumed."""
+        """Compile the program, and return the IR after each pass.
+
+        Weights are left out, unless `complete`: then the snapshots can be resumed.
+        """
 
     def kernels(self, trace: Trace) -> list[KernelPasses]:
-        """For a compiler that takes each kernel through many passes before it starts the next."""
+        """Return each kernel's passes, if the compiler finishes one before it starts the next."""
         return []
 
     def decisions(self, snapshot: Snapshot) -> dict[str, str]:
@@ -193,7 +196,7 @@ class Rewriting(Isolating):
 
     @abstractmethod
     def attempts(self, run: PassRun, job: Job) -> list[Attempt]:
-        """In order, up to the end of the pass or its crash."""
+        """Return the attempts to match a pattern, in order, up to the pass's end or its crash."""
 
     @abstractmethod
     def after_attempts(self, run: PassRun, count: int, job: Job, verify: bool = True) -> str:

@@ -37,15 +37,15 @@ class Measurable:
     """
 
     def run_time(self, interface: Interface, inputs: Arrays) -> Meter:
-        """Of one call, after a warm-up, without loading the module or its inputs."""
+        """Return a meter of one call, after a warm-up, without loading the module or its inputs."""
         raise Unsupported("this compiler cannot measure run time in the kit")
 
     def compile_time(self) -> Meter:
-        """Of compiling the same program again."""
+        """Return a meter of compiling the same program again."""
         raise Unsupported("this compiler cannot measure compile time in the kit")
 
     def size(self) -> Meter:
-        """Of what the compiler would write to disk."""
+        """Return a meter of what the compiler would write to disk."""
         raise Unsupported("this compiler cannot measure the size of its result in the kit")
 
     def memory(self, interface: Interface, inputs: Arrays) -> Meter:
@@ -73,5 +73,8 @@ class Profiling(Capability):
         return {}
 
     def compiled_kernels(self, program: Program, job: Job) -> list[Kernel]:
-        """In the program's order. They can be sampled for as long as the job lasts."""
+        """Return the program's kernels in order.
+
+        They can be sampled for as long as the job lasts.
+        """
         return []

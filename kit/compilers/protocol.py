@@ -136,11 +136,14 @@ class Compiler(ABC):
         return False
 
     def read_command(self, text: str, backend: str | None) -> PastedCommand | None:
-        """None if the text holds no command of this compiler. A given `backend` replaces its."""
+        """Return the compile command in a text.
+
+        None if the text holds no command of this compiler. A given `backend` replaces its.
+        """
         return None
 
     def commands_with(self, program: Program) -> str:
-        """Its commands in the program's comments, or in the report that the program came from."""
+        """Return the commands in the program's comments, or in the report that it came from."""
         return ""
 
     def read_reproducer(self, text: str, program: Program, files: NamedFiles) -> Reproducer | None:

@@ -37,7 +37,7 @@ def output_checks(failure: Outcome, actual: str) -> list[str]:
 
 
 def _tolerances(expected: Array, got: Array, bounds: Array | None) -> tuple[float, float]:
-    """As wide as the bounds of a right result, unless the wrong result would then pass."""
+    """Return an rtol and atol as wide as the bounds, unless the wrong result would then pass."""
     rtol = RELATIVE_TOLERANCE.get(expected.dtype.name, epsilon(expected.dtype))
     values = widen(expected)
     with np.errstate(invalid="ignore"):

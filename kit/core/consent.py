@@ -53,7 +53,10 @@ class NamedFiles:
 
 
 def _is_inside(path: Path, folder: Path) -> bool:
-    """Somebody's report must not pull this machine's files into a triage folder."""
+    """Whether the path lies in the folder, and is not hidden.
+
+    Somebody's report must not pull this machine's files into a triage folder.
+    """
     path, folder = path.resolve(), folder.resolve()
     return path.is_relative_to(folder) and not any(
         part.startswith(".") for part in path.relative_to(folder).parts

@@ -14,7 +14,10 @@ _views: dict[tuple[type, str], View] = {}
 
 
 def register_view(result_type: type, view: View, name: str = "html") -> None:
-    """`view` takes the result first. `name` tells a type's views apart: html, plot, steps."""
+    """Register a function that shows results of this type.
+
+    `view` takes the result first. `name` tells a type's views apart: html, plot, steps.
+    """
     _views[result_type, name] = view
 
 

@@ -93,7 +93,7 @@ class Format:
         return set()
 
     def typed_ops(self, source: bytes) -> set[str]:
-        """Its ops with the data that they work on, as in `Add uint8` and `Add dynamic`."""
+        """Return the program's ops with the data that they work on, as in `Add uint8`."""
         return set()
 
     def generator(self) -> Generator | None:
@@ -110,7 +110,7 @@ class Format:
         return []
 
     def decode_values(self, source: bytes, values: list[Any], role: str) -> tuple[Any, ...] | None:
-        """`values`, with each `ValueFile` read; None if the kit cannot pass what one holds."""
+        """Return `values` with each `ValueFile` read; None if the kit cannot pass one."""
         files = [value for value in values if isinstance(value, ValueFile)]
         if not files:
             return tuple(values)

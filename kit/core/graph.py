@@ -84,7 +84,10 @@ class Nested(Protocol):
     size: int  # its ops, with those in callees, loops and branches
 
     def editor(self, runnable: bool, keep_lines: bool = False) -> Editor:
-        """`runnable` keeps the interface, and the results defined. `keep_lines` keeps labels."""
+        """Return an editor for this program.
+
+        `runnable` keeps the interface, and the results defined. `keep_lines` keeps labels.
+        """
 
 
 def smaller_sizes(sizes: set[int]) -> Iterator[tuple[int, int]]:
@@ -94,6 +97,6 @@ def smaller_sizes(sizes: set[int]) -> Iterator[tuple[int, int]]:
 
 
 def trimmed(array: Array, size: int, new: int) -> Array:
-    """`array`, with each axis of length `size` cut down to `new`."""
+    """Return `array` with each axis of length `size` cut down to `new`."""
     kept = [slice(new if extent == size else None) for extent in array.shape]
     return array[(*kept, ...)].copy()

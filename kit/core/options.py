@@ -90,11 +90,11 @@ class Options(BaseModel):
 
     @property
     def limits(self) -> "Options":
-        """Only the limits on time and memory, for work that supports a check."""
+        """The limits on time and memory alone, for work that supports a check."""
         return Options(timeout=self.timeout, memory=self.memory)
 
     def require_baseline_for_factor(self) -> None:
-        """For a verb that does not look for a baseline by itself."""
+        """Raise `KitError` if there is a factor and no baseline to apply it to."""
         if not self.good and "factor" in self.as_keywords():
             raise KitError("--factor needs a baseline to compare with. Name one with --good.")
 

@@ -31,10 +31,10 @@ class Stage(IntEnum):
 
     @classmethod
     def of(cls, verdict: Verdict) -> "Stage":
-        """For a record that holds only a verdict.
+        """Return the stage in which a check with this verdict ended.
 
-        Where that leaves a choice, a failure counts as late and a success as early, so that
-        nothing is said to have got past a failure unless it did.
+        Where that leaves a choice, a failure counts as late and a success as early, so that nothing
+        is said to have got past a failure unless it did.
         """
         if verdict == Verdict.OK:
             return cls.DONE

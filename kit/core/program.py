@@ -98,15 +98,16 @@ class Program(Displayable):
 
     @classmethod
     def from_relax(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
-        """From TVMScript, or Python that builds an IRModule. TVM's process will execute it.
+        """Make a program from TVMScript, or Python that builds an IRModule.
 
-        If it stands in a code block, as in an issue's text, that needs `run_code=True`.
+        TVM's process will execute it. If it stands in a code block, as in an issue's text, that
+        needs `run_code=True`.
         """
         return cls._from_text("relax", text).replace(**options)
 
     @classmethod
     def from_onnx(cls, model: "onnx.ModelProto | str", **options: Unpack[ProgramOptions]) -> Self:
-        """From a model in memory, or ONNX's text syntax."""
+        """Make a program from a model in memory, or from ONNX's text syntax."""
         if isinstance(model, str):
             return cls._from_text("onnx", model).replace(**options)
         source = format_named("onnx").read_binary(model.SerializeToString(), Path("model.onnx"))
@@ -217,7 +218,7 @@ class Program(Displayable):
         return changed
 
     def apart_from(self, compiler: str) -> Self:
-        """Without expected values that this compiler computed: nothing may judge itself."""
+        """Return the program without expected values that this compiler computed itself."""
         return self._without_expected if self.provenance.compiler == compiler else self
 
     @cached_property

@@ -21,7 +21,7 @@ def reporting_to(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def reporting_only_installs() -> Iterator[None]:
-    """For commands whose own rows of results show the progress. A download is still told of."""
+    """Show no progress but that of downloads, for a command whose rows of results show the rest."""
     token = _install_listener.set(_to_stderr)
     try:
         with reporting_to(lambda text: None):

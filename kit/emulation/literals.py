@@ -19,7 +19,10 @@ _TOKEN = re.compile(
 
 
 def respell_floats(line: str) -> str:
-    """A constant has the floating-point type that was last named on its line."""
+    """Return the line with its float constants in hexadecimal.
+
+    A constant has the floating-point type that was last named on its line.
+    """
     kind = None
 
     def respell(token: re.Match[str]) -> str:

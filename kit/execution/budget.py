@@ -22,7 +22,7 @@ class OutOfTime(BaseException):
 
 @contextmanager
 def time_budget(minutes: float | None) -> Iterator[None]:
-    """After `minutes`, running or starting a child process raises `OutOfTime`.
+    """Limit the block to `minutes`, after which a child process raises `OutOfTime`.
 
     None adds no limit. Inside another budget, the one that ends first holds.
     """
@@ -39,7 +39,7 @@ def time_budget(minutes: float | None) -> Iterator[None]:
 
 @contextmanager
 def ending_after(seconds: float) -> Iterator[None]:
-    """Like `time_budget`, but the block just ends when the time is up. It may be infinite."""
+    """End the block quietly when the time is up. It may be infinite."""
     minutes = None if math.isinf(seconds) else max(seconds, 1e-6) / 60
     with suppress(OutOfTime), time_budget(minutes):
         yield

@@ -35,7 +35,7 @@ class Environment:
 
 
 def kits_environment(name: str) -> Environment:
-    """For a script that imports the kit itself."""
+    """Return an environment for a script that imports the kit itself."""
     inherited = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     path = os.pathsep.join(filter(None, [str(PACKAGE.parent), *inherited]))
     return Environment(name, Path(sys.executable), (("PYTHONPATH", path),))

@@ -98,7 +98,10 @@ def _install(
 
 
 def _holds_the_release(toolchain: Toolchain, requirements: Sequence[str]) -> bool:
-    """An override in force at an earlier install may have put another release under this name."""
+    """Whether the release is installed, and is the one that its name says.
+
+    An override in force at an earlier install may have put another release under this name.
+    """
     own = [line for line in requirements if f"=={toolchain.packaged_version}" in line]
     return is_installed(toolchain) and not _unmet(environment_of(toolchain), own)
 
@@ -116,7 +119,7 @@ def _unmet(environment: Path, requirements: Sequence[str]) -> list[str]:
 
 
 def _with_wheel(requirements: Sequence[str], wheel: Path | None) -> list[str]:
-    """With the wheel file in place of the release of its name."""
+    """Return the requirements with the wheel file in place of the release of its name."""
     if not wheel:
         return list(requirements)
     name = parse_wheel_filename(wheel.name)[0]

@@ -126,7 +126,7 @@ class Job:
         return finished
 
     def scrub(self, text: str) -> str:
-        """Without this machine's scratch and install folders, and without large constants."""
+        """Return the text without this machine's folders, and without large constants."""
         return without_weights(_INSTALL_FOLDER.sub("", text.replace(f"{self.folder}/", "")))
 
 

@@ -11,7 +11,7 @@ _X86_LEVELS = {"avx512vl": "x86-64-v4", "avx2": "x86-64-v3", "sse4_2": "x86-64-v
 
 @functools.cache
 def cpu_name() -> str:
-    """Such as "AMD EPYC, family 25 model 1 (x86-64-v3)". A virtual machine's name is vague."""
+    """Return a name such as "AMD EPYC, family 25 model 1 (x86-64-v3)"."""
     listing = Path("/proc/cpuinfo")
     text = listing.read_text() if listing.exists() else ""
     fields = dict(re.findall(r"^(model name|cpu family|model|flags)\s*: (.*)", text, re.M))

@@ -20,7 +20,7 @@ _timing_thread: int | None = None
 
 @contextmanager
 def sharing_the_machine() -> Iterator[None]:
-    """For running a tool. It waits for a timing of another thread to end."""
+    """Let the block run a tool, once any timing by another thread has ended."""
     global _tools_running
     with _changed:
         _wait_until(lambda: _timing_thread in (None, threading.get_ident()))
@@ -35,7 +35,7 @@ def sharing_the_machine() -> Iterator[None]:
 
 @contextmanager
 def alone_on_the_machine() -> Iterator[None]:
-    """For timing. Tools that are running finish first, and only this thread may start others."""
+    """Let the block time something: running tools finish first, and no other thread starts one."""
     global _timing_thread
     with _changed:
         _wait_until(lambda: _timing_thread is None)

@@ -57,7 +57,7 @@ Explain = Callable[[str, str], tuple[str, str]]
 
 
 def explain_plainly(raised: str, stderr: str) -> tuple[str, str]:
-    """The signature is the message without the numbers and the names in it."""
+    """Return an error's message, and as its signature that without numbers and names."""
     message = " ".join(raised.split())[:MESSAGE_CHARACTERS]
     general = re.sub(r'"[^"]*"|\[[^\]]*\]|0x[0-9a-f]+', "", message)
     return message, " ".join(re.sub(r"(?<!\w)-?\d+", "N", general).split())

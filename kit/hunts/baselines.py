@@ -7,7 +7,7 @@ from kit.core.setup import Setup
 
 
 def with_baselines(setups: Sequence[Setup]) -> list[Setup]:
-    """Each is compared with `--good`, or else with the release before it in the hunt.
+    """Give each setup a baseline: `--good`, or else the release before it in the hunt.
 
     A baseline is hunted too, with nothing to compare with, so that every ratio has both its sides.
     """

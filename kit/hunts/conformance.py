@@ -50,7 +50,7 @@ def conformance_folder() -> Path:
 
 
 def _export(root: Path) -> None:
-    """In ONNX's own layout, with its data.json naming the operator as well as the tolerance."""
+    """Write the cases in ONNX's own layout, with the operator added to each data.json."""
     from onnx.backend.test.loader import load_model_tests
 
     warnings.simplefilter("ignore")  # some cases overflow on purpose

@@ -56,7 +56,7 @@ class DistinctBug(BaseModel, Displayable):
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """The lowest is the most worth reading: unknown, still there, and silent."""
+        """The key that sorts first what is most worth reading: unknown, open and silent bugs."""
         severity = self.verdict != Verdict.WRONG, self.verdict != Verdict.CRASH
         return bool(self.known), bool(self.fixed_in), *severity
 

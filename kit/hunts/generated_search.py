@@ -117,7 +117,10 @@ class GeneratedSearch:
                     yield _task(program, target, name)
 
     def _targets(self, name: str) -> list[Target]:
-        """Releases of one compiler get the same options, so that they can be compared."""
+        """Return the targets drawn for this program.
+
+        Releases of one compiler get the same options, so that they can be compared.
+        """
         drawn = (
             Random(f"{name} {each[0].setup.toolchain.compiler}").choice(each)
             for each in self._choices

@@ -73,7 +73,7 @@ class Hunt(Displayable):
         return found[0]
 
     def counts(self) -> dict[tuple[str, str], dict[str, int]]:
-        """By toolchain and config, how many findings are in each category."""
+        """The number of findings in each category, by toolchain and config."""
         tally: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for finding in self:
             tally[finding.toolchain, self._config(finding)][finding.category] += 1
@@ -198,7 +198,10 @@ class Hunt(Displayable):
 
 
 def _seen_among(leads: Iterable[Finding], bugs: Iterable[DistinctBug]) -> Iterator[DistinctBug]:
-    """A folder may also hold the bugs of other toolchains, and of builds that are gone."""
+    """Yield the bugs of these leads.
+
+    A folder may also hold the bugs of other toolchains, and of builds that are gone.
+    """
     present = set(map(Occurrence.of, leads))
     for bug in bugs:
         if failures := tuple(each for each in bug.failures if each in present):

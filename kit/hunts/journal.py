@@ -127,7 +127,7 @@ class Journal:
             raise _unwritable(self.folder, error) from error
 
     def add_program(self, name: str, program: Program) -> None:
-        """It appears whole or not at all."""
+        """Store a program, which appears whole or not at all."""
         folder = self.folder / PROGRAMS / name
         try:
             folder.parent.mkdir(exist_ok=True)

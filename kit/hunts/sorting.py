@@ -45,7 +45,7 @@ OPS_IN_A_FOLDER_NAME = 3
 
 
 def symptoms_of(finding: Finding, program: Program) -> Symptoms:
-    """As much as a finding keeps, which lacks the log."""
+    """Return the symptoms that a finding keeps, which lack the log."""
     backend = finding.options["backend"]
     failure = finding.verdict, finding.signature, finding.message
     return Symptoms(
@@ -180,7 +180,10 @@ class Sorter:
 
 
 def _triage(bug: DistinctBug, journal: Journal) -> None:
-    """Raises `OutOfTime` if it was the hunt's time that ran out, so that it is tried again."""
+    """Triage a bug, and record what was found.
+
+    Raises `OutOfTime` if it was the hunt's time that ran out, so that it is tried again.
+    """
     try:
         options = Case(bug.folder).options()
         setup = configure(select_one(bug.toolchain), options.pop("backend"), options)
@@ -209,7 +212,7 @@ def _triage(bug: DistinctBug, journal: Journal) -> None:
 
 
 def _seen_with_plainest_options(program: Program, setup: Setup, finding: Finding) -> Bug | None:
-    """On the default backend if it fails there too, so that one bug is not listed for each."""
+    """Return the bug, on the default backend if it fails there too, so that it is listed once."""
     plainest = configure(setup.toolchain, None, setup.options.limits.as_keywords())
     for each in dict.fromkeys([plainest, setup]):
         outcome = run_check(program, each)

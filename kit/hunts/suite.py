@@ -170,7 +170,7 @@ def _operators_matching(pattern: str, generator: Generator) -> list[str]:
 
 
 def _named(subject: Subject, pattern: str) -> bool:
-    """By a glob on the whole name, or a part of the name, in either case."""
+    """Whether the pattern is a glob on the whole name, or a part of the name, in either case."""
     # ONNX's own runner puts `test_` before each name.
     names, wanted = (subject.name.lower(), f"test_{subject.name.lower()}"), pattern.lower()
     if re.search(r"[*?\[]", wanted):

@@ -19,10 +19,10 @@ def functions_in(assembly: str) -> dict[str, str]:
 
 
 def inner_loop(function: str) -> str:
-    """Of the loops with none inside, the most deeply nested and then the longest.
+    """Return the most deeply nested, and then the longest, of the loops with none inside.
 
-    That is where the time usually goes, but it is read from the code and not from a profile.
-    A function with no loop is given whole.
+    That is where the time usually goes, but it is read from the code and not from a profile. A
+    function with no loop is given whole.
     """
     lines = function.splitlines()
     starts = {found[1]: n for n, line in enumerate(lines) if (found := _BLOCK.match(line))}

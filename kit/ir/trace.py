@@ -73,7 +73,7 @@ class Snapshot(Displayable):
 
     @property
     def scope_text(self) -> str:
-        """Only the function, or other op, that the pass ran on."""
+        """The text of only the function, or other op, that the pass ran on."""
         return self.edit.text
 
     def diff(self) -> Diff:
@@ -171,7 +171,7 @@ class Trace(Displayable, Sequence[Snapshot]):
         return totals
 
     def plot(self, *ops: str) -> "Figure":
-        """Op counts over the passes; with no names, the largest dialects."""
+        """Plot op counts over the passes; with no names, of the largest dialects."""
         figure: Figure = self._view("plot", ops or self._largest_dialects())
         return figure
 

@@ -96,7 +96,7 @@ def _is_cut_from(part: Array, array: Array) -> bool:
 
 class _Search:
     def __init__(self, bug: Bug, good: Setup | None, whole: Program, generated: Arrays) -> None:
-        """Raises `Failure` if the program's names and weights cannot be found."""
+        """Take the program apart, or raise `Failure` if its names and weights cannot be found."""
         disguise, has_own = _disguise_of(bug.program), _has_own_values(whole)
         self._original = self._best = bug
         self._good, self._disguise = good, disguise

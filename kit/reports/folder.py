@@ -261,7 +261,7 @@ class TriageFolder:
 
 
 def _names_in_folder(paths: list[str]) -> dict[str, str]:
-    """For each file, a name that no other file of the folder has."""
+    """Return for each file a name that no other file of the folder has."""
     names: dict[str, str] = {}
     for path in paths:
         name = Path(path).name

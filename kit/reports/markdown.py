@@ -50,7 +50,10 @@ def report(
     answers: Mapping[str, str],
     files: Sequence[str],
 ) -> str:
-    """`answers` are the texts for headings that only this compiler's template has."""
+    """Return the report as Markdown.
+
+    `answers` are the texts for headings that only this compiler's template has.
+    """
     outcome, program = findings.reduction.outcome, findings.reduction.program
     expected = "It should compile and run."
     if outcome.expected:

@@ -44,7 +44,10 @@ awk -v good="$good" -v bad="$bad" 'BEGIN {{
 def measuring_script(
     found: Measurement, factor: float, good_needs: Sequence[str], bad_needs: Sequence[str]
 ) -> str:
-    """The last two are what pip must install for each side; nothing for a user's own build."""
+    """Return a script that measures both sides.
+
+    The last two are what pip must install for each side; nothing for a user's own build.
+    """
     assert found.baseline
     parts = [
         _START.format(metric=found.metric.in_words, method=found.method, factor=factor),

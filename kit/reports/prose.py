@@ -8,13 +8,13 @@ _STARTS_A_BLOCK = re.compile(r"^(\d*)([-+=.):%(])")
 
 
 def prose(content: str) -> str:
-    """Only what would be markup is escaped, so that the source can still be read and edited."""
+    """Escape only what would be markup, so that the source can still be read and edited."""
     paragraphs = (" ".join(each.split()) for each in re.split(r"\n\s*\n", content.strip()))
     return "\n\n".join(map(_escaped, paragraphs))
 
 
 def one_line(content: str) -> str:
-    """For a heading or a link's label."""
+    """Escape a text for a heading or a link's label."""
     return _escaped(" ".join(content.split()))
 
 

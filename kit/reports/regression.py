@@ -133,7 +133,7 @@ def _of_the_pass(
 
 
 def _isolated_again(bug: Bug, blame: Blame) -> PassRun | None:
-    """For another target, since the IR names the CPU."""
+    """Isolate the guilty pass again for another target, since the IR names the CPU."""
     trace, guilty = record_trace(bug.program, bug.setup, complete=True), blame.first_wrong
     if not guilty or guilty.failed:
         return isolated(trace, bug.setup) if trace else None
@@ -142,7 +142,7 @@ def _isolated_again(bug: Bug, blame: Blame) -> PassRun | None:
 
 
 def _reduced(run: PassRun, bad: Setup, good: Setup | None) -> PassRun:
-    """For a pass that fails by itself."""
+    """Reduce the IR on which a pass fails by itself."""
     alone = bad.with_options(mode="passes", passes=(run.pipeline,), flags=run.flags)
     program = Program(run.format, run.ir.encode())
     bug = Bug.seen_in(program, alone, run_check(program, alone), AnyFailure())
@@ -158,7 +158,10 @@ def _reduced(run: PassRun, bad: Setup, good: Setup | None) -> PassRun:
 def _first_shown(
     candidates: Iterable[tuple[RegressionTest, RegressionTest]], bug: Bug, good: Setup | None
 ) -> ShownTest | str:
-    """Each candidate is one test, as the bad and the good release spell it."""
+    """Return the first test that shows the bug, or why none does.
+
+    Each candidate is one test, as the bad and the good release spell it.
+    """
     bad, why = bug.setup, "none could be written"
     # A lit test shows any failure at run time as output that does not match.
     alike = (bug.outcome.verdict, Verdict.WRONG)
@@ -193,7 +196,10 @@ def _notes(
 
 
 def _run(test: RegressionTest, setup: Setup | None) -> tuple[Verdict, str] | None:
-    """The file says how it is to be run, so only the limits are taken from `setup`."""
+    """Run a test, and return its verdict and message.
+
+    The file says how it is to be run, so only the limits are taken from `setup`.
+    """
     if not setup:
         return None
     limits = setup.options.limits

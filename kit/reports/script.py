@@ -59,7 +59,10 @@ END"""
 
 
 def repro_script(outcome: Outcome, options: Options, requirements: Sequence[str]) -> str:
-    """`requirements` are what to install if the outcome's own commands install nothing."""
+    """Return a script that shows the failure with the stock tools.
+
+    `requirements` are what to install if the outcome's own commands install nothing.
+    """
     commands = list(outcome.commands)
     if outcome.requirements:
         requirements, commands = outcome.requirements, commands[1:]

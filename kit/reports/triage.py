@@ -236,7 +236,10 @@ class _Steps:
             self.unfinished = None
 
     def _disguise(self, small: Bug, good: Setup | None) -> Bug:
-        """Every later step is of this program, so no log or IR can quote the user's."""
+        """Return the bug with neutral names and made-up values.
+
+        Every later step is of this program, so no log or IR can quote the user's.
+        """
         self.unfinished = "replacing your names and values"
         self._report(self.unfinished)
         seen = self._bug.outcome

@@ -65,7 +65,10 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
             control.observe(changed, "value")
 
     def _follow_compiler(self) -> None:
-        """Another compiler may lack the chosen backend. It then starts on its default."""
+        """Fit the other menus to the chosen compiler.
+
+        Another compiler may lack the chosen backend. It then starts on its default.
+        """
         backends = compiler_of(select_one(self.release.value)).backends
         if (before := self.backend.value) not in backends:
             self.set_quietly(self.backend, backends[0])
@@ -82,7 +85,7 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
         return [(NONE, NONE), *own]
 
     def _swap_target(self, backend_before: str) -> None:
-        """Each backend keeps its own target, since a CPU's name means nothing to a GPU."""
+        """Show the chosen backend's own target, since a CPU's name means nothing to a GPU."""
         self._target_by_backend[backend_before] = self.target.value
         self.set_quietly(self.target, self._target_by_backend.get(self.backend.value, ""))
 

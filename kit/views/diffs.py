@@ -51,7 +51,10 @@ class Row(NamedTuple):
 
 
 def side_by_side(diff: Diff, max_rows: int = MAX_ROWS, focus: re.Pattern[str] | None = None) -> str:
-    """With `focus`, only the lines that match it and their neighbours, if any does."""
+    """Return the diff as two columns of HTML.
+
+    With `focus`, only the lines that match it and their neighbours, if any does.
+    """
     if not diff:
         return panel(line(muted("No differences, apart from value names.")))
     focused = _focused_rows(diff, focus) if focus else []
@@ -73,7 +76,7 @@ def side_by_side(diff: Diff, max_rows: int = MAX_ROWS, focus: re.Pattern[str] | 
 
 
 def _all_rows(diff: Diff) -> Iterator[Row | str]:
-    """A string is a remark that stands in for lines that are left out."""
+    """Yield each row, or a remark that stands in for lines that are left out."""
     for tag, i1, i2, j1, j2 in diff.folded():
         if tag == "fold":
             yield f"⋯ {i2 - i1} unchanged lines ⋯"
@@ -83,7 +86,10 @@ def _all_rows(diff: Diff) -> Iterator[Row | str]:
 
 
 def _focused_rows(diff: Diff, focus: re.Pattern[str]) -> list[Row | str]:
-    """Each side is cut down by itself, so that the two halves of a long change meet."""
+    """Return the rows near the lines that match `focus`.
+
+    Each side is cut down by itself, so that the two halves of a long change meet.
+    """
     old_wanted, new_wanted = _lines_near(focus, diff.before), _lines_near(focus, diff.after)
     if not old_wanted and not new_wanted:
         return []
@@ -163,7 +169,7 @@ def _cell(side: str, index: int | None, sign: str, markup: str, style: str) -> s
 
 
 def _marked(own: str, other: str, colour: str, language: str) -> str:
-    """`own`, with the words that `other` lacks picked out if the lines are alike."""
+    """Return `own` as HTML, with the words that `other` lacks picked out if the lines are alike."""
     words = _WORD.findall(own)
     compared = [words, _WORD.findall(other)]
     # Names count only when they are the whole difference.

@@ -116,7 +116,7 @@ class Explorer(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
         )
 
     def _trace_if_shown(self, change: object = None) -> None:
-        """Tracing is slower than checking, so it waits until its tab is open."""
+        """Trace the program once the tab of passes is open, since that is slower than checking."""
         shown = self.tabs.selected_index == TABS.index("Passes")
         if shown and self.outcome and self.timeline.trace is None:
             self.activity.run(lambda: self.timeline.show(self._ask(trace)))

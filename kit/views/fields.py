@@ -10,7 +10,7 @@ _USUAL_WIDTH = "min(260px, 98%)"
 
 
 def menu(label: str, choices: Iterable[tuple[str, Any]], value: Any) -> Any:
-    """`choices` are pairs of a text to show and its value."""
+    """Return a menu of `choices`, which are pairs of a text to show and its value."""
     layout = {"width": "max-content", "min_width": _USUAL_WIDTH, "max_width": "98%"}
     style = {}
     if len(label) > _LABEL_CHARACTERS:
@@ -25,7 +25,7 @@ def labelled(values: Iterable[Any]) -> list[tuple[str, Any]]:
 
 
 def text_field(label: str, value: str, hint: str, width: str = _USUAL_WIDTH) -> Any:
-    """It reports a change on Enter, not at each key."""
+    """Return a text field that reports a change on Enter, not at each key."""
     return ipywidgets.Text(
         value, description=label, placeholder=hint, continuous_update=False, layout={"width": width}
     )

@@ -8,7 +8,10 @@ MATCHED_CHARACTERS = 40
 
 
 def log_view(log: str, message: str) -> str:
-    """`message` is the failure in one line, which is how the cause is found in the log."""
+    """Return the log as HTML.
+
+    `message` is the failure in one line, which is how the cause is found in the log.
+    """
     if not log.strip():
         return ""
     lines = log.rstrip().split("\n")
@@ -39,7 +42,7 @@ def _line_of(message: str, lines: list[str]) -> int:
 
 
 def _last_word(message: str) -> str:
-    """Only a qualified name, such as that of the function that crashed, is telling enough."""
+    """Return the message's last word if it is a qualified name, which is telling enough."""
     word = message.rpartition(" ")[2]
     return word if "::" in word else ""
 

@@ -113,7 +113,7 @@ def folded(summary: str, markup: str, unfolded: bool = False) -> str:
 
 
 def table(headings: Sequence[object], rows: Iterable[Sequence[str]]) -> str:
-    """`headings` are text; the cells of `rows` are markup."""
+    """Return an HTML table. `headings` are text; the cells of `rows` are markup."""
     top = 'style="text-align:left;padding:3px 10px;white-space:nowrap"'
     head = "".join(f"<th {top}>{text(heading)}</th>" for heading in headings)
     body = "".join(f"<tr>{''.join(map(_table_cell, row))}</tr>" for row in rows)

@@ -35,7 +35,7 @@ class Plot(Figure):
         return self.png()
 
     def _repr_mimebundle_(self, **options: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        """A bundle can carry the description, as the image's alt text."""
+        """Return the image, with the description as its alt text."""
         data = {"image/png": base64.b64encode(self.png()).decode(), "text/plain": self.description}
         return data, {"image/png": {"alt": self.description}}
 

@@ -30,7 +30,7 @@ def bisection_view(bisection: Bisection) -> str:
 
 
 def _answers(bisection: Bisection) -> dict[str, str] | None:
-    """With the user's own predicate, a verdict does not show which side a release is on."""
+    """Return what the user's own predicate said of each release, which a verdict does not show."""
     if not bisection.criterion or not bisection.answers:
         return None
     return {name: _INTERESTING[answer] for name, answer in bisection.answers.items()}

@@ -34,7 +34,7 @@ class WithStaticOutput:
         raise NotImplementedError
 
     def update_static_output(self) -> None:
-        """Call this whenever `static_html` would give something new."""
+        """Refresh the stored output. Call this whenever `static_html` would give something new."""
         if self._displayed:
             update_display(self._static_bundle(), raw=True, display_id=self.model_id)
         if self.container:

@@ -14,7 +14,10 @@ _JUDGING_OPTIONS = {"rtol", "atol", "repeat", "timeout", "memory"}
 
 
 def named_good(bug: Bug, name: str, briefly: bool = False) -> Setup:
-    """With `briefly`, compiling is enough against a failure to compile."""
+    """Return the setup on the named toolchain, which must be free of the bug.
+
+    With `briefly`, compiling is enough against a failure to compile.
+    """
     good = bug.setup.on(select_one(name))
     probe = bug.probe(setup=good, briefly=briefly)
     if not probe.is_no:

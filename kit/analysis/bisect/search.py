@@ -95,7 +95,10 @@ def bisect_releases(
     bad: Toolchain | None = None,
     known: Outcome | None = None,
 ) -> Bisection:
-    """`setup` gives the options. `known` is the outcome on `bad`, if that has been checked."""
+    """Find the edges of the releases of which the predicate says yes.
+
+    `setup` gives the options. `known` is the outcome on `bad`, if that has been checked.
+    """
     ordered = sorted(set(toolchains), key=lambda toolchain: toolchain.order)
     with progress("Bisecting") as report:
         history = _History(program, [setup.on(toolchain) for toolchain in ordered], report)
@@ -190,7 +193,7 @@ class _History:
         self._answers.clear()
 
     def explore(self, predicate: Predicate, start: int, step: int) -> None:
-        """From `start`, which is a yes, find each edge up to the last release in that direction."""
+        """Find each edge from `start`, which is a yes, up to the last release in that direction."""
         end = len(self._setups) - 1 if step == NEWER else 0
         while 0 <= (clean := self.walk(predicate, start, step)[1]) < len(self._setups):
             beyond = range(clean + step, end + step, step)
@@ -203,7 +206,7 @@ class _History:
             start = back
 
     def walk(self, predicate: Predicate, start: int, step: int) -> tuple[int, int]:
-        """From `start`, which is a yes: the last yes in that direction, and the first no after it.
+        """Return the last yes from `start` in that direction, and the first no after it.
 
         The second is just past the end if there is no such release.
         """

@@ -56,7 +56,10 @@ class Comparison:
         matching = counterparts(trace, self._good, own, bad.setup)
 
         def is_cured(position: int) -> Answer:
-            """Resuming can itself avoid a bug, so the release must still fail on its own IR."""
+            """Answer whether the bad release compiles the good one's IR from this position.
+
+            Resuming can itself avoid a bug, so the release must still fail on its own IR.
+            """
             report(f"handing snapshot {position} of {self._good} to {bad.setup}")
             control = own[min(matching[position], len(own) - 1 - own[-1].failed)]
             for way, resumption in bad.ways(bad.text_of(trace[position]), trace).items():

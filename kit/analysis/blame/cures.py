@@ -10,7 +10,7 @@ from kit.execution.parallel import gather
 
 
 def cures(bug: Bug) -> dict[str, Setup]:
-    """By what is dropped, as the command line spells it: the setup that is then free of the bug."""
+    """Return the setups that are free of the bug, by the option that each drops."""
     fewer = with_one_dropped(bug.setup)
     probes = gather([partial(bug.probe, setup=each) for each in fewer.values()])
     return {

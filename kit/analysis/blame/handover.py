@@ -46,7 +46,10 @@ class HandOver:
         return next(owners, None) if self._trace.verdict.failed else None
 
     def search(self, only: str | None = None) -> Edge:
-        """With `only`, the passes on other kernels than that one are not suspected."""
+        """Find the snapshot from which the good setup no longer finishes rightly.
+
+        With `only`, the passes on other kernels than that one are not suspected.
+        """
         kernels, reach = self._kernels, self._reach()
         searched = stretches(reach, kernels, only or self.failing_kernel)
         edge = find_first_yes(self._ask, searched, kernels)
@@ -87,7 +90,10 @@ class HandOver:
         return lambda ir: finisher.finish(finisher.ways(ir, self._trace).get(way))
 
     def _reach(self) -> int:
-        """Another backend can take over only before the target is fixed."""
+        """Return how many snapshots the good setup can take over.
+
+        Another backend can take over only before the target is fixed.
+        """
         trace = self._trace
         end = len(trace) - trace[-1].failed
         if self._good.setup.backend == self._bad.setup.backend:

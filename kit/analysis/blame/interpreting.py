@@ -42,7 +42,7 @@ class Interpreter:
 
     @classmethod
     def of(cls, bug: Bug, trace: Trace, report: Listener) -> "Interpreter | None":
-        """None if this compiler has none, or there is no right result to compare with."""
+        """Return the bug's interpreter, if there is one and a right result to compare with."""
         build = open_build(bug.setup.toolchain)
         if not isinstance(build, Evaluating) or not bug.outcome.expected:
             return None
@@ -82,7 +82,7 @@ class Interpreter:
         return Edge(last_no, first_yes, tuple(range((last_no or 0) + 1, stop)))
 
     def test(self, ir: str) -> Answer:
-        """For a module that is not in the trace."""
+        """Answer whether a module that is not in the trace has the bug."""
         edits = [Edit("rewrites", compress(ir))]
         return self._judge(replace(self._trace, edits=edits)[0])[0]
 

@@ -34,7 +34,7 @@ class Omissions:
 
     @cached_property
     def most(self) -> list[str]:
-        """As many as can be left out together, if the bug then goes; otherwise none."""
+        """Return as many passes as can be left out together, if the bug then goes."""
         runnable = self._grown([], self._names, lambda answer: answer is not Answer.UNKNOWN)
         if self._ask(runnable) is Answer.NO:
             return runnable
@@ -70,7 +70,10 @@ class Omissions:
         return self._grown(self._grown(names, more[:half], accepts), more[half:], accepts)
 
     def _shrunk(self, names: list[str], doubtful: list[str]) -> list[str]:
-        """Earlier passes are put back first, since those are the ones that only prepare."""
+        """Return `names` without those of `doubtful` that the cure does not need.
+
+        Earlier passes are put back first, since those are the ones that only prepare.
+        """
         rest = [name for name in names if name not in doubtful]
         if not doubtful or self._ask(rest) is Answer.NO:
             return rest

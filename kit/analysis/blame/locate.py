@@ -79,7 +79,7 @@ def _with_calls_inlined(slicer: Slicer, has_bug: Test) -> Slicer:
 
 
 def _opened(slicer: Slicer, part: Part, has_bug: Test) -> tuple[Slicer, Part] | None:
-    """With a loop or a branch of the part replaced by what it ran, if the bug is in that."""
+    """Return the part with a loop or a branch replaced by what it ran, if the bug is in that."""
     nodes = slicer.graph.nodes
     if not isinstance(slicer.graph, Nested) or not any(nodes[i].has_body for i in part.steps):
         return None

@@ -22,7 +22,7 @@ _POSITION = re.compile(r"dispatch_\d+|\d+$")  # it shifts when a kernel is added
 
 
 def profile(program: Program, bad: Setup, good: Setup) -> Profile:
-    """Empty if the compiler has no such capability, or the metric is not a time."""
+    """Return where the bad build loses time. It is empty unless the compiler can profile."""
     ours, theirs = open_build(bad.toolchain), open_build(good.toolchain)
     if not isinstance(ours, Profiling) or not isinstance(theirs, Profiling):
         return Profile()
@@ -46,7 +46,7 @@ def _by_loss(bad: dict[str, float], good: dict[str, float]) -> tuple[PassTime, .
 def _worst_pair(
     slow: list[Kernel], fast: list[Kernel], bad: Setup, good: Setup
 ) -> tuple[ProfiledKernel, ProfiledKernel] | None:
-    """Of the kernels that do the same work in the two builds, those furthest apart."""
+    """Return the two kernels that do the same work in both builds and are furthest apart."""
     if not slow or not fast:
         return None
     seconds = _times([*slow, *fast])
@@ -94,7 +94,7 @@ def _counterparts(
 
 
 def _times(kernels: list[Kernel]) -> dict[int, float]:
-    """By `id`; empty unless all can be timed, since the one left out might be the slow one."""
+    """Return each kernel's time by its `id`; none unless all can be timed."""
     samplers = {id(kernel): kernel.sample for kernel in kernels if kernel.sample}
     if len(samplers) < len(kernels):
         return {}

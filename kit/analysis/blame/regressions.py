@@ -40,7 +40,10 @@ _ADJECTIVES = {
 
 
 def blame_regression(bug: Bug, where: bool, report: Listener) -> Blame:
-    """With `where`, the passes and kernels are sought in the fewest ops that have regressed."""
+    """Find the pass and the kernel that made the program worse.
+
+    With `where`, the passes and kernels are sought in the fewest ops that have regressed.
+    """
     good = bug.setup.on(select_one(str(bug.setup.options.good)))
     outcome, location = bug.outcome, None
     if where:
@@ -67,7 +70,10 @@ def blame_regression(bug: Bug, where: bool, report: Listener) -> Blame:
 
 
 def _smallest_part(bug: Bug, good: Setup, report: Listener) -> tuple[Location | None, Bug]:
-    """Each round keeps much of what the last one lost, so that the main loss is followed."""
+    """Return the fewest ops that have regressed, and the bug in those alone.
+
+    Each round keeps much of what the last one lost, so that the main loss is followed.
+    """
     location = None
     while found := locate(bug, good, report):
         probe = bug.probe(found.program)
@@ -186,7 +192,10 @@ def _different_decision(
 def _passes_only_of_good(
     trace: Trace, bad: Setup, good_trace: Trace, good: Setup, edge: Edge
 ) -> list[str]:
-    """A slowdown may come from an optimisation that no longer runs, and from no pass that does."""
+    """Return the passes that only the good release runs over the edge.
+
+    A slowdown may come from an optimisation that no longer runs, and from no pass that does.
+    """
     matching = counterparts(trace, bad, good_trace, good)
     if edge.last_no not in matching or edge.first_yes not in matching:
         return []
@@ -196,7 +205,9 @@ def _passes_only_of_good(
 
 
 def _loose_tolerance(bug: Bug) -> dict[str, float]:
-    """IR from the middle of a compilation does not tell how much rounding to allow for.
+    """Return a tolerance for judging snapshots that are resumed.
+
+    IR from the middle of a compilation does not tell how much rounding to allow for.
 
     Its values need only show that the same work was done, and not less.
     """

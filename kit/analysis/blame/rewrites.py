@@ -18,7 +18,10 @@ FEW_REWRITES = 8
 
 
 def first_wrong_rewrite(steps: PassSteps, snapshot: Snapshot, has_bug: IrTest) -> Rewrite | None:
-    """For a pass that ran to its end. None if its own code or a folder is at fault."""
+    """Return the rewrite after which the IR first has the bug, in a pass that ran to its end.
+
+    None if the pass's own code or a folder is at fault.
+    """
     answers: dict[str, Answer] = {}
 
     def ask(count: int) -> Answer:
@@ -48,7 +51,7 @@ def first_wrong_rewrite(steps: PassSteps, snapshot: Snapshot, has_bug: IrTest) -
 
 
 def failing_rewrite(steps: PassSteps, verdict: Verdict) -> Rewrite | None:
-    """For a pass that crashes in a pattern, or that works until one rewrite is made."""
+    """Return the rewrite in which a pass crashes, or after which it first fails."""
     if not steps.attempts or verdict == Verdict.TIMEOUT:
         return None
     if verdict == Verdict.CRASH:

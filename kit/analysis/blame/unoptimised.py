@@ -194,7 +194,10 @@ class _Unoptimised:
         )
 
     def _runs_right(self, snapshot: Snapshot) -> bool:
-        """That it compiles is not enough: an earlier pass may have broken the IR."""
+        """Whether the snapshot runs rightly with the optional passes left out.
+
+        That it compiles is not enough: an earlier pass may have broken the IR.
+        """
         probe = self._probe(snapshot, self._omissions.without(self._omissions.most))
         return probe is not None and not probe.outcome.verdict.failed
 

@@ -18,7 +18,7 @@ from kit.core.setup import Setup
 
 
 def is_its_own_baseline(setup: Setup) -> bool:
-    """A search need not find out that a build is no worse than itself."""
+    """Whether the setup would be compared with itself, which a search need not do."""
     good = setup.options.good
     return bool(good) and not setup.baseline and select_one(str(good)) == setup.toolchain
 
@@ -55,7 +55,10 @@ class Bug:
     def seen_in(
         cls, program: Program, setup: Setup, outcome: Outcome, predicate: Predicate
     ) -> "Bug | None":
-        """None unless the predicate says yes. Of a file of tests, it keeps the one at fault."""
+        """Return the bug if the predicate says yes.
+
+        Of a file of tests, it keeps the one at fault.
+        """
         if predicate.ask(program, setup, outcome) is not Answer.YES:
             return None
         if outcome.verdict.failed and outcome.verdict != Verdict.REGRESSED:

@@ -20,7 +20,10 @@ _ATTACHMENTS = "attachments"
 
 
 def key_for(kind: str, program: Program, setup: Setup, build: Build) -> str | None:
-    """None if the cache is off, or the flags are there for files that a cached result lacks."""
+    """Return the cache's key for this work.
+
+    None if the cache is off, or the flags are there for files that a cached result lacks.
+    """
     options = setup.options
     if not setup.cache or any("dump" in flag.partition("=")[0] for flag in options.flags):
         return None

@@ -46,7 +46,7 @@ def check(
     cache: bool = True,
     **options: Any,
 ) -> Outcome:
-    """`kit.check`, without the search for a known case."""
+    """Compile, run and judge the program, without the search for a known case."""
     program, backend, options = as_requested(program, backend, options)
     setup = configure(select_one(on), backend, options, cache)
     setup.options.require_baseline_for_factor()
@@ -55,9 +55,10 @@ def check(
 
 
 def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Outcome:
-    """Raises `KitError` only for a mistake in the request. Any failure becomes the outcome.
+    """Check a program on a setup, and return any failure as the outcome.
 
-    With `compile_only` nothing is run, and in mode `passes` the finisher is not called either.
+    It raises `KitError` only for a mistake in the request. With `compile_only` nothing is run, and
+    in mode `passes` the finisher is not called either.
     """
     outcome = _run_check(program, setup, compile_only)
     only_compiling = program.only_compiling_asked or not setup.options.run

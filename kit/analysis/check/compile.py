@@ -47,7 +47,7 @@ class Executable(Displayable):
 
     @property
     def precision(self) -> DType | None:
-        """After a run: the float type to which the compiler narrowed the program, if it did."""
+        """The float type to which a run showed that the compiler narrowed the program, if any."""
         return self._module.precision
 
     def run(self, *inputs: Any) -> Array | Arrays:
@@ -79,7 +79,7 @@ def compile(
 
 
 def compile_program(program: Program, setup: Setup, build: Build, job: Job) -> Module:
-    """In mode `passes`: run those on `build`, and let the finisher compile what they leave."""
+    """Compile the program. In mode `passes`, `build` runs those and the finisher does the rest."""
     if setup.options.mode != "passes":
         return build.compile(program, job)
     runner = require(build, RunningPasses, setup.toolchain)
@@ -103,7 +103,7 @@ def compile_program(program: Program, setup: Setup, build: Build, job: Job) -> M
 
 
 def compile_without_finishing(program: Program, setup: Setup, build: Build, job: Job) -> None:
-    """Only what `build` itself does of a compilation. Raises `Failure` if that fails."""
+    """Do only `build`'s own part of a compilation, and raise `Failure` if that fails."""
     if setup.options.mode == "passes":
         require(build, RunningPasses, setup.toolchain).run_passes(program, job)
     else:

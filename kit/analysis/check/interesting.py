@@ -20,7 +20,7 @@ _SHELL_SYNTAX = re.compile(r"[!({\[~]|.*[=$]|(?:if|for|case|cd|exit|exec|command
 
 
 def predicate_for(interesting: Interesting) -> Predicate:
-    """Without a predicate of the user's, a search follows whichever failure it meets."""
+    """Return the user's predicate, or else one that follows any failure."""
     if interesting is None:
         return AnyFailure()
     if isinstance(interesting, str):

@@ -11,7 +11,7 @@ from kit.ir.trace import Edit, Trace, compress
 
 
 def interpret(program: Program, setup: Setup, call: Call | None = None) -> Arrays:
-    """For a program that is its compiler's IR, as text. Raises `Failure` if there is no result."""
+    """Evaluate a program that is its compiler's IR, or raise `Failure` if there is no result."""
     build = require(open_build(setup.toolchain), Evaluating, setup.toolchain)
     call = call or call_on(program, setup)
     edits = [Edit("input", compress(program.text))]

@@ -144,7 +144,7 @@ class RunJudge:
     def _estimate_from_outside(
         self, outputs: Arrays, dataflows: Sequence[Dataflow], precision: DType | None
     ) -> list[Rounding]:
-        """A reference toolchain is trusted to show it. Without one, the module itself must."""
+        """Estimate rounding by disturbing the inputs of the reference, or of the module."""
         is_trusted = bool(self._program.reference)
 
         def evaluate(inputs: Arrays) -> Arrays | None:

@@ -125,7 +125,7 @@ def _prepared(program: Program, setup: Setup, check_values: CheckValues) -> _Sid
 def _held_against(
     baseline: Setup, program: Program, setup: Setup, check_values: CheckValues
 ) -> Outcome | None:
-    """A program with no reference of its own must at least give the baseline's values."""
+    """Judge a program that has no reference of its own against the baseline's values."""
     trusting = replace(program, reference=str(baseline.toolchain))
     with Job(setup.options) as job:
         outcome, _ = check_values(trusting, setup.without_metric(), open_for(program, setup), job)

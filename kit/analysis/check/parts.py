@@ -26,7 +26,7 @@ def parts_of(program: Program, build: Build, options: Options) -> list[Program]:
 
 
 def pieces_of(program: Program) -> list[Program]:
-    """Its split inputs. With a function named, only those that define it."""
+    """Return the program's split inputs; with a function named, only those that define it."""
     if not program.is_split or len(sources := split_inputs(program.source)) < 2:
         return [program]
     if program.function:
@@ -43,7 +43,7 @@ def pieces_of(program: Program) -> list[Program]:
 
 
 def only_piece(program: Program) -> Program:
-    """For a verb whose result is of one module."""
+    """Return the program's one module, or raise `KitError` if it has several."""
     if len(pieces := pieces_of(program)) > 1:
         raise KitError(f"The file has {len(pieces)} split inputs. Choose one with --function.")
     return pieces[0]
@@ -70,7 +70,7 @@ def most_telling(parts: list[Program], outcomes: list[Outcome]) -> Outcome:
 
 
 def _with_values_that_fit(program: Program, build: Build, options: Options) -> Program:
-    """Of most formats, only a build can tell what the values must be."""
+    """Return the program, without saved values that do not fit the interface that a build reads."""
     try:
         with Job(options.limits) as job:
             return if_they_fit(program, interface_of(program, build, job))

@@ -110,13 +110,13 @@ def reference_executable(program: Program, setup: Setup) -> Executable:
 
 
 def with_recorded_values(program: Program, expected: Arrays) -> Program:
-    """With expected values that the kit itself worked out, and need not look at again."""
+    """Return the program with expected values that the kit worked out, and need not doubt."""
     provenance = Provenance(RECORDED, from_default_reference=True)
     return replace(program, expected=expected, reference=None, provenance=provenance)
 
 
 def pinned(program: Program, setup: Setup, failure: Outcome) -> Program:
-    """With its interface, values and bounds written in, so that they outlast a change of source."""
+    """Return the program with its interface, values and bounds written in, to outlast an edit."""
     call = call_on(program, setup)
     fixed = replace(program, inputs=call.inputs, reference=None, interface=call.interface)
     if not failure.expected:

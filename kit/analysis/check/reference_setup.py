@@ -13,7 +13,10 @@ _JUDGING_OPTIONS = ("rtol", "atol", "repeat", "timeout", "memory")
 
 
 def reference_setup(reference: str, setup: Setup) -> Setup:
-    """With a toolchain, other options have their defaults. Without, they are as in `setup`."""
+    """Return the setup that `--reference` names.
+
+    With a toolchain, other options have their defaults. Without, they are as in `setup`.
+    """
     limits = reference_limits(setup.options).as_keywords()
     judging = {name: Options.model_fields[name].default for name in _JUDGING_OPTIONS}
     return changed_by(reference, setup).with_options(**{**judging, **limits})
@@ -35,7 +38,10 @@ def changed_by(words: str, setup: Setup) -> Setup:
 
 
 def reference_limits(options: Options) -> Options:
-    """A short timeout is meant for the compiler under test, not for the reference."""
+    """Return the limits for a reference.
+
+    A short timeout is meant for the compiler under test, not for the reference.
+    """
     return options.limits.changed(timeout=max(options.timeout, float(REFERENCE_SECONDS)))
 
 

@@ -50,7 +50,10 @@ def _why_unsuited_though_evaluated(
 
 
 def _may_be_unsuited(call: Call, program: Program) -> bool:
-    """Floats of a fixed shape cannot be a bad index or size, unless the program tests them."""
+    """Whether generated inputs might be invalid for the program.
+
+    Floats of a fixed shape cannot be a bad index or size, unless the program tests them.
+    """
     has_integers = not all(is_inexact(each.dtype) for each in call.inputs)
     sizes = (size for each in call.interface.inputs for size in each.shape or ())
     is_dynamic = any(isinstance(size, str) for size in sizes)

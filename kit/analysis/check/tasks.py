@@ -26,7 +26,7 @@ class CheckTask:
     files: dict[str, bytes] = field(default_factory=dict, kw_only=True)
 
     def with_its_files(self) -> Self:
-        """With the files that its flags name, for a worker that may not see them."""
+        """Return the task with the files that its flags name, for a worker elsewhere."""
         names = files_named([*self.setup.options.flags, *self.setup.options.passes])
         return replace(self, files={name: Path(name).read_bytes() for name in names})
 

@@ -19,7 +19,7 @@ WITHOUT_RUNNING = (
 def edit_down(
     editor: Editor, source: bytes, kinds: Sequence[EditKind], has_bug: Callable[[bytes], bool]
 ) -> Iterator[bytes]:
-    """Ever simpler sources that have the bug, from one round of each kind of edit.
+    """Yield ever simpler sources that have the bug, from one round of each kind of edit.
 
     Edits are tried all at once, then by halves, and so on. After a success the search goes on from
     the same place, since the edits in front of it have just been refused.

@@ -29,7 +29,7 @@ class Evaluator:
         self._seconds: float | None = None
 
     def outputs(self, program: Program) -> Arrays | None:
-        """None if it has no inputs, is invalid, or nothing can evaluate it."""
+        """Return the program's right outputs; None if it has no inputs, or cannot be evaluated."""
         if program.inputs is None:
             return None
         started = time.monotonic()
@@ -62,7 +62,7 @@ class Evaluator:
         return isinstance(found, Reference)
 
     def _format_agrees(self) -> bool:
-        """For a format that can evaluate only some programs, as MLIR can those in StableHLO."""
+        """Whether the format's own evaluator takes this program, and agrees with its reference."""
         program, setup, seen = self._bug.program, self._bug.setup, self._bug.outcome
         if not seen.failed_at_run_time or not program.handler.reference_name(program.source):
             return False

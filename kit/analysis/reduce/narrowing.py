@@ -67,7 +67,7 @@ def check_intermediates(slicer: Slicer, bug: Bug) -> Intermediates:
 def narrow(
     slicer: Slicer, has_bug: Test, suspect: int | None = None, within: Sequence[int] | None = None
 ) -> Iterator[Part]:
-    """Ever smaller parts that have the bug: first with fewer steps, then with fewer outputs."""
+    """Yield ever smaller parts that have the bug: with fewer steps, then with fewer outputs."""
 
     def first_with_bug(
         candidates: Iterable[tuple[Sequence[int], Sequence[str] | None]],

@@ -24,7 +24,7 @@ def with_one_dropped(setup: Setup) -> dict[str, Setup]:
 
 
 def with_fewer_options(setup: Setup) -> Iterator[Setup]:
-    """Without all the flags, then without each flag or option, then without each pass."""
+    """Yield the setup without all its flags, then without each flag or option, then each pass."""
     options = setup.options
     if len(droppable := _droppable_flags(setup)) > 1:
         yield _without(setup, droppable)

@@ -120,9 +120,9 @@ class Reducer:
             self._keep(part, self.bug.setup, "one output left")
 
     def _cut_then_find_good(self) -> Slicer | None:
-        """A good setup is much quicker to find for a small program, so it is cut down first.
+        """Cut the program down, and then find a good setup, which is much quicker for a small one.
 
-        The result is the small program's slicer, or None if cutting must start again.
+        Return the small program's slicer, or None if cutting must start again.
         """
         original = self.bug
         slicer = self._slicer()
@@ -139,7 +139,7 @@ class Reducer:
         return slicer
 
     def _probe_ahead(self) -> Slicer | None:
-        """Simplifying comes next, and its probes of the bad setup need not wait for a good one."""
+        """Make the bad setup's probes for simplifying, which need not wait for a good setup."""
         if slicer := self._slicer():
             candidates = islice(chain(slicer.bypassed(), slicer.varied()), PROBES_AHEAD)
             ready = map(slicer.with_reference, candidates)

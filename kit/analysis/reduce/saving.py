@@ -74,7 +74,7 @@ def save_reproducer(
 
 
 def with_values_of(program: Program, outcome: Outcome | None) -> Program:
-    """An outcome's values are typed and complete, while a program's may be lists or absent."""
+    """Return the program with the outcome's values, which are typed and complete."""
     if outcome is None:
         return program
     return replace(program, inputs=outcome.inputs, expected=outcome.expected)

@@ -117,7 +117,7 @@ class Slicer:
             yield self._program(source, inputs)
 
     def with_reference(self, program: Program) -> Program | None:
-        """With fresh expected values; None if it is invalid, or needs them and has none."""
+        """Return the program with fresh expected values; None if it is invalid or lacks them."""
         if (outputs := self._evaluate(program)) is not None:
             return with_recorded_values(program, outputs)
         # An evaluator that took the whole refuses only a part that makes no sense.

@@ -59,7 +59,7 @@ def find_suspect(slicer: Slicer, setup: Setup, width: int | None = None) -> int 
 
 
 def check_with_head_start(program: Program, setup: Setup) -> tuple[Outcome, HeadStart | None]:
-    """A check leaves cores idle, so they look for a suspect in case the result is wrong."""
+    """Check the program, while the idle cores look for a suspect in case the result is wrong."""
     nodes = program.handler.count_nodes(program.source) or 0
     is_small = nodes <= LARGE_NODES and len(program.source) <= LARGE_BYTES
     if program.handler.is_opaque or nodes <= MANY_STEPS or not is_small:
@@ -89,7 +89,10 @@ def check_with_head_start(program: Program, setup: Setup) -> tuple[Outcome, Head
 
 
 def _by_checkpoints(slicer: Slicer, setup: Setup) -> int | None:
-    """Few outputs leave most ops fused, and so take little longer to compile than one."""
+    """Return the first wrong step, found by making a few values outputs at a time.
+
+    Few outputs leave most ops fused, and so take little longer to compile than one.
+    """
     steps = slicer.steps
     if (wrong := _first_wrong(slicer, steps, setup, steps[::-CHECKPOINT_SPACING])) is None:
         return None

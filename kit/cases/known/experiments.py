@@ -25,7 +25,10 @@ def tested(bug: Bug, cases: Sequence[Case], proved_pass: ProvedPass) -> list[Res
 
 
 def best_first(found: Sequence[Resemblance]) -> list[Resemblance]:
-    """Of two cases of one report only the smaller is kept, since it is the better to read."""
+    """Return the resemblances, those with most evidence first.
+
+    Of two cases of one report only the smaller is kept, since it is the better to read.
+    """
     by_report: dict[str, Resemblance] = {}
     for each in sorted(found, key=lambda each: each.case.source().stat().st_size):
         by_report.setdefault(each.case.links.get("report") or each.case.name, each)
@@ -33,7 +36,7 @@ def best_first(found: Sequence[Resemblance]) -> list[Resemblance]:
 
 
 def with_pass(found: Resemblance, proved: str | None) -> Resemblance | None:
-    """None if another pass than the case's is at fault."""
+    """Return the resemblance with blame's evidence added; None if another pass is at fault."""
     if not proved or not found.case.guilty_pass:
         return found
     said = f"the same pass is at fault: {proved}"

@@ -105,7 +105,7 @@ def ops_of(program: Program) -> set[str]:
 
 
 def _release_evidence(outcome: Outcome, case: Case) -> list[str] | None:
-    """None if the record says that this release is without the bug."""
+    """Return what the release adds as evidence; None if it is recorded as free of the bug."""
     toolchain = select_one(outcome.toolchain)
     if toolchain.compiler != case.compiler:
         return None

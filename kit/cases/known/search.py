@@ -94,13 +94,13 @@ def check(
 
 
 def matches_at_a_glance(symptoms: Symptoms, cases: Sequence[Case]) -> Matches:
-    """Without compiling anything more."""
+    """Return the cases that match without compiling anything more."""
     found = (resemblance(symptoms, case) for case in cases)
     return Matches(each.as_match() for each in best_first([f for f in found if f and f.is_enough]))
 
 
 def matches_of_triage(bug: Bug, proved_pass: str | None) -> Matches:
-    """For a bug that has been reduced and blamed."""
+    """Return the cases that match a bug which has been reduced and blamed."""
     found = (with_pass(each, proved_pass) for each in tested(bug, _own(), lambda: proved_pass))
     return Matches(each.as_match() for each in found if each)
 

@@ -120,7 +120,7 @@ def flags_and_operands(
 
 
 def _require_no_hidden_flags(operands: list[str]) -> None:
-    """One variable may stand for the source file. Any other could hold flags."""
+    """Raise `KitError` for a variable or a file that could hold flags. One may be the source."""
     for word in operands:
         if word.startswith("@"):
             raise KitError(

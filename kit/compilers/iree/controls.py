@@ -64,7 +64,10 @@ def device_works(
 def _trivial_failure(
     tools: Tools, flags: tuple[str, ...], limits: Options, files: str
 ) -> tuple[Verdict, str | None] | None:
-    """`files` is there for the cache: it changes with the files that the flags name."""
+    """Return how a trivial program fails with these flags, if it does.
+
+    `files` is there for the cache: it changes with the files that the flags name.
+    """
     with Job(limits) as job:
         try:
             _compile_trivial(tools, flags, job)

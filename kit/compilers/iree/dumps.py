@@ -163,7 +163,7 @@ class _Reader:
 
 
 def _child_places(lines: list[str]) -> dict[str, list[tuple[int, int, str]]]:
-    """By folder name: the first line, the end and a label of each op directly inside this one."""
+    """Return the first line, the end and a label of each op directly inside, by folder name."""
     starts = [(n, found) for n, line in enumerate(lines) if (found := _CHILD.match(line))]
     places = defaultdict(list)
     for (start, found), (end, _) in zip(

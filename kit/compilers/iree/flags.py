@@ -43,7 +43,7 @@ def backend_in(flags: Sequence[str]) -> str | None:
 
 
 def why_not_runnable(flags: Sequence[str]) -> str | None:
-    """Raw flags can ask for something other than a module that iree-run-module loads."""
+    """Return why these flags make no module that iree-run-module can run here, if they do not."""
     given = flag_values(flags)
     for name, usual in releases.RUNNABLE_WITH.items():
         if given.get(name, usual) != usual:

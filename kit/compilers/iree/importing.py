@@ -65,7 +65,7 @@ def _run_command(tools: Tools, model: Path, mlir: Path, job: Job) -> None:
 
 
 def _keep(mlir: Path, name: str, job: Job) -> None:
-    """For as long as this process lives, and only the latest."""
+    """Keep an imported model for as long as this process lives, and drop the oldest ones."""
     # Renamed when whole, so that another thread never copies half of it.
     os.replace(shutil.copyfile(mlir, job.folder / name), _kept_folder() / name)
     entries = [(entry.stat(), entry.path) for entry in os.scandir(_kept_folder())]

@@ -82,7 +82,7 @@ def in_place(snapshot: Snapshot, result: str) -> str | None:
 
 
 def isolate(tools: Tools, snapshot: Snapshot, job: Job) -> PassRun | None:
-    """For a pass that ran to its end."""
+    """Return how to run alone a pass that ran to its end."""
     trace, edit = snapshot.trace, snapshot.edit
     lines = trace.lines_at(snapshot.index - 1)
     wanted = _BINARY.sub("", snapshot.text)
@@ -131,7 +131,7 @@ def isolate(tools: Tools, snapshot: Snapshot, job: Job) -> PassRun | None:
 
 
 def isolate_failure(tools: Tools, trace: Trace, job: Job) -> PassRun | None:
-    """For the pass in which the trace stopped."""
+    """Return how to run alone the pass in which the trace stopped."""
     name, last = trace.stopped_in, trace[-1].edit
     if not name:
         return None

@@ -31,7 +31,7 @@ def enclosing_ops(lines: Sequence[str], first_line: int, indent: int) -> list[st
 
 
 def with_op_from(lines: list[str], span: tuple[int, int], other: list[str]) -> list[str] | None:
-    """`lines`, with the op at `span` as the module `other` has it; None if that has no such op."""
+    """Return `lines` with the op at `span` as the module `other` has it; None if that lacks it."""
     start, end = span
     head = re.match(r"[^({]*?(?:[({]| attributes|$)", lines[start])
     assert head
@@ -50,7 +50,10 @@ def with_op_from(lines: list[str], span: tuple[int, int], other: list[str]) -> l
 
 @functools.lru_cache(maxsize=4)
 def kernels(trace: Trace) -> list[KernelPasses]:
-    """With one thread, each executable goes through all of code generation before the next."""
+    """Return the passes that worked on each kernel alone.
+
+    With one thread, each executable goes through all of code generation before the next.
+    """
     owners: list[str | None] = []
     lines: list[str] = []
     for edit in trace.edits:

@@ -20,7 +20,10 @@ _PEAK = re.compile(r"(\d+)B peak")
 
 
 def run_time(tools: Tools, job: Job, call: Sequence[str]) -> Meter:
-    """`call` holds the flags for the device, the module, the function and its inputs."""
+    """Return a meter of the time that one call takes.
+
+    `call` holds the flags for the device, the module, the function and its inputs.
+    """
     is_on_cpu = ONE_THREAD in call
     column, field = ("cpu_time", 4) if is_on_cpu else ("real_time", 3)
     arguments = [
@@ -55,7 +58,7 @@ def memory(tools: Tools, job: Job, call: Sequence[str]) -> Meter:
 
 
 def compile_time(tools: Tools, job: Job, arguments: Sequence[str | Path]) -> Meter:
-    """`arguments` are those with which iree-compile made the module."""
+    """Return a meter of the time that iree-compile takes with these arguments."""
     job.record(["bash", "-c", 'time -p "$@"', "bash", "iree-compile", *arguments])
     timed: list[str | Path] = ["bash", "-c", 'time -p "$@"', "bash", tools.tool("iree-compile")]
 
@@ -97,7 +100,10 @@ def _recorded(
 
 
 def _best_time(printed: str, column: str) -> float:
-    """The rows of the mean and the other aggregates have a suffix on their name."""
+    """Return the least time in the benchmark's table.
+
+    The rows of the mean and the other aggregates have a suffix on their name.
+    """
     table = printed[max(0, printed.find("name,iterations,")) :].splitlines()
     rows = [row for row in csv.DictReader(table) if (row.get("name") or "").endswith("real_time")]
     if not rows or not all(row[column] for row in rows):

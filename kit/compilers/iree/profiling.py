@@ -51,7 +51,10 @@ def pass_times(tools: Tools, mlir: Path, flags: Sequence[str], job: Job) -> dict
 
 
 def compiled_kernels(tools: Tools, mlir: Path, flags: Sequence[str], job: Job) -> list[Kernel]:
-    """IREE writes a benchmark for each dispatch whose sizes are static."""
+    """Compile the program, and return its kernels.
+
+    IREE writes a benchmark for each dispatch whose sizes are static.
+    """
     folder = job.folder / "executables"
     dumping = f"--iree-hal-dump-executable-files-to={folder}"
     require_success(

@@ -133,7 +133,10 @@ def end_to_end_test(
     flags: list[str],
     options: Options,
 ) -> RegressionTest | None:
-    """With no expected values, the test is only that the program compiles."""
+    """Return a lit test of the whole compiler.
+
+    With no expected values, the test is only that the program compiles.
+    """
     compiling = f"iree-compile {_quoted(flags)} %s"
     values = (*failure.inputs, *failure.expected)
     if not failure.expected or sum(array.size for array in values) > MOST_INLINE_VALUES:

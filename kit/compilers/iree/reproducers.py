@@ -78,7 +78,10 @@ def read_reproducer(text: str, program: Program, files: NamedFiles) -> Reproduce
 
 
 def _split_marker(compiler: Call) -> str:
-    """The flag is a switch of iree-compile. iree-opt takes a marker with it."""
+    """Return the marker at which the command splits its input, if it does.
+
+    The flag is a switch of iree-compile. iree-opt takes a marker with it.
+    """
     value = _flags_of(compiler).get(_SPLIT, "false")
     if value.lower() in ("false", "0"):
         return ""
@@ -125,7 +128,10 @@ def _starts_anew(call: Call) -> bool:
 def _output_test(
     compiler: Call | None, runner: Call | None, matcher: Call | None, joined: bool, notes: list[str]
 ) -> OutputTest | None:
-    """`joined` is whether standard error goes to FileCheck too."""
+    """Return the test that the commands make of what is printed, if they make one.
+
+    `joined` is whether standard error goes to FileCheck too.
+    """
     flags = flags_and_operands(compiler.words)[0] if compiler and not runner else []
     own = [flag for flag in flags if is_kits_own(flag_name(flag))]
     if not matcher and _VERIFY not in map(flag_name, own):
@@ -150,7 +156,7 @@ def _output_test(
 
 
 def _compile_command(compiler: Call, test: OutputTest | None) -> str | None:
-    """Without the flags that are acted on here, so that they are not said to be ignored."""
+    """Return the compile command without the flags that are acted on here."""
     if compiler.tool == "iree-opt" and test and not _names_a_pass(compiler):
         return None
     flags, operands = flags_and_operands(compiler.words)

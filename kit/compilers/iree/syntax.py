@@ -86,7 +86,7 @@ CHANGES = (
 
 
 def respelled(ir: str, release: Version | None) -> str:
-    """`ir` as that release spells it. A build with no version is taken to be the newest."""
+    """Return `ir` as that release spells it. A build with no version is taken to be the newest."""
     older = [change for change in CHANGES if not release or Version(change.release) <= release]
     newer = CHANGES[len(older) :]
     rules = [rule for change in reversed(newer) for rule in change.downgrade]

@@ -49,7 +49,7 @@ class Tools:
         raise Untested(f"{self.toolchain} has no {name}; {remedy}")
 
     def known_flags(self) -> frozenset[str]:
-        """Raises `Untested` if the compiler cannot even list them."""
+        """The flags that the compiler lists. Raises `Untested` if it cannot even do that."""
         listing = _query(self.tool("iree-compile"), "--help-hidden", self.identity)
         if not (names := _flags_in(listing)):
             raise Untested(f"iree-compile of {self.toolchain} does not start: {listing[-300:]}")
@@ -127,7 +127,7 @@ def _build_tree(toolchain: Toolchain, root: Path) -> Tools:
 
 
 def _identity(folders: tuple[Path, ...], packages: list[Path]) -> str:
-    """Of the tools, the libraries that they load, and the Python code, the importer included."""
+    """Return a fingerprint of the tools, the libraries that they load, and the Python code."""
     tools = [path.resolve() for name in _TOOLS if (path := _find(folders, name))]
     files = [*tools, *code_in(*packages)]
     for tool in tools:

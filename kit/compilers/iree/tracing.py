@@ -68,7 +68,10 @@ def trace(
 
 
 def _pass_running_at_the_end(command: Sequence[str | Path], job: Job) -> str | None:
-    """A crash or a hang leaves no dump, so compile again and print only the banners."""
+    """Return the pass that was running when the compiler crashed or hung.
+
+    A crash or a hang leaves no dump, so compile again and print only the banners.
+    """
     banners = [
         "--mlir-print-ir-before-all",
         "--mlir-print-ir-after-all",

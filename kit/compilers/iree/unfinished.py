@@ -39,7 +39,7 @@ def backend_of_devices(ir: str) -> str | None:
 
 
 def ways_to_finish(ir: str, job: Job) -> dict[str, Resumption]:
-    """By description, the most faithful first."""
+    """Return the ways to finish this IR, by description, the most faithful first."""
     own, wanted = backend_of_devices(ir), job.options.backend
     if own not in (None, wanted):
         if _LOWERED.search(ir):
@@ -59,7 +59,10 @@ def ways_to_finish(ir: str, job: Job) -> dict[str, Resumption]:
 
 
 def why_failure_is_unreliable(ir: str, log: str) -> str | None:
-    """iree-compile promises to take up IR only between two phases."""
+    """Return why a failure on this IR may come only of resuming it.
+
+    iree-compile promises to take up IR only between two phases.
+    """
     if _INFERRING_SHAPES.search(ir):
         return "it is inside the torch front end's inference of shapes"
     if _DEVICES_ARE_SET_UP in ir and "hal.executable.variant" in ir:

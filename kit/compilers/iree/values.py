@@ -41,7 +41,7 @@ def file_for(stem: Path, dtype: DType) -> Path:
 
 
 def typed_as_printed(interface: Interface, printed: str) -> Interface:
-    """With the element type that the runtime printed for each output that has none."""
+    """Return the interface with the element type that was printed for each untyped output."""
     outputs = list(interface.outputs)
     for index, element in re.findall(
         r"result\[(\d+)\]: hal\.buffer_view\n(?:\d+x)*(\w+)=", printed

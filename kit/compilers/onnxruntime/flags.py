@@ -36,7 +36,7 @@ def settings_for(options: Options) -> Settings:
 
 
 def at_highest_level(settings: Settings) -> Settings:
-    """With nothing disabled either, so that every optimiser runs."""
+    """Return the settings with which every optimiser runs."""
     attributes = {name: value for name, value in settings["attributes"].items() if name != _LEVEL}
     return Settings(attributes=attributes, entries=settings["entries"], disabled=[])
 

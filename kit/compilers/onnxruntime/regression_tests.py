@@ -19,7 +19,10 @@ MOST_MODEL_BYTES = 64 * 1024
 def write_test(
     program: Program, failure: Outcome, settings: Settings, spelled: Mapping[str, Any]
 ) -> str | None:
-    """None if the model or its values cannot be written out. `spelled` is from the worker."""
+    """Return a pytest of the failure.
+
+    None if the model or its values cannot be written out. `spelled` is from the worker.
+    """
     arrays = (*failure.inputs, *failure.expected)
     if len(program.source) > MOST_MODEL_BYTES or sum(each.size for each in arrays) > MOST_VALUES:
         return None

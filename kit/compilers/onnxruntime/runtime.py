@@ -81,7 +81,7 @@ class Session(Module, Measurable):
         return [*self._configuring, *options, making, *scripts.feeding(raw)]
 
     def _meter(self, lines: list[str], inputs: Arrays = (), **description: Any) -> Meter:
-        """The worker runs the very script that is recorded."""
+        """Return a meter that has the worker run the very script that is recorded."""
         job = self._job
         for index, array in enumerate(inputs):
             (job.folder / f"input_{index}.npy").write_bytes(npy_bytes(array))
@@ -91,7 +91,7 @@ class Session(Module, Measurable):
 
 
 def _raw_types(interface: Interface) -> dict[str, Any]:
-    """Empty unless a value has a type that numpy lacks, and so must be passed as its bits."""
+    """Return the types that numpy lacks, whose values must be passed as their bits."""
     for parameter in (*interface.inputs, *interface.outputs):
         is_unknown_tensor = parameter.shape is not None and not parameter.sequence
         if parameter.dtype is None and (parameter in interface.inputs or is_unknown_tensor):

@@ -35,7 +35,10 @@ def command(lines: list[str]) -> list[str]:
 
 
 def configuring(settings: Settings, spelled: Mapping[str, Any] | None) -> list[str]:
-    """`spelled` is from the worker's `spell`. With no flags, only the level can have been set."""
+    """Return the lines of a script that set the session's options.
+
+    `spelled` is from the worker's `spell`. With no flags, only the level can have been set.
+    """
     levels = {k: f"ort.GraphOptimizationLevel.{v}" for k, v in settings["attributes"].items()}
     attributes = spelled["attributes"] if spelled else levels
     entries = settings["entries"].items()
@@ -66,5 +69,5 @@ def feeding(raw: Mapping[str, Any]) -> list[str]:
 
 
 def _text(text: str) -> str:
-    """In double quotes, since the shell's single ones go around the script."""
+    """Return a string in double quotes, since the shell's single ones go around the script."""
     return json.dumps(text, ensure_ascii=False)

@@ -84,7 +84,7 @@ class Tracer:
         self._steps.append(_Step(names if is_explained else [LOADING, *names], start))
 
     def _add_optimisers(self, current: Stage, whole: Stage | Failure) -> str | None:
-        """The result is the optimiser with which making the session fails, if one does."""
+        """Enable the optimisers one by one, and return the one with which that fails, if any."""
         enabled: list[str] = []
         waiting = self._candidates()
         while not _same(current, whole):
@@ -133,7 +133,10 @@ class Tracer:
         return [_Step([*others, *new], after)]
 
     def _failing(self, before: Stage, new: str, earlier: list[str]) -> str:
-        """An earlier optimiser may be the one that fails, on what the new one made."""
+        """Return the optimiser in which making the session fails.
+
+        An earlier optimiser may be the one that fails, on what the new one made.
+        """
         if not earlier or isinstance(alone := self._optimised(before, [new]), Failure):
             return new
         steps, failing = self._replayed(_Step([new], alone), [*earlier, new], None)

@@ -115,14 +115,20 @@ def _value(name: str, text: str) -> Any:
 
 
 def _reads(key: str) -> bool:
-    """Any key is accepted in silence, but one that is read is in the library's text."""
+    """Whether this release reads the configuration key.
+
+    Any key is accepted in silence, but one that is read is in the library's text.
+    """
     library = Path(str(sys.modules["onnxruntime.capi.onnxruntime_pybind11_state"].__file__))
     with library.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
         return data.find(key.encode() + b"\0") >= 0
 
 
 def _run(session: Any, inputs: list[Any], raw: dict[str, Any]) -> list[Any]:
-    """`raw` has ONNX's type code for each input, and the bytes per output, that numpy lacks."""
+    """Run the session, and return its outputs.
+
+    `raw` has ONNX's type code for each input, and the bytes per output, that numpy lacks.
+    """
     feed = {each.name: array for each, array in zip(session.get_inputs(), inputs, strict=True)}
     if not raw:
         return _tensors(session.run(None, feed))

@@ -43,7 +43,10 @@ class Subject:
 def write_test(
     program: Program, failure: Outcome, subject: Subject, mode: str, settings: dict[str, Any]
 ) -> str | None:
-    """None if the program or its values are too large to write out, or it has no check."""
+    """Return a pytest of the failure.
+
+    None if the program or its values are too large to write out, or it has no check.
+    """
     if sum(array.size for array in (*failure.inputs, *failure.expected)) > MOST_VALUES:
         return None
     imports, loading = _loading(program, subject)
@@ -88,7 +91,10 @@ def _loading(program: Program, subject: Subject) -> tuple[list[ast.stmt], list[s
 
 
 def _with_missing(imports: list[ast.stmt], test: str, dialect: Dialect) -> list[str]:
-    """A Relax program may use `tvm`, `I`, `R` and `T` without importing them."""
+    """Return the imports, with those added that the test needs.
+
+    A Relax program may use `tvm`, `I`, `R` and `T` without importing them.
+    """
     own = [ast.unparse(each) for each in imports]
     aliases = (node for each in imports for node in ast.walk(each) if isinstance(node, ast.alias))
     missing = set(names_in(ast.parse(test))) - {each.asname or each.name for each in aliases}

@@ -75,7 +75,7 @@ def transforming(settings: dict[str, Any], passes: list[str], result: str) -> li
 def running_kernel(
     function: str, inputs: Arrays, outputs: Arrays, takes: list[int], writes: list[int]
 ) -> list[str]:
-    """For a TIR function, which takes its outputs as arguments at the positions `writes`."""
+    """Return the lines that run a TIR function, whose outputs are its arguments at `writes`."""
     return [
         *kernel_arguments(inputs, outputs, takes, writes),
         f"vm[{function!r}](*arguments)",

@@ -59,7 +59,7 @@ class TvmWritingTests(WritingTests, Inspecting):
 
 
 def _last_module(script: str) -> str:
-    """For a script that does not run to its end: the last variable that it assigns a call to."""
+    """Return the last variable to which the script assigns a call."""
     assigned = [
         (node.lineno, target.id)
         for node in ast.walk(ast.parse(script))

@@ -43,7 +43,7 @@ def require_flags_in_effect(log: str) -> None:
 
 
 def understood(failure: Failure, log: str) -> Failure:
-    """With what the process printed before it died. XLA ends it for a mistake in a flag, too."""
+    """Return the failure as the log explains it. XLA ends the process for a bad flag, too."""
     if unknown := _UNKNOWN_FLAG.search(log):
         return UnknownOption(f"this release does not know the flag {unknown[1].strip()}")
     if bad := _BAD_VALUE.search(log):

@@ -11,7 +11,10 @@ MOST_PROGRAM_CHARACTERS = 64 * 1024
 
 
 def write_test(text: str, failure: Outcome, script: Script) -> str | None:
-    """`text` is the StableHLO that XLA is given. None if it or its values are too large."""
+    """Return a pytest of the failure.
+
+    `text` is the StableHLO that XLA is given. None if it or its values are too large.
+    """
     arrays = (*failure.inputs, *failure.expected)
     if len(text) > MOST_PROGRAM_CHARACTERS or sum(each.size for each in arrays) > MOST_VALUES:
         return None

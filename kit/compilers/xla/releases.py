@@ -17,7 +17,10 @@ _FIRST_WITH_JAX_WHEEL = Version("0.4.18")
 
 
 def requirements(toolchain: Toolchain) -> list[str]:
-    """jaxlib alone cannot take an array in, so jax of the same release comes with it."""
+    """Return what to install for a release.
+
+    jaxlib alone cannot take an array in, so jax of the same release comes with it.
+    """
     version = toolchain.packaged_version
     assert version
     if version < _FIRST_WITH_JAX_WHEEL:  # here jaxlib can still run a program alone

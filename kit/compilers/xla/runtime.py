@@ -69,7 +69,7 @@ class XlaModule(Module, Measurable):
         self._call("compile_only")
 
     def _record(self, command: Sequence[str]) -> None:
-        """One script compiles and runs, since the executable is never written to a file."""
+        """Record one script that compiles and runs, since no executable is written out."""
         del self._job.commands[self._position :]
         self._job.record(command)
 

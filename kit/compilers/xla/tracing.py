@@ -69,7 +69,10 @@ class Dumps:
 def compile_with_dumps(
     driver: Driver, staged: Staged, flags: Sequence[str], job: Job, weights: bool = False
 ) -> Dumps:
-    """Raises `Failure` if the compilation ended before its first dump."""
+    """Compile the program, and return the IR that XLA dumped.
+
+    Raises `Failure` if the compilation ended before its first dump.
+    """
     folder, failure = Path(tempfile.mkdtemp(dir=job.folder)), None
     dumping = [f"--xla_dump_to={folder}", *_EVERY_PASS, *([_WEIGHTS] if weights else [])]
     try:

@@ -189,7 +189,7 @@ def _any(masks: Arrays) -> bool:
 
 
 def _fitting(rounding: Rounding | None, expected: Array) -> Rounding | None:
-    """A measurement of an output of another shape says nothing of these values."""
+    """Return the measurement, unless it is of an output of another shape."""
     if rounding and rounding.error.shape == widen(expected).shape:
         return rounding
     return None

@@ -63,10 +63,10 @@ class Dataflow:
 
     @classmethod
     def of(cls, inputs: Sequence[int], ops: Sequence[dict[str, Any]], dynamic: int) -> "Dataflow":
-        """From a worker's description of the ops. `dynamic` stands for a size that is unknown.
+        """Return the dataflow that a worker's ops describe. `dynamic` stands for an unknown size.
 
-        Each op has a `name`, `operands` and `results` as (element type, shape) pairs, and
-        `reduces` if it holds a loop or a region that may accumulate.
+        Each op has a `name`, `operands` and `results` as (element type, shape) pairs, and `reduces`
+        if it holds a loop or a region that may accumulate.
         """
         rounded_to: list[DType] = []
         terms, names, converts_to_integer = 1, [], False
@@ -98,7 +98,7 @@ class Dataflow:
 
     @classmethod
     def assumed(cls, inputs: Arrays, dtype: DType) -> "Dataflow":
-        """For an output of this type, of a program whose ops cannot be read."""
+        """Return a cautious dataflow for an output of a program whose ops cannot be read."""
         precision = narrowest(dtype) or narrowest(*(array.dtype for array in inputs))
         terms = max((array.size for array in inputs), default=1)
         return cls(tuple(range(len(inputs))), precision, 2, terms, cancels=True, jumps=True)

@@ -39,10 +39,11 @@ def estimate_rounding(
     widest: DType | None = None,
     in_framework: Arrays | None = None,
 ) -> list[Rounding]:
-    """For each output, given what `evaluate` made of `inputs`. No float is wider than `widest`.
+    """Return each output's rounding, given what `evaluate` made of `inputs`.
 
-    `in_framework` is how far each output moved with `last_bit_deviation` in the framework that the
-    program came from. Where that tells all, the program is not run again.
+    No float is wider than `widest`. `in_framework` is how far each output moved with
+    `last_bit_deviation` in the framework that the program came from. Where that tells all, the
+    program is not run again.
     """
     if in_framework is not None and len(in_framework) != len(outputs):
         in_framework = None

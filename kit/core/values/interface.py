@@ -57,7 +57,10 @@ class Parameter:
         return "x".join([*map(str, "*" if self.shape is None else self.shape), element])
 
     def interpret(self, value: Any) -> Array:
-        """`value` as an array. Lists, numbers and raw elements take this parameter's type."""
+        """Return `value` as an array.
+
+        Lists, numbers and raw elements take this parameter's type.
+        """
         value = value.value if isinstance(value, Named) else value
         if isinstance(value, RawBytes):
             return self._from_bytes(value)

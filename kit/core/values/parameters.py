@@ -25,12 +25,12 @@ class ParameterFile:
         return hashlib.sha256(self.data).hexdigest()
 
     def spelled(self, folder: Path = Path()) -> str:
-        """As `--parameters` takes it, for a copy in `folder`."""
+        """Return the file as `--parameters` takes it, for a copy in `folder`."""
         return f"{self.scope}={folder / self.name}" if self.scope else str(folder / self.name)
 
 
 def read_parameters(given: Any) -> tuple[ParameterFile, ...]:
-    """From one `[SCOPE=]FILE`, a list of them, or a dict from scope to file."""
+    """Read one `[SCOPE=]FILE`, a list of them, or a dict from scope to file."""
     if isinstance(given, dict):
         given = [f"{scope}={path}" for scope, path in given.items()]
     files: list[ParameterFile] = []

@@ -115,7 +115,10 @@ def _answer(folder: Path, operations: Operations, owner: int) -> None:
 
 
 def _describe(raised: Exception) -> dict[str, Any]:
-    """An exception with a `reason` says what the build did not understand; its cause says why."""
+    """Describe an exception for the kit's process.
+
+    An exception with a `reason` says what the build did not understand; its cause says why.
+    """
     reason = getattr(raised, "reason", None)
     if reason not in ("unavailable", "unknown-option", "unknown-syntax", "unsupported"):
         reason = None

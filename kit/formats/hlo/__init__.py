@@ -65,7 +65,7 @@ class HloFormat(Format):
 
 @functools.lru_cache(maxsize=2)
 def as_stablehlo(source: bytes, limits: Options) -> bytes:
-    """By the parser of the reference's jaxlib, with no pass run. Raises `Untested`."""
+    """Convert HLO with the parser of the reference's jaxlib, and no pass. Raises `Untested`."""
     from kit.formats.mlir.stablehlo import reference
 
     text: str = reference.bindings(limits).call("from_hlo", text=as_input(source.decode()))

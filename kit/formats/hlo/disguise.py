@@ -37,7 +37,7 @@ _TYPES |= {"pred": np.dtype(bool), "c64": np.dtype("c8"), "c128": np.dtype("c16"
 
 class HloDisguise:
     def __init__(self, source: bytes) -> None:
-        """Raises `Untested` if the program has weights that the kit cannot read."""
+        """Take the program apart, or raise `Untested` if it has weights that cannot be read."""
         self._text = text = _REMARK.sub(lambda found: found[1] or "", source.decode())
         self._constants = list(_CONSTANT.finditer(text))
         if len(self._constants) != len(re.findall(r"\bconstant\(", text)):

@@ -75,7 +75,10 @@ def _as_moves(bitcast: re.Match[str], text: str) -> str:
 
 
 def _shape_of(name: str, text: str, before: int) -> _Shape:
-    """Names may repeat between computations, and the nearest definition is this one's."""
+    """Return the shape and layout of the value of this name.
+
+    Names may repeat between computations, and the nearest definition is this one's.
+    """
     position = before
     while (position := text.rfind(name, 0, position)) >= 0:
         start = position - (text[position - 1] == "%")

@@ -116,7 +116,10 @@ def _eagerly(function: Callable[..., Any], values: list[Any]) -> list[Array]:
 
 
 def _is_numeric(leaf: Any) -> bool:
-    """Other leaves, such as strings and functions, are part of the program."""
+    """Whether a leaf is an input.
+
+    Other leaves, such as strings and functions, are part of the program.
+    """
     return (hasattr(leaf, "dtype") and not isinstance(leaf, type)) or isinstance(
         leaf, int | float | complex
     )
@@ -127,14 +130,17 @@ def _is_key(jax: Any, value: Any) -> bool:
 
 
 def _like(jax: Any, leaf: Any, numbers: Any) -> Any:
-    """A key comes in as its words. JAX would mark a key itself with a call that IREE lacks."""
+    """Return the numbers as a value of the leaf's kind.
+
+    A key comes in as its words. JAX would mark a key itself with a call that IREE lacks.
+    """
     if _is_key(jax, leaf):
         return jax.random.wrap_key_data(numbers, impl=jax.random.key_impl(leaf))
     return numbers
 
 
 def _as_numbers(jax: Any, value: Any) -> Any:
-    """As it is in StableHLO: a random key is its words, and an integer's gradient is false."""
+    """Return a value as StableHLO has it: a key is its words, and an integer's gradient false."""
     dtype = getattr(value, "dtype", None)
     if _is_key(jax, value):
         return jax.random.key_data(value)

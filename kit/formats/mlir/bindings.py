@@ -29,7 +29,7 @@ class Bindings:
         return self._choose(self.call("describe_functions", source=source), function)
 
     def interface_from_properties(self, properties: list[str], function: str | None) -> Interface:
-        """For IR that these bindings cannot parse, given each function's attributes alone."""
+        """Return the interface of IR that cannot be parsed, from its functions' attributes."""
         return self._choose(self.call("describe_declarations", properties=properties), function)
 
     def dataflow(self, source: bytes, function: str, dynamic_size: int) -> list[Dataflow]:

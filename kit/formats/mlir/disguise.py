@@ -49,7 +49,7 @@ _SAYS_A_NAME = re.compile(r"(?:sym_name|_info|[._]name|_version|_names)\s*=\s*$"
 
 class MlirDisguise:
     def __init__(self, source: bytes, parameters: Sequence[ParameterFile]) -> None:
-        """Raises `Untested` if the program has weights that the kit cannot find."""
+        """Take the program apart, or raise `Untested` if it has weights that cannot be found."""
         self._text = text = _without_remarks(_as_text(source))
         self._constants = constants_in(text)
         self._parameters = _named_parameters(text, parameters)

@@ -41,7 +41,10 @@ class MlirGraph:
         return text.encode(), cut.inputs
 
     def variations(self, inputs: Arrays | None) -> Iterator[tuple[bytes, Arrays | None]]:
-        """The bindings cannot retype an op, so sizes change in the text; the verifier judges."""
+        """Yield the program with smaller sizes, each with its inputs.
+
+        The bindings cannot retype an op, so sizes change in the text; the verifier judges.
+        """
         if any(array.dtype.kind in "iu" for array in inputs or ()):
             return  # they may be indices, and nothing would notice one going out of bounds
         shapes = _SHAPE.findall(self._source)

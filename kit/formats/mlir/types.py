@@ -28,7 +28,7 @@ def interface_of(name: str, described: Mapping[str, Any]) -> Interface:
 
 
 def parameter_of(name: str, described: list[Any]) -> Parameter:
-    """`described` is an element type and a shape, which is None for what is not a tensor."""
+    """Return the parameter of an element type and a shape, which is None if it is no tensor."""
     element, shape = described
     if "!hal.buffer_view" in element:
         return Parameter(name, None, None, untyped=True)

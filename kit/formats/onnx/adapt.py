@@ -48,7 +48,10 @@ def suggestions(source: bytes) -> list[str]:
 
 
 def _lower_ir_version(model: onnx.ModelProto) -> list[str]:
-    """A new onnx package writes its own IR version, which older readers refuse at any opset."""
+    """Lower the model's IR version to what it needs, and return a note if that changed it.
+
+    A new onnx package writes its own IR version, which older readers refuse at any opset.
+    """
     needed = onnx.helper.find_min_ir_version_for(model.opset_import, ignore_unknown=True)
     enough, original = max(needed, WELL_SUPPORTED_IR_VERSION), model.ir_version
     if original <= enough:

@@ -14,7 +14,7 @@ _RANDOM_OPS = ("Random", "Bernoulli", "Multinomial")
 
 
 def random_outputs(model: onnx.ModelProto, inputs: Arrays) -> dict[int, str]:
-    """By the position of each such output, the operator that makes it random."""
+    """Return the operator that makes each random output so, by the output's position."""
     with contextlib.suppress(RuntimeError):  # the calls are then followed without their arguments
         model = inlined(model)
     graph = model.graph

@@ -63,7 +63,7 @@ def _first_result(
 def rounding(
     source: bytes, inputs: Arrays, precision: DType | None, limits: Options, evaluators: Evaluators
 ) -> list[Rounding] | None:
-    """None if the model has an operator that no evaluator knows."""
+    """Return each output's rounding; None if the model has an operator that no evaluator knows."""
     widest = precision.name if precision is not None else None
     try:
         found = _call(

@@ -119,7 +119,10 @@ def _external_entries(model: onnx.ModelProto) -> list[onnx.StringStringEntryProt
 
 
 def _folder_of_data(model: onnx.ModelProto, path: Path) -> Path:
-    """In the Hugging Face cache, the model and its data are all links into one other folder."""
+    """Return the folder that holds the model's external data.
+
+    In the Hugging Face cache, the model and its data are all links into one other folder.
+    """
     entries, store = _external_entries(model), path.resolve().parent
     links = [path.parent / entry.value for entry in entries]
     if not all(each.is_symlink() and each.resolve().parent == store for each in (path, *links)):
@@ -130,7 +133,7 @@ def _folder_of_data(model: onnx.ModelProto, path: Path) -> Path:
 
 
 def _require_sound_data(model: onnx.ModelProto, folder: Path) -> None:
-    """Before any of it is read: onnx itself keeps the locations inside the folder."""
+    """Raise `KitError` for external data that is outside the folder, or cannot be taken."""
     files = {(folder / entry.value).resolve() for entry in _external_entries(model)}
     for file in files:
         if not file.is_relative_to(folder.resolve()):

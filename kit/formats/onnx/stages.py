@@ -68,7 +68,7 @@ class Stage:
 
     @property
     def text(self) -> str:
-        """With a line for each weight, so that a diff shows which of them changed."""
+        """The model as text, with a line for each weight, so that a diff shows which changed."""
         lines = onnx.printer.to_text(self._plain).split("\n")
         return "\n".join(
             _BETWEEN_INITIALIZERS.sub(",\n    ", line) if line.lstrip().startswith("<") else line
@@ -77,7 +77,7 @@ class Stage:
 
     @cached_property
     def _plain(self) -> onnx.ModelProto:
-        """Without what merely loading and saving a model adds to it, or changes."""
+        """The model without what merely loading and saving adds to it, or changes."""
         model = onnx.load_model_from_string(self.stored)
         opsets = {each.domain: each.version for each in model.opset_import}
         for graph in _graphs(model):
@@ -97,7 +97,7 @@ class Stage:
 
 
 def packed(stages: Sequence[Stage], weights: dict[str, bytes]) -> str:
-    """As one text, from which `unpacked` gives each whole model."""
+    """Return the stages as one text, from which `unpacked` gives each whole model."""
     contents = {**weights, **{str(n): stage.stored for n, stage in enumerate(stages)}}
     return json.dumps({key: base64.b64encode(data).decode() for key, data in contents.items()})
 
@@ -142,7 +142,7 @@ def _tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
 
 
 def _tidy(graph: onnx.GraphProto) -> None:
-    """Constants become weights, in order of name, and the nodes go in the order of their use."""
+    """Turn constants into weights, in order of name, and order the nodes by their use."""
     weights = {tensor.name: tensor for tensor in graph.initializer}
     producers: dict[str, onnx.NodeProto] = {}
     for node in graph.node:

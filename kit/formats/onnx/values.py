@@ -18,7 +18,7 @@ _MESSAGES: dict[str | None, Any] = {
 
 
 def decode(values: list[Any], role: str, source: bytes) -> tuple[Any, ...] | None:
-    """With each file replaced by its tensors. None if the kit cannot pass or compare one of them.
+    """Return the values with each file read; None if the kit cannot pass or compare one.
 
     An output sequence stands for its tensors in order, which is how compilers return it.
     """

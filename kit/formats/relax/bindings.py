@@ -90,7 +90,7 @@ class Body:
         return {*self.types, *(each.name for each in self.bindings)}
 
     def _operands(self, node: ast.AST) -> tuple[str, ...]:
-        """With the values from which it takes its symbolic sizes."""
+        """Return a node's operands, with the values from which it takes its symbolic sizes."""
         names, defined = names_in(node), self._defined()
         origins = (self._origins[n] for n in names if n in self.sizes and n in self._origins)
         return tuple(dict.fromkeys([*(name for name in names if name in defined), *origins]))

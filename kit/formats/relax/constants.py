@@ -21,7 +21,10 @@ _BOOL = 6
 
 
 def with_constants(tree: ast.Module) -> ast.Module:
-    """`metadata` stays only if it holds something other than tensors and strings."""
+    """Return the script with its constants written out.
+
+    `metadata` stays only if it holds something other than tensors and strings.
+    """
     table = next((each for each in tree.body if _is_table(each)), None)
     if not isinstance(table, ast.Assign) or not isinstance(table.value, ast.Call):
         return tree

@@ -31,7 +31,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 class RelaxDisguise:
     def __init__(self, source: bytes) -> None:
-        """Raises `Untested` if the program has weights that the kit cannot find."""
+        """Take the program apart, or raise `Untested` if it has weights that cannot be found."""
         if files_quoted_in(source):
             raise Untested("it reads a file")
         self._tree = tree = with_constants(ast.parse(source))

@@ -103,7 +103,7 @@ class RelaxGraph:
 def _statements(
     bindings: list[Binding], outputs: list[str], aliases: Mapping[str, str]
 ) -> list[ast.stmt]:
-    """In the dataflow blocks that they came from."""
+    """Return the bindings as statements, in the dataflow blocks that they came from."""
     statements: list[ast.stmt] = []
     for block, group in groupby(bindings, lambda each: each.block):
         inside = list(group)

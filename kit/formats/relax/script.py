@@ -58,7 +58,7 @@ def _defined(statement: ast.stmt) -> set[str]:
 
 
 def _pass_printed_module(statement: ast.stmt, end: list[int]) -> None:
-    """For a module that no variable holds, as in `Pass()(builder.get())`."""
+    """Put the printed module in place of one that no variable holds, as in `Pass()(make())`."""
     for node in ast.walk(statement):
         is_the_call = isinstance(node, ast.Call) and [node.end_lineno, node.end_col_offset] == end
         if is_the_call and isinstance(node, ast.Call) and len(node.args) == 1:

@@ -111,7 +111,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         return result
 
     def flattened(self, dynamic_shapes: Any) -> Any:
-        """`dynamic_shapes` as torch.export takes it for the module, restated for this wrapper."""
+        """Return the module's `dynamic_shapes`, restated for this wrapper."""
         if dynamic_shapes is None:
             return None
         structure, places, constants = self._call
@@ -165,7 +165,7 @@ def _is_tensors(result: Any) -> bool:
 
 
 def _takes_keywords(module: Any, keywords: Mapping[str, Any]) -> bool:
-    """Otherwise the mapping is the module's one argument."""
+    """Whether the mapping holds the module's keyword arguments, and is not its one argument."""
     try:
         inspect.signature(module.forward).bind(**keywords)
     except TypeError:

@@ -11,7 +11,7 @@ _FLOAT = re.compile(r"\bb?float\d+\w*")
 
 
 def describe_dataflow(source: dict[str, Any], name: str, given: int | None) -> list[dict[str, Any]]:
-    """For each result: the positions of its `inputs`, and its `ops` as `Dataflow.of` takes them."""
+    """Return each result's `inputs` by position, and its `ops` as `Dataflow.of` takes them."""
     module = modules.load(source)
     function = module[name]
     if modules.has_only_kernels(module):

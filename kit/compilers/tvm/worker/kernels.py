@@ -18,7 +18,7 @@ def public_kernels(module: Any) -> dict[str, Any]:
 
 
 def with_symbols(module: Any) -> Any:
-    """Only a function with a global symbol can be called."""
+    """Return the module with a global symbol on each public kernel, so that it can be called."""
     named = {
         name: kernel.with_attr("global_symbol", name)
         for name, kernel in public_kernels(module).items()
@@ -82,7 +82,7 @@ class _Accesses(ast.NodeVisitor):
 
 
 def describe(kernel: Any, given: int | None) -> tuple[list[Any], list[Any]]:
-    """As `modules.describe`."""
+    """Return a kernel's inputs and outputs, in the form of `modules.describe`."""
     inputs, outputs = ([_described(kernel, n) for n in side] for side in roles(kernel, given))
     return inputs, outputs
 
@@ -96,7 +96,7 @@ def call(built: Any, module: Any, function: str, inputs: list[Any]) -> list[Any]
 
 
 def arguments_for(kernel: Any, inputs: list[Any]) -> tuple[list[Any], list[int]]:
-    """With the positions of the outputs, which are zeros in the shapes that the inputs imply."""
+    """Return a kernel's arguments, and the positions of its outputs, which start as zeros."""
     positions, outputs = roles(kernel, len(inputs))
     values = dict(zip(positions, inputs, strict=True))
     sizes = {}
@@ -144,7 +144,7 @@ def buffer_of(kernel: Any, parameter: Any) -> Any:
 
 
 def spelled(size: Any) -> str:
-    """`n + T.int64(1)` as its author wrote it."""
+    """Return a size as its author wrote it: `n + 1` for `n + T.int64(1)`."""
     return re.sub(r"T\.int\d+\((-?\d+)\)", r"\1", str(size))
 
 

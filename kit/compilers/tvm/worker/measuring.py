@@ -44,7 +44,7 @@ def compile_time(source: Source, settings: Settings) -> float:
 
 
 def size(source: Source, settings: Settings) -> int:
-    """Of the object files that `export_library` would link."""
+    """Return the bytes of the object files that `export_library` would link."""
     sizes: list[int] = []
 
     def add_up(output: str, objects: list[str], **options: Any) -> None:
@@ -56,7 +56,7 @@ def size(source: Source, settings: Settings) -> int:
 
 
 def pass_times(source: Source, settings: Settings) -> dict[str, float]:
-    """Without the time of the passes inside each. What is left is mostly LLVM's."""
+    """Return each pass's time, without the passes inside it. What is left is mostly LLVM's."""
     outside = "(LLVM, and the rest outside any pass)"
     times: dict[str, float] = {}
     running, since = [outside], 0.0

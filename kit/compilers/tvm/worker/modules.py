@@ -43,7 +43,7 @@ def is_compilers_own(error: Exception) -> bool:
 
 
 def run_file(path: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Its variables afterwards."""
+    """Run a file of Python, and return its variables."""
     # TVMScript's decorators read their own source, so it has to be a real module in a real file.
     spec = importlib.util.spec_from_file_location("model", path)
     assert spec and spec.loader

@@ -14,7 +14,10 @@ Settings = dict[str, Any]
 
 
 def describe_functions(source: Source, given: int | None) -> dict[str, Any]:
-    """`given` is the number of inputs that the user has, which only a TIR function goes by."""
+    """Return the inputs and outputs of each public function.
+
+    `given` is the number of inputs that the user has, which only a TIR function goes by.
+    """
     module = modules.load(source)
     if modules.has_only_kernels(module):
         found = kernels.public_kernels(module)

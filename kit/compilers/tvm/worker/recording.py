@@ -63,7 +63,10 @@ class Recorder:
         return tvm.instrument.pass_instrument(Hooks)()
 
     def _parent_of(self, state: State) -> _Run | None:
-        """A script may try several passes on one module, or transform one that it then drops."""
+        """Return the run whose result this module came from.
+
+        A script may try several passes on one module, or transform one that it then drops.
+        """
         for is_related in (_are_the_same, _share_a_body):
             for run in reversed(self._runs):
                 if is_related(state.functions, run.last.functions):
@@ -116,7 +119,10 @@ def _are_the_same(ours: Functions, theirs: Functions) -> bool:
 
 
 def _share_a_body(ours: Functions, theirs: Functions) -> bool:
-    """A script may change attributes, or pick out functions, between its passes."""
+    """Whether two modules have a function's body in common.
+
+    A script may change attributes, or pick out functions, between its passes.
+    """
     bodies = [function.body for function in theirs.values() if hasattr(function, "body")]
     return any(
         function.body.same_as(body)

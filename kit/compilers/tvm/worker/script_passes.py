@@ -38,6 +38,6 @@ def watched(watcher: Watcher) -> Iterator[None]:
 
 
 def _is_called_by_tvm() -> bool:
-    """As by a front end, a build or another pass."""
+    """Whether a front end, a build or another pass made this call, and not the script."""
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
     return any(file.startswith(_TVM_FOLDER) for file in files)

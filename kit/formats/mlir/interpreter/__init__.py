@@ -22,7 +22,7 @@ STAGE = "the interpreter"
 def run(
     module: dict[str, Any], source: str, interface: Interface, inputs: Arrays, limits: Options
 ) -> Arrays:
-    """`module` is from the bindings' `export_module`, and `source` holds its resources.
+    """Interpret a module from the bindings' `export_module`, whose resources are in `source`.
 
     Raises `Untested` if it cannot tell, and another `Failure` if the result has no meaning.
     """
@@ -49,7 +49,10 @@ def run(
 
 
 def _as_declared(array: Array, dtype: DType | None) -> Array:
-    """MLIR's integers have no sign, and a compiler may narrow the types inside a function."""
+    """Return the array in its declared type.
+
+    MLIR's integers have no sign, and a compiler may narrow the types inside a function.
+    """
     if dtype is None or is_inexact(dtype) != is_inexact(array.dtype):
         return array
     return array.astype(dtype)

@@ -44,7 +44,7 @@ def _assert(machine: Machine, op: Op, condition: Any) -> None:
 
 
 def _assume(machine: Machine, op: Op, *values: Any) -> list[Any]:
-    """Each value has a list of assumptions, of which one must hold."""
+    """Return the values, if each meets one of its list of assumptions."""
     lists = re.findall(r"\[([^][]*)\]", op.attributes["assumptions"])
     for value, listed in zip(values, lists, strict=True):
         number, holds = unsigned(value).astype(object), "<" not in listed

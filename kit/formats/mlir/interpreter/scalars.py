@@ -25,7 +25,7 @@ _DIVISIONS = ("divsi", "remsi", "floordivsi", "ceildivsi", "divui", "remui", "ce
 
 
 def signed(value: Any) -> Array:
-    """As a signed integer, of which one bit is 0 or -1."""
+    """Return the bits as a signed integer; a single bit is 0 or -1."""
     array = np.asarray(value)
     return -array.astype(np.int8) if array.dtype == np.bool_ else array.astype(f"i{array.itemsize}")
 
@@ -45,7 +45,7 @@ def round_away_from_zero(x: Array) -> Any:
 
 
 def _extreme(function: Callable[..., Any], of_signs: Callable[..., Any]) -> Callable[..., Any]:
-    """numpy does not put -0 below +0."""
+    """Return a minimum or maximum that puts -0 below +0, which numpy does not."""
 
     def choose(a: Array, b: Array) -> Any:
         if not is_inexact(a.dtype) or a.dtype.kind == "c":

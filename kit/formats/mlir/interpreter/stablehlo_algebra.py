@@ -14,7 +14,7 @@ from kit.formats.mlir.interpreter.stablehlo_indexing import padded
 
 
 def _to_sum(value: Array) -> Array:
-    """In a type in which a long sum loses nothing that the result's type would keep."""
+    """Return the value in a type in which a long sum loses nothing that the result would keep."""
     return value.astype(np.int64) if value.dtype.kind in "iub" else widened(value)
 
 

@@ -149,7 +149,7 @@ def _leading_zeros(value: Array) -> Any:
 
 
 def _complex(real: Array, imaginary: Array) -> Array:
-    """Multiplying by `1j` would turn an infinity into NaN."""
+    """Join two parts without multiplying by `1j`, which would turn an infinity into NaN."""
     return np.stack(np.broadcast_arrays(real, imaginary), -1).view(np.complex128)[..., 0]
 
 

@@ -63,7 +63,7 @@ def _positions(
     numbers: Sequence[list[int]],
     sizes: Sequence[int] | None,
 ) -> list[Array]:
-    """For each element of `shape`, its place in the operand. With `sizes`, starts are clamped."""
+    """Return each element's place in the operand. With `sizes`, starts are clamped."""
     window_axes, dropped, mapping, operand_batch, indices_batch, vector_axis = numbers
     [vector] = vector_axis or [0]
     if vector == indices.ndim:
@@ -184,7 +184,7 @@ def combine_at(
 
 
 def _index_select(machine: Machine, op: Op, operand: Array, indices: Array) -> Array:
-    """As `torch.index_select`, which unlike a gather takes no index that is out of range."""
+    """Select as `torch.index_select` does, which unlike a gather takes no index out of range."""
     axis, batch = op.integer("dim") % operand.ndim, op.integer("batch_dims")
     grid, end = list(np.indices(op.shape)), axis + indices.ndim - batch
     chosen = indices[(*grid[:batch], *grid[axis:end])]

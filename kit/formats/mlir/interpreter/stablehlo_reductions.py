@@ -79,7 +79,7 @@ def _reduce_window(machine: Machine, op: Op, *operands: Array) -> list[Array]:
 
 
 def _windows(op: Op, value: Array, filling: Any, shape: Sequence[int]) -> Iterator[Array]:
-    """For each place in the window, that element of every window."""
+    """Yield, for each place in the window, that element of every window."""
     window = op.integers("window_dimensions")
     strides, spacing, spread = (
         np.array(op.integers(name) or [1] * len(window), int)
@@ -127,7 +127,7 @@ def _precedes(machine: Machine, op: Op, left: Sequence[Array], right: Sequence[A
 
 
 def _runs_of_ties(machine: Machine, op: Op, rows: list[Array]) -> Array:
-    """For sorted rows, a number for each element that it shares with those that it ties with."""
+    """Number the elements of sorted rows, so that those that tie share a number."""
     left, right = [each[..., :-1] for each in rows], [each[..., 1:] for each in rows]
     starts = np.ones(rows[0].shape, bool)
     starts[..., 1:] = _precedes(machine, op, left, right) != _precedes(machine, op, right, left)
@@ -179,7 +179,7 @@ def _top_k(machine: Machine, op: Op, value: Array) -> list[Array]:
 
 
 def _inputs_and_starts(op: Op, operands: Sequence[Array]) -> tuple[list[Array], list[Array]]:
-    """Both in the types of the results, which may be wider."""
+    """Return a reduction's inputs and starting values, in the types of its results."""
     dtypes = [element_type(element) for element, _ in op.types] * 2
     converted = [np.asarray(x).astype(dtype) for x, dtype in zip(operands, dtypes, strict=True)]
     return converted[: len(op.types)], converted[len(op.types) :]

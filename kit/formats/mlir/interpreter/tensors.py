@@ -100,7 +100,7 @@ def _generate(machine: Machine, op: Op, *sizes: Any) -> Array:
 
 
 def _to_its_type(machine: Machine, op: Op, tensor: Array, *sizes: Any) -> Array:
-    """For flow.tensor.reshape, whose last operands are the result's dynamic sizes."""
+    """Reshape as flow.tensor.reshape does, whose last operands are the dynamic sizes."""
     own = sizes[len(sizes) - op.shape.count("?") :]
     return _reshaped(op, tensor, _mixed(op.shape, iter(own)))
 

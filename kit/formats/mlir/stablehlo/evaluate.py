@@ -86,7 +86,7 @@ def measure_rounding(
 
 
 def _sendable(value: Any) -> Any:
-    """numpy makes a number of an array with no axes, and JSON would take that for a float."""
+    """Return a numpy number as an array with no axes, since JSON would take it for a float."""
     return np.asarray(value) if isinstance(value, np.generic) else value
 
 

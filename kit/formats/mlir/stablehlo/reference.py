@@ -63,7 +63,7 @@ def without_reference(failure: Failure) -> NoReference:
 def rounding(
     source: bytes, function: str | None, inputs: Arrays, precision: DType | None, limits: Options
 ) -> list[Rounding] | None:
-    """None if the kit's interpreter cannot evaluate the program, or not in time."""
+    """Return each output's rounding; None if the kit's interpreter cannot tell, or not in time."""
     request = {"widest": precision.name if precision else None, "seconds": limits.timeout}
     try:
         found = _call("measure_rounding", source, function, inputs, limits, **request)
@@ -80,7 +80,7 @@ def may_trap(source: bytes, function: str | None, inputs: Arrays, limits: Option
 
 
 def interpret(source: bytes, function: str | None, inputs: Arrays, limits: Options) -> Arrays:
-    """By the kit's interpreter alone, which also knows MHLO. Raises `Untested`."""
+    """Evaluate with the kit's interpreter alone, which also knows MHLO. Raises `Untested`."""
     try:
         found = _call("evaluate", source, function, inputs, limits)
     except Failure as failure:

@@ -96,7 +96,7 @@ class Trial(Machine):
             self.overflow = f"a {op.name} overflows {element_name(dtype)}"
 
     def _by_lapack(self, rule: Rule, op: Op, operands: Sequence[Any]) -> list[Any]:
-        """LAPACK gives the exact answer for a nearby input, and then rounds it."""
+        """Err as LAPACK does: give the exact answer for a nearby input, and then round it."""
         deviation = self._deviation(
             replace(op, types=op.operand_types), max(operands[0].shape[-2:])
         )

@@ -77,7 +77,10 @@ def _dimension(op: Any, place: Any) -> Any:
 
 
 def _body(module: Any, function: Any) -> Any:
-    """The torch front end leaves a function that only waits for its asynchronous twin."""
+    """Return the function that does the work.
+
+    The torch front end leaves a function that only waits for its asynchronous twin.
+    """
     name = ir.StringAttr(function.attributes["sym_name"]).value
     return functions_in(module).get(f"{name}$async", function)
 

@@ -13,7 +13,10 @@ _DEFAULT_TOLERANCE = 1e-4  # that of check.expect_almost_eq
 def as_check_test(
     source: bytes, name: str, inputs: list[str], expected: list[str], tolerances: list[Any]
 ) -> str:
-    """Each value is a `dense` attribute. A tolerance of None asks for equality."""
+    """Return the module with the function turned into a test.
+
+    Each value is a `dense` attribute. A tolerance of None asks for equality.
+    """
     module = parse(source)
     function = functions_in(module)[name]
     [old] = function.regions[0].blocks
@@ -82,7 +85,7 @@ def _builtin(kind: Any) -> Any:
 
 
 def _dense(text: str, kind: Any) -> Any:
-    """`text` has the sizes, and leaves the element type to `kind`."""
+    """Parse a `dense` attribute whose text has the sizes, and leaves the element type to `kind`."""
     if not str(kind).startswith("tensor<"):
         raise ValueError(f"a check test takes tensors, and not {kind}")
     return ir.Attribute.parse(f"{text}{ir.RankedTensorType(kind).element_type}>")

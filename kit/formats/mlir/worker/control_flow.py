@@ -22,7 +22,7 @@ _LOOP_BOUNDS = 3  # scf.for has its bounds and step in front of what it carries
 
 
 def callee_of(call: Any, module: Any) -> Any:
-    """None unless it can be inlined: it has one block, and no recursion would make that endless."""
+    """Return the called function, if it can be inlined: it has one block, and does not recurse."""
     functions = functions_in(module)
 
     def called_by(op: Any) -> list[Any]:

@@ -22,7 +22,10 @@ _PLACE = re.compile(r'"([^"]*)":(\d+):')
 
 
 def describe_graph(source: bytes, name: str) -> dict[str, Any]:
-    """It has no nodes, unless the function is there and has one block."""
+    """Describe a function as a graph.
+
+    It has no nodes, unless the function is there and has one block.
+    """
     module = parse(source)
     function, size = functions_in(module).get(name), _size(module.operation)
     if function is None or len(function.regions[0].blocks) != 1:
@@ -80,7 +83,10 @@ def extract(source: bytes, name: str, cut: dict[str, Any]) -> str:
 
 
 def _size(op: Any) -> int:
-    """A call counts as what it calls, and an op such as a reduction as one with its region."""
+    """Count the ops.
+
+    A call counts as what it calls, and an op such as a reduction as one with its region.
+    """
     if holds_scalar_code(op) and not is_terminator(op):
         return 1
     is_frame = op.name in ("builtin.module", *FUNCTION_OPS, *CALLS) or is_terminator(op)

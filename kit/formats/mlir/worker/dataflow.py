@@ -11,7 +11,7 @@ _ACCUMULATING = ("reduce", "reduce_window", "scan", "scatter", "for", "while")
 
 
 def describe_dataflow(source: bytes, name: str) -> list[dict[str, Any]]:
-    """For each result: the positions of its `inputs`, and its `ops` as `Dataflow.of` takes them."""
+    """Return each result's `inputs` by position, and its `ops` as `Dataflow.of` takes them."""
     module = parse(source)
     functions = functions_in(module)
     # Values that are made without an op of their own: call results, and functions' arguments.

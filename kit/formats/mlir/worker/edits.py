@@ -30,7 +30,10 @@ _LEAVE_DEAD_OPS = ("op", "output", "returned", "attribute", "loop")
 
 
 def list_edits(source: bytes, name: str, kinds: list[str], runnable: bool) -> list[Any]:
-    """With `runnable`, only those after which function `name` can still be run and judged."""
+    """List the edits that can be made.
+
+    With `runnable`, only those after which function `name` can still be run and judged.
+    """
     module = _Module(source, name, runnable)
     has_graph = module.entry is not None and control_flow.is_one_block(module.entry)
     nodes = {op: n for n, op in enumerate(ops_in(body_of(module.entry)))} if has_graph else {}
@@ -45,7 +48,7 @@ def list_edits(source: bytes, name: str, kinds: list[str], runnable: bool) -> li
 def make_edits(
     source: bytes, name: str, kind: str, runnable: bool, edits: list[Any], lines: bool
 ) -> str:
-    """Raises if the result is not valid."""
+    """Return the edited module, or raise if that is not valid."""
     module = _Module(source, name, runnable)
     details = defaultdict(list)
     for place, detail in edits:
@@ -223,7 +226,10 @@ class _Module:
         signatures.drop_returned(op, positions)
 
     def find_output(self, op: Any) -> list[None]:
-        """A pass may delete a dead op before it comes to the bug, once that op looks pure."""
+        """List the edit that returns a dead op's result.
+
+        A pass may delete a dead op before it comes to the bug, once that op looks pure.
+        """
         function = structure.function_around(op)
         if not control_flow.is_in_function_body(op, function) or not structure.is_dead(op):
             return []

@@ -20,7 +20,7 @@ _DIVIDES = re.compile(r"\.(?:floor_?|ceil)?(?:div|rem|mod)", re.I)
 
 
 def describe_functions(source: bytes) -> dict[str, Any]:
-    """By name: the types, and what decides which integers are safe to generate as inputs."""
+    """Return each function's types, and what decides which integers are safe as its inputs."""
     module = parse(source)
     ops = list(walk(module.operation))
     names = {string_attribute(op, "name") if op.name == "torch.operator" else op.name for op in ops}

@@ -18,7 +18,7 @@ def translations() -> Any:
 
 
 def register(ir: Any, context: Any) -> None:
-    """Each release has only some of these modules."""
+    """Register those of jaxlib's dialects that this release has."""
     for name in ("_jax_mlir_ext", "register_jax_dialects"):
         with contextlib.suppress(ImportError):
             registry = ir.DialectRegistry()

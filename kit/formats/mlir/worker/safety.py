@@ -27,7 +27,10 @@ def pinned_values(module: Any) -> set[Any]:
 
 
 def may_change(op: Any, pinned: set[Any]) -> bool:
-    """An integer may be an index, and only StableHLO defines what one out of bounds does."""
+    """Whether the op's results may be given other values.
+
+    An integer may be an index, and only StableHLO defines what one out of bounds does.
+    """
     if pinned.intersection(op.results):
         return False
     elements = (str(value.type).rstrip(">").rpartition("x")[2] for value in op.results)

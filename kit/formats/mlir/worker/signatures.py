@@ -33,7 +33,7 @@ def return_also(op: Any) -> None:
 
 
 def return_earlier(end: Any, choices: Sequence[tuple[int, int]]) -> None:
-    """For each (position, operand): return that operand of the op that made the value there."""
+    """Return, at each chosen position, the chosen operand of the op that made the value there."""
     values = list(end.operands)
     for position, operand in dict(reversed(choices)).items():
         values[position] = maker_of(values[position]).operands[operand]

@@ -37,7 +37,7 @@ def as_main(source: bytes, name: str, shapes: Shapes) -> str | None:
 
 
 def export_stablehlo(source: bytes, name: str | None, shapes: Shapes) -> dict[str, Any]:
-    """For the kit's interpreter: the `module`, and the `text` if that holds its weights."""
+    """Return the `module` for the kit's interpreter, and the `text` if that holds its weights."""
     module = _plain(source, name, shapes)
     has_resources = b"dense_resource" in source or b"dialect_resources" in source
     return {"module": as_lists(module), "text": str(module) if has_resources else ""}
@@ -77,7 +77,7 @@ def from_hlo(text: str) -> str:
 
 
 def _plain(source: bytes, name: str | None, shapes: Shapes) -> Any:
-    """With one entry, static shapes, and CHLO's ops spelled out."""
+    """Return the module with one entry, static shapes, and CHLO's ops spelled out."""
     module = parse(source)
     public = [each for each, op in functions_in(module).items() if is_public(op)]
     name = (name or "").lstrip("@") or (public[0] if len(public) == 1 else MAIN)

@@ -123,7 +123,10 @@ def erase_dead(module: Any, spared: set[Any]) -> None:
 
 
 def printed(module: Any, source: bytes, with_locations: bool = False) -> str:
-    """In generic form if the author chose that for an op, whose own syntax varies by release."""
+    """Print the module.
+
+    In generic form if the author chose that for an op, whose own syntax varies by release.
+    """
     text = str(module.operation.get_asm(enable_debug_info=with_locations))
     chosen = set(_GENERIC_OP.findall(source.decode(errors="replace")))
     present = {op.name for op in walk(module.operation)}

@@ -37,7 +37,7 @@ def reshape(b: Builder, op: str, x: Tensor) -> Tensor:
 
 
 def _regrouped(b: Builder, shape: list[int]) -> list[int]:
-    """With two neighbours merged or swapped, or one size split."""
+    """Return the shape with two neighbours merged or swapped, or one size split."""
     if not shape:
         return [1]
     at = b.random.randrange(len(shape))
@@ -175,7 +175,7 @@ def reverse_sequence(b: Builder, op: str, x: Tensor) -> Tensor:
 
 @RULES.of("Shape", ranks=NOT_SCALAR)
 def shaped_like(b: Builder, op: str, x: Tensor) -> Tensor:
-    """Another tensor is given the shape of this one, as exporters do for a dynamic size."""
+    """Give another tensor the shape of this one, as exporters do for a dynamic size."""
     shape = b.add(op, x)
     if b.chance(0.5):
         return b.add("Expand", b.broadcasting_with(x, grow=False), shape)

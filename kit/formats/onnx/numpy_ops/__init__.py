@@ -79,7 +79,10 @@ def _adjusted(name: str, opset: int, adjust: Callable[..., Any]) -> type[OpRun]:
 
 
 def _as_op(domain: str, name: str, function: Callable[..., Any]) -> type[OpRun]:
-    """The function gets the node's inputs, and those attributes that the node spells out."""
+    """Wrap a function as an op of onnx.reference.
+
+    The function gets the node's inputs, and those attributes that the node spells out.
+    """
 
     def run(self: OpRun, *inputs: Any, **attributes: Any) -> tuple[Any, ...]:
         if any(self.output[1:]):

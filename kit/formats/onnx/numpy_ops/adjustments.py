@@ -16,7 +16,10 @@ _FAR = 2**20  # beyond every quantised type, and well within int32
 
 
 def _attention(run: Run, *inputs: Any, **given: Any) -> Any:
-    """Its fourth output has the softcap even in mode 0, which asks for the plain product."""
+    """Correct onnx.reference's Attention.
+
+    Its fourth output has the softcap even in mode 0, which asks for the plain product.
+    """
     outputs = run(*inputs, **given)
     if len(outputs) < 4 or not given.get("softcap") or given.get("qk_matmul_output_mode"):
         return outputs
@@ -24,13 +27,19 @@ def _attention(run: Run, *inputs: Any, **given: Any) -> Any:
 
 
 def _batch_normalization(run: Run, *inputs: Array, **given: Any) -> Any:
-    """It gives the running statistics in another type than they came in."""
+    """Correct onnx.reference's BatchNormalization.
+
+    It gives the running statistics in another type than they came in.
+    """
     y, *statistics = run(*inputs, **given)
     return (y, *(each.astype(inputs[3].dtype) for each in statistics))
 
 
 def _conv_transpose(run: Run, x: Array, weights: Array, bias: Any = None, **given: Any) -> Any:
-    """It mixes up the channels of groups, and crops to an `output_shape` only at the end."""
+    """Correct onnx.reference's ConvTranspose.
+
+    It mixes up the channels of groups, and crops to an `output_shape` only at the end.
+    """
     if given.get("output_shape") and not given["auto_pad"].startswith("SAME"):
         padding = conv_transpose_padding(x, weights, given)
         if padding.max() > 0 > padding.min():
@@ -60,17 +69,20 @@ def _deform_conv(run: Run, x: Array, *inputs: Any, **given: Any) -> Any:
 
 
 def _one_hot(run: Run, indices: Array, depth: Array, values: Array, **given: Any) -> Any:
-    """It does not cast floats to integers first."""
+    """Correct onnx.reference's OneHot. It does not cast floats to integers first."""
     return run(indices.astype(np.int64), depth.astype(np.int64).reshape(()), values, **given)
 
 
 def _prelu(run: Run, x: Array, slope: Array) -> Any:
-    """It multiplies a zero by the slope, which may be infinite."""
+    """Correct onnx.reference's PRelu. It multiplies a zero by the slope, which may be infinite."""
     return (np.where(x == 0, x, run(x, slope)[0]),)
 
 
 def _quantize(run: Run, x: Array, scale: Array, zero: Any = None, **given: Any) -> Any:
-    """It passes through int32 before it saturates, which turns a large value negative."""
+    """Correct onnx.reference's QuantizeLinear.
+
+    It passes through int32 before it saturates, which turns a large value negative.
+    """
     [result] = run(x, scale, zero, **given)
     if is_inexact(result.dtype):
         return (result,)
@@ -84,12 +96,15 @@ def _quantize(run: Run, x: Array, scale: Array, zero: Any = None, **given: Any) 
 
 
 def _reduce_sum_square(run: Run, x: Array, *axes: Any, **given: Any) -> Any:
-    """It widens integers."""
+    """Correct onnx.reference's ReduceSumSquare. It widens integers."""
     return (np.asarray(run(x, *axes, **given)[0]).astype(x.dtype),)
 
 
 def _resize(run: Run, x: Array, *inputs: Any, **given: Any) -> Any:
-    """It takes the nearest value by a weighted sum, which spreads NaN and rounds an int64."""
+    """Correct onnx.reference's Resize.
+
+    It takes the nearest value by a weighted sum, which spreads NaN and rounds an int64.
+    """
     if given["mode"] != "nearest" or not x.size:
         return run(x, *inputs, **given)
     places = np.arange(x.size, dtype=np.float64).reshape(x.shape)

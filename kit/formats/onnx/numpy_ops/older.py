@@ -28,7 +28,7 @@ def _hardmax(rows: Array) -> Any:
 def _batch_normalization(
     x: Array, *statistics: Array, epsilon: float = 1e-5, momentum: float = 0, spatial: int = 1
 ) -> Any:
-    """With one output it is in test mode, whatever its momentum."""
+    """Normalise in test mode, which one output implies whatever the momentum."""
     shape = (-1, *[1] * (x.ndim - 2)) if spatial else x.shape[1:]
     scale, bias, mean, variance = (each.reshape(shape) for each in statistics)
     return ((x - mean) / np.sqrt(variance + epsilon) * scale + bias).astype(x.dtype)

@@ -82,7 +82,7 @@ def _taps(sizes: tuple[int, ...], given: dict[str, Any]) -> Iterator[_Tap]:
 
 
 def _along_axis(given: dict[str, Any], axis: int, size: int) -> list[tuple[Array, Array, Array]]:
-    """For each offset of the kernel, the fields of a `_Tap` along this axis alone."""
+    """Return, for each offset of the kernel, the fields of a `_Tap` along this axis alone."""
     kernel, mode, pads = given["kernel_shape"][axis], given.get("auto_pad"), given.get("pads")
     mode = mode.decode() if isinstance(mode, bytes) else mode or "NOTSET"
     stride = given["strides"][axis] if given.get("strides") else 1

@@ -34,7 +34,7 @@ class Operation:
 
     @cached_property
     def deviation(self) -> float:
-        """Of its relative error."""
+        """The standard deviation of its relative error."""
         plain = operators.ROUNDED_ONCE | operators.SUMS | operators.JUMPS
         return relative_deviation(self.dtype, self.terms, self.node.op_type not in plain)
 

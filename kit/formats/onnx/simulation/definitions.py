@@ -15,7 +15,7 @@ _DOMAIN = "definition"
 def result_types(
     node: onnx.NodeProto, opsets: Opsets, types: Mapping[str, onnx.TypeProto]
 ) -> dict[str, DType]:
-    """By name, the element type of each output for which ONNX can infer one."""
+    """Return the element type of each output for which ONNX can infer one, by name."""
     if not (schema := schema_of(node, opsets)):
         return {}
     try:

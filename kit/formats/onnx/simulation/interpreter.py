@@ -29,7 +29,10 @@ class Value:
 
     @classmethod
     def of(cls, data: Any, dtype: DType | None = None) -> "Value":
-        """`dtype` is the declared type, where that is not the array's own."""
+        """Return the data as a value.
+
+        `dtype` is the declared type, where that is not the array's own.
+        """
         if isinstance(data, list):
             items = [cls.of(item, dtype) for item in data]
             return cls([item.data for item in items], items[0].dtype if items else dtype)
@@ -156,7 +159,7 @@ class _Node:
         return None
 
     def _widened(self) -> onnx.NodeProto:
-        """A cast to a float becomes a cast to f64, since rounding is the trial's to do."""
+        """Return the node with any cast to a float made one to f64; the trial rounds."""
         node = onnx.NodeProto()
         node.CopyFrom(self.proto)
         for attribute in node.attribute:

@@ -62,7 +62,7 @@ class _Model:
 def measure_rounding(
     model: onnx.ModelProto, inputs: Arrays, widest: DType | None, seconds: float = math.inf
 ) -> list[Rounding] | None:
-    """None as soon as it is plain that the trials would take longer than `seconds`."""
+    """Return each output's rounding; None once the trials would plainly take over `seconds`."""
     runner = _Model(model, inputs, widest)
     usual, unrounded = Chooser(), OverflowFinder()
     centre = runner.run(unrounded, usual)

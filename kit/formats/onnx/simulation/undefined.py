@@ -71,7 +71,7 @@ class _Use:
         return numpy_ops.first_output(op, self.opset, inputs, self.node.attribute)
 
     def reached_by(self, marked: Array) -> Array:
-        """For an op that sums or takes a maximum, the results that the marked elements go into."""
+        """Return the results of a sum or a maximum that the marked elements go into."""
         op = "ReduceMax" if self.node.op_type == "ReduceMin" else None
         return self.result(self.with_input(0, marked.astype(np.float64)), op) > 0
 
@@ -240,7 +240,10 @@ def _class_is_no_integer(use: _Use, x: Array) -> Undefined | None:
 
 @_row("QuantizeLinear DynamicQuantizeLinear")
 def _quantises_nan(use: _Use, x: Array) -> Undefined | None:
-    """A value beyond the range is defined: it saturates."""
+    """Find a NaN or a bad scale in a quantisation.
+
+    A value beyond the range is defined: it saturates.
+    """
     if use.node.op_type == "DynamicQuantizeLinear":
         return Undefined("takes its scale from a NaN or an infinity", [not _is_finite(x)] * 3)
     if not _is_finite(scale := use.input(1)) or not scale.all():
@@ -295,7 +298,10 @@ def _negative_power(use: _Use, x: Array) -> Undefined | None:
     ReduceSum ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ReduceMean ReduceLogSum ReduceLogSumExp
 """)
 def _integer_overflow(use: _Use, x: Array) -> Undefined | None:
-    """ONNX does not say that integers wrap around, and ONNX Runtime saturates some."""
+    """Find integers that overflow.
+
+    ONNX does not say that integers wrap around, and ONNX Runtime saturates some.
+    """
     op = use.node.op_type
     if not _is_integer(x) or (op.startswith("Scatter") and "reduction" not in use.attributes):
         return None
@@ -426,7 +432,10 @@ def _mask_outside_training(use: _Use, x: Array) -> Undefined | None:
 
 @_row("Clip")
 def _infinity_without_a_bound(use: _Use, x: Array) -> Undefined | None:
-    """Its text says that a bound defaults to the largest finite number, and its body skips it."""
+    """Find an infinity that a Clip has no bound for.
+
+    Its text says that a bound defaults to the largest finite number, and its body skips it.
+    """
     if x.dtype != np.float64:
         return None
     low, high = (
@@ -440,7 +449,10 @@ def _infinity_without_a_bound(use: _Use, x: Array) -> Undefined | None:
 
 @_row("Softmax LogSoftmax")
 def _infinite_logit(use: _Use, x: Array) -> Undefined | None:
-    """Its formula makes only that value NaN, and its body the whole row."""
+    """Find the rows of a softmax that hold an infinity.
+
+    Its formula makes only that value NaN, and its body the whole row.
+    """
     results = _rows_with(np.isposinf(x), use) & np.isfinite(x)
     return Undefined("meets an infinity, which may or may not spoil its row", [results])
 
@@ -510,7 +522,10 @@ def _zero_times_infinity(use: _Use, x: Array) -> Undefined | None:
     ReduceSum ReduceMean CumSum AveragePool GlobalAveragePool MatMul Gemm Einsum Conv
 """)
 def _sign_of_zero(use: _Use, x: Array) -> Undefined | None:
-    """Either zero may count as the larger, and a sum may or may not start from +0."""
+    """Find zeros whose sign is open.
+
+    Either zero may count as the larger, and a sum may or may not start from +0.
+    """
     floats = [each for each in use.inputs if each is not None and each.dtype == np.float64]
     if use.node.op_type in ("MatMul", "Gemm", "Einsum", "Conv"):  # a product makes -0 from +0
         is_open = not all(each.all() for each in floats)

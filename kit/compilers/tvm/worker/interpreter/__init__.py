@@ -73,7 +73,7 @@ def _states(
 def _run_kernel(
     original: dict[str, Any], functions: dict[str, Any], name: str, inputs: list[Any]
 ) -> list[Any]:
-    """As a bare kernel is run: its outputs start as zeros."""
+    """Run a bare kernel, whose outputs start as zeros, and return those."""
     arguments, outputs = kernels.arguments_for(original[name], inputs)
     values = [Tensor.of(each) if isinstance(each, np.ndarray) else each for each in arguments]
     Machine(functions).call(name, values)

@@ -67,7 +67,10 @@ def expression(node: Any, lane: int = 0) -> Compiled:
 
 
 def binding(variable: Any, value: Any) -> Callable[[Scope], None]:
-    """A faulty value may have been hoisted out of its guard, so it only counts when it is used."""
+    """Return a function that binds the variable in a scope.
+
+    A faulty value may have been hoisted out of its guard, so it only counts when it is used.
+    """
     lanes = range(element_of(variable)[1])
     parts = [(key_of(variable, lane), expression(value, lane)) for lane in lanes]
 
@@ -82,7 +85,7 @@ def binding(variable: Any, value: Any) -> Callable[[Scope], None]:
 
 
 def address(access: Any, lane: int) -> Callable[[Scope], Pointer]:
-    """Of the element that a load or a store names."""
+    """Return a function that finds the element which a load or a store names."""
     buffer = access.source if hasattr(access, "source") else access.buffer
     layout, (element, lanes) = layout_of(buffer), element_of(buffer)
     if getattr(access, "predicate", None) is not None:
@@ -129,7 +132,7 @@ def _choice(condition: Any, then: Any, otherwise: Any, lane: int) -> Compiled:
 
 
 def _logical(a: Compiled, b: Compiled, deciding: int) -> Compiled:
-    """Either side may decide it alone."""
+    """Return an `and` or an `or` that either side may decide alone."""
 
     def compute(scope: Scope) -> Any:
         try:

@@ -53,7 +53,7 @@ class Pointer:
         return int(value) if dtype.kind in "biu" else value
 
     def store(self, dtype: Any, value: Any) -> None:
-        """None stands for a value that was itself never written."""
+        """Write a value here. None stands for one that was itself never written."""
         span = slice(self.offset, self.offset + dtype.itemsize)
         self.memory.written[span] = (b"\0" if value is None else b"\1") * dtype.itemsize
         if value is not None:
@@ -79,7 +79,7 @@ class Tensor:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The number of bytes."""
         return int(math.prod(self.shape) * self.dtype.itemsize)
 
     def is_written(self) -> bool:

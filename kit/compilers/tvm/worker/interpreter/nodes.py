@@ -49,7 +49,7 @@ def data_key(buffer: Any) -> int:
 
 
 def op_name(call: Any) -> str:
-    """Without its package."""
+    """Return the name of the called op, without its package."""
     if kind_of(call.op) != "Op":
         raise Unknown("one kernel calls another")
     return str(call.op.name).partition(".")[2]

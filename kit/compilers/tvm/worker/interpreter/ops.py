@@ -100,7 +100,7 @@ def _clip(x: Any, low: Any, high: Any) -> Any:
 
 
 def _matmul(given: Any, a: Any, b: Any) -> Any:
-    """The result may have a wider type than the operands."""
+    """Multiply two matrices, integers in a wider type than the operands'."""
     return np.matmul(*(x.astype(np.int64) if x.dtype.kind in "iu" else x for x in (a, b)))
 
 

@@ -35,7 +35,7 @@ def _pooled(given: Any, x: Any, padding: float) -> Any:
 
 
 def _windows(given: Any, x: Any, size: Any, padding: float) -> Any:
-    """With two more axes, for the place in the window."""
+    """Return the windows of an image, with two more axes for the place in the window."""
     top, left, bottom, right = map(int, given.padding)
     (down, across), gaps = map(int, given.strides), list(map(int, given.dilation))
     padded = np.pad(x, [(0, 0), (0, 0), (top, bottom), (left, right)], constant_values=padding)
