@@ -44,7 +44,8 @@ def test_a_pass_that_only_exposes_a_bug_in_code_generation_is_not_blamed():
 
 def test_the_reference_is_an_interpreter_and_says_so():
     outcome = kit.check(without_expected_values(WHILE), NEWEST)
-    assert (outcome.verdict, outcome.reference) == ("wrong", "StableHLO's reference interpreter")
+    assert (outcome.verdict, outcome.reference) == ("wrong", "the kit's StableHLO interpreter")
+    assert outcome.confirmed_by == "StableHLO's reference interpreter"
     assert [each.item() for each in outcome.expected] == [5, 42]
     assert [match.case for match in outcome.known] == [WHILE.name]
 
