@@ -8,12 +8,12 @@ from kit.analysis.baseline import with_baseline
 from kit.analysis.bisect.good import find_good, named_good
 from kit.analysis.blame.costly_passes import with_costly_passes
 from kit.analysis.blame.evidence import Evidence
+from kit.analysis.blame.guilty_rewrite import failing_rewrite, first_wrong_rewrite
 from kit.analysis.blame.investigation import Investigation
 from kit.analysis.blame.locate import locate
 from kit.analysis.blame.regressions import blame_regression
 from kit.analysis.blame.replaying import isolated
 from kit.analysis.blame.result import Blame, Location
-from kit.analysis.blame.rewrites import failing_rewrite, first_wrong_rewrite
 from kit.analysis.blame.strategies import investigate
 from kit.analysis.blame.wrong_results import NO_GOOD
 from kit.analysis.check.bug import Bug

@@ -17,10 +17,10 @@ from kit.compilers.iree import (
     importing,
     isolating,
     layout,
+    pattern_attempts,
     profiling,
     regression,
     resuming,
-    rewrites,
     tracing,
     unfinished,
     vulkan,
@@ -342,10 +342,10 @@ class IreeBuild(
         return isolating.in_place(snapshot, result)
 
     def attempts(self, run: PassRun, job: Job) -> list[capabilities.Attempt]:
-        return rewrites.attempts(self.tools, run, job)
+        return pattern_attempts.attempts(self.tools, run, job)
 
     def after_attempts(self, run: PassRun, count: int, job: Job, verify: bool = True) -> str:
-        return rewrites.after_attempts(self.tools, run, count, job, verify)
+        return pattern_attempts.after_attempts(self.tools, run, count, job, verify)
 
     def evaluate(
         self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job

@@ -31,7 +31,7 @@ _TAKES_NO_VALUE = re.compile(
 IREE_OPTS_OWN = ("allow-unregistered-dialect", "no-implicit-module")
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     tool: str
     words: list[str]
     must_fail: bool = False  # as lit's `not` says
@@ -71,7 +71,7 @@ def parse_command(
     return PastedCommand({"passes": passes, "flags": raw}, notes, touching_files(raw, passes))
 
 
-def calls_in(text: str) -> list[Call]:
+def calls_in(text: str) -> list[ToolCall]:
     return [call for words in split_commands(text) if (call := _call_in(words))]
 
 
@@ -85,13 +85,13 @@ def is_kits_own(name: str) -> bool:
     return bool(_KITS_OWN.fullmatch(name))
 
 
-def _call_in(words: list[str]) -> Call | None:
+def _call_in(words: list[str]) -> ToolCall | None:
     """The tool and its arguments. A prompt or a wrapper, such as `time`, may come before it."""
     for position, word in enumerate(words):
         if tool := _TOOL.fullmatch(word):
             rest = words[position + 1 :]
             arguments = list(takewhile(lambda each: not _ANY_TOOL.fullmatch(each), rest))
-            return Call(tool[1], arguments, "not" in words[:position])
+            return ToolCall(tool[1], arguments, "not" in words[:position])
     return None
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from kit.compilers.iree.commands import (
     IREE_OPTS_OWN,
-    Call,
+    ToolCall,
     calls_in,
     flags_and_operands,
     is_kits_own,
@@ -77,7 +77,7 @@ def read_reproducer(text: str, program: Program, files: NamedFiles) -> Reproduce
     return for_narrowed_values(found, program, flags_and_operands(compiler.words)[0])
 
 
-def _split_marker(compiler: Call) -> str:
+def _split_marker(compiler: ToolCall) -> str:
     """Return the marker at which the command splits its input, if it does.
 
     The flag is a switch of iree-compile. iree-opt takes a marker with it.
@@ -88,7 +88,7 @@ def _split_marker(compiler: Call) -> str:
     return value if compiler.tool == "iree-opt" and value not in ("true", "") else SPLIT_MARKER
 
 
-def _as_steps(call: Call) -> list[Call]:
+def _as_steps(call: ToolCall) -> list[ToolCall]:
     """iree-run-mlir compiles with the flags after each `--Xcompiler`, and runs with the others."""
     if call.tool != "iree-run-mlir":
         return [call]
@@ -103,30 +103,37 @@ def _as_steps(call: Call) -> list[Call]:
             running.append(word)
         else:
             running += listed.split(",") if comma else []
-    return [Call("iree-compile", ["model.mlir", *compiling]), Call("iree-run-module", running)]
+    return [
+        ToolCall("iree-compile", ["model.mlir", *compiling]),
+        ToolCall("iree-run-module", running),
+    ]
 
 
-def _take(calls: list[Call], tools: Sequence[str]) -> Call | None:
+def _take(calls: list[ToolCall], tools: Sequence[str]) -> ToolCall | None:
     position = next((n for n, call in enumerate(calls) if call.tool in tools), None)
     return None if position is None else calls.pop(position)
 
 
-def _flags_of(call: Call) -> dict[str, str]:
+def _flags_of(call: ToolCall) -> dict[str, str]:
     return flag_values(flags_and_operands(call.words)[0])
 
 
-def _names_a_pass(call: Call) -> bool:
+def _names_a_pass(call: ToolCall) -> bool:
     return any(not is_kits_own(name) for name in _flags_of(call).keys() - {"o", *IREE_OPTS_OWN})
 
 
-def _starts_anew(call: Call) -> bool:
+def _starts_anew(call: ToolCall) -> bool:
     if call.tool not in COMPILERS:
         return False
     return _names_a_pass(call) or any(word != "-" for word in flags_and_operands(call.words)[1])
 
 
 def _output_test(
-    compiler: Call | None, runner: Call | None, matcher: Call | None, joined: bool, notes: list[str]
+    compiler: ToolCall | None,
+    runner: ToolCall | None,
+    matcher: ToolCall | None,
+    joined: bool,
+    notes: list[str],
 ) -> OutputTest | None:
     """Return the test that the commands make of what is printed, if they make one.
 
@@ -155,7 +162,7 @@ def _output_test(
     return OutputTest(tool, tuple(own), arguments, joined)
 
 
-def _compile_command(compiler: Call, test: OutputTest | None) -> str | None:
+def _compile_command(compiler: ToolCall, test: OutputTest | None) -> str | None:
     """Return the compile command without the flags that are acted on here."""
     if compiler.tool == "iree-opt" and test and not _names_a_pass(compiler):
         return None

@@ -17,7 +17,7 @@ from kit.core.errors import KitError
 from kit.core.values.arrays import Array, Arrays, as_array, is_numpy_native
 
 
-class Call:
+class ModuleCall:
     """`module(*example)` is what to export. The caller's module is left unchanged."""
 
     def __init__(self, given: Any, arguments: Any, keywords: Any, dynamic_shapes: Any) -> None:

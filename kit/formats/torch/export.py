@@ -22,7 +22,7 @@ from kit.core.judging.rounding import POSSIBLE_DEVIATIONS, Scatter
 from kit.core.program import Program, Provenance
 from kit.core.values.arrays import Array, Arrays, as_array, is_inexact
 from kit.core.values.interface import Parameter
-from kit.formats.torch.calls import Call, as_tensor
+from kit.formats.torch.calls import ModuleCall, as_tensor
 from kit.formats.torch.ties import depends_on_ties
 
 EXPORTERS = "kit.torch_exporters"
@@ -42,7 +42,7 @@ def export(
         raise KitError(f"Expected a torch.nn.Module, got {type(module).__name__}. Wrap it in one.")
     try:
         with _quiet(), torch.random.fork_rng(devices=[]):
-            call = Call(module, arguments, keywords, dynamic_shapes)
+            call = ModuleCall(module, arguments, keywords, dynamic_shapes)
             exporter = plugins.load_one(EXPORTERS, via)
             source = exporter(call.module, call.example, call.dynamic_shapes)
             state = torch.get_rng_state()
@@ -85,7 +85,7 @@ def _as_declared(values: Arrays, parameters: Sequence[Parameter]) -> Arrays:
     )
 
 
-def _rounding_error(call: Call, outputs: Arrays) -> Arrays:
+def _rounding_error(call: ModuleCall, outputs: Arrays) -> Arrays:
     """Per output value, how far it moves with the last bit of the inputs.
 
     If no input is a float, as in a language model, the weights are disturbed instead.

@@ -7,13 +7,13 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from kit.formats.torch.calls import Call
+from kit.formats.torch.calls import ModuleCall
 
 _ORDERS = re.compile(r"sort|top_?k", re.I)
 _ATEN = torch.ops.aten
 
 
-def depends_on_ties(call: Call, op_names: Collection[str]) -> bool:
+def depends_on_ties(call: ModuleCall, op_names: Collection[str]) -> bool:
     """Whether the outputs change when the last of equal values is put first."""
     if not any(map(_ORDERS.search, op_names)):
         return False

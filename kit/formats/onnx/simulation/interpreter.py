@@ -14,7 +14,7 @@ from kit.core.values.arrays import Array, DType, narrowest
 from kit.formats.onnx.simulation import definitions, operators
 from kit.formats.onnx.simulation.arithmetic import Arithmetic, Operation
 from kit.formats.onnx.simulation.choices import Chooser
-from kit.formats.onnx.simulation.kernels import Kernel, Opsets, type_proto
+from kit.formats.onnx.simulation.kernels import NodeEvaluator, Opsets, type_proto
 from kit.formats.onnx.simulation.undefined import find_undefined
 
 # Narrower floats are only stored and converted, exactly as ONNX says, so they stay as they are.
@@ -82,7 +82,7 @@ class Interpreter:
 class _Node:
     def __init__(self, proto: onnx.NodeProto, opsets: Opsets, is_cast_of_a_cast: bool) -> None:
         self.proto, self._opsets, self._is_cast_of_a_cast = proto, opsets, is_cast_of_a_cast
-        self._kernel: Kernel | None = None
+        self._kernel: NodeEvaluator | None = None
         self._definition: Interpreter | None = None
         self._result_types: dict[str, DType] = {}
         self._result_size = 0
@@ -144,7 +144,7 @@ class _Node:
             if name in given and given[name].dtype is None and name in node.input[:position]:
                 node.input[position] = f"{name} again at {position}"
         self._input_names = list(node.input)
-        self._kernel = Kernel(node, self._opsets, needs_f64)
+        self._kernel = NodeEvaluator(node, self._opsets, needs_f64)
 
     def _working_definition(
         self, scope: Scope, types: Mapping[str, onnx.TypeProto]

@@ -76,7 +76,7 @@ def one_node_model(
     )
 
 
-class Kernel:
+class NodeEvaluator:
     """Call it with the node's inputs by name, floats as f64. It returns the outputs that exist."""
 
     def __init__(self, node: onnx.NodeProto, opsets: Opsets, needs_f64: bool) -> None:

@@ -9,19 +9,19 @@ from . import builtins, ops
 from .expressions import Scope, expression
 from .memory import Fault, Tensor, Unknown, dtype_named
 from .nodes import kind_of, op_name
-from .statements import Budget, Kernel
+from .statements import Budget, InterpretedKernel
 
 
 class Machine:
     def __init__(self, functions: dict[str, Any]) -> None:
         self._functions, self._budget = functions, Budget()
-        self._kernels: dict[str, Kernel] = {}
+        self._kernels: dict[str, InterpretedKernel] = {}
 
     def call(self, name: str, arguments: list[Any]) -> Any:
         function = self._functions[name]
         if kind_of(function) == "PrimFunc":
             if name not in self._kernels:
-                self._kernels[name] = Kernel(function, self._budget)
+                self._kernels[name] = InterpretedKernel(function, self._budget)
             return self._kernels[name].run(arguments)
         if len(arguments) != len(function.params):
             raise Unknown(f"{name} takes other arguments here")

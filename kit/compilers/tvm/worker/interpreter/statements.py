@@ -33,7 +33,7 @@ class _Return(Exception):
     pass
 
 
-class Kernel:
+class InterpretedKernel:
     def __init__(self, function: Any, budget: Budget) -> None:
         if "layout=" in function.script().replace("layout=None", ""):
             raise Unknown("a buffer has a layout of its own")
