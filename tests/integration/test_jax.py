@@ -29,7 +29,7 @@ def test_pytrees_are_flattened_and_eager_jax_judges_others_but_not_xla():
 
     on_iree, on_xla = (kit.check(program, on) for on in (IREE, XLA))
     assert (on_iree.verdict, on_iree.reference) == ("ok", "eager JAX")
-    assert (on_xla.verdict, on_xla.reference) == ("ok", "StableHLO's reference interpreter")
+    assert (on_xla.verdict, on_xla.reference) == ("ok", "the kit's StableHLO interpreter")
     assert "xla computed them" in on_xla.notes[0]
 
 
@@ -70,7 +70,7 @@ def test_an_export_is_judged_on_iree_and_offline_says_why_not(tmp_path):
     path = tmp_path / "exported.bin"
     path.write_bytes(jax.export.export(jax.jit(lambda x: jnp.tanh(x).sum(1)))(shape).serialize())
     outcome = kit.check(kit.Program.load(path), IREE)
-    assert (outcome.verdict, outcome.reference) == ("ok", "StableHLO's reference interpreter")
+    assert (outcome.verdict, outcome.reference) == ("ok", "the kit's StableHLO interpreter")
 
     offline = cli_json("check", path, KIT_TOOLCHAIN_DIR=tmp_path / "none", UV_OFFLINE=1)
     assert offline["verdict"] == "compiled" and "comes with jaxlib" in offline["message"]

@@ -121,7 +121,9 @@ class Judge:
             if signature == "shape" and got.ndim == want.ndim:
                 rounding = self.measure_rounding()[index]
                 if rounding and rounding.shape_varies:
-                    return undecided(message, "that shape depends on rounding or on chance")
+                    return undecided(
+                        message, "that shape depends on rounding or chance, or is left open"
+                    )
             bounds = tuple(self._legal(each, None) for each in expected)
             mismatches = differing(outputs, expected, bounds)
             return Judgement(Verdict.WRONG, message, signature, mismatches, bounds)
