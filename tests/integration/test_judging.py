@@ -197,7 +197,7 @@ def test_a_dimension_that_is_arithmetic_gets_its_size():
             def main(x: R.Tensor(("n",), "float32"), y: R.Tensor(("n + 1",), "float32")):
                 return R.negative(y)""")
     outcome = kit.check(program, TVM)
-    assert outcome.verdict == "compiled" and [x.size for x in outcome.inputs] == [8, 9]
+    assert outcome.verdict == "ok" and [x.size for x in outcome.inputs] == [8, 9]
     with pytest.raises(kit.KitError, match=r"n \+ 1"):
         kit.check(program.replace(inputs=[[1], [1]]), TVM)
 
