@@ -30,7 +30,7 @@ def test_every_verb_takes_an_executor_and_leaves_it_open(make, tmp_path):
         assert list(sweep[OLD].outputs[0]) == [1] * 4
         assert kit.verify("tvm-20053-lppool-p1", executor=executor).holds
         [finding] = kit.hunt(tmp_path, NEW, "vmvx", executor=executor)
-        assert finding.verdict == "compiled"
+        assert finding.verdict == "ok"
         assert executor.submit(abs, -1).result() == 1
 
 
