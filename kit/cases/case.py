@@ -13,6 +13,7 @@ from kit.core.locations import CASES, NOTEBOOKS
 from kit.core.options import LIST_OPTIONS
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
+from kit.core.values.generate import ORDINARY
 from kit.core.values.literals import is_literal
 from kit.core.values.parameters import scope_and_path
 from kit.execution.fingerprints import with_names_replaced
@@ -98,6 +99,8 @@ class Case(Displayable):
                 seed=table.seed,
                 parameters=[f"{scope}={self._inside(name)}" for scope, name in parameters],
             )
+            if program.inputs is None:  # another set of inputs may show another bug
+                program = replace(program, input_set=ORDINARY.name)
             # A triage folder may hold what its user chose to keep in it.
             program = replace(program, is_public=self.notebook != TRIAGE_NOTEBOOK)
             # A case states its own options, so commands in its comments are only comments.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import count, islice, pairwise
 from typing import Any
 
-from kit.analysis.check.preparing import on_one_input_set
 from kit.analysis.check.tasks import CheckTask, running
 from kit.analysis.request import as_requested
 from kit.analysis.sweep import OnResult, check_all
@@ -155,7 +154,7 @@ def _task(case: Case, toolchain: Toolchain) -> CheckTask:
     options: Any = case.options(str(toolchain))
     backend = options.pop("backend")
     program, backend, options = as_requested(case.program(str(toolchain)), backend, options)
-    return CheckTask(on_one_input_set(program), configure(toolchain, backend, options, cache=False))
+    return CheckTask(program, configure(toolchain, backend, options, cache=False))
 
 
 def _beside_changes(case: Case) -> list[str]:

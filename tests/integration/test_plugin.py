@@ -15,6 +15,8 @@ EXAMPLE = ROOT / "examples" / "kit-tract"
 BAD, FIXED = "tract@0.22.1", "tract@0.23.9"
 MODEL = onnx_text("""m (float[4] x, int32[4] k) => (float[4] y, int32[4] z) {
     a = Relu(x) y = Neg(a) b = Abs(k) z = Neg(b) }""")
+# On other inputs these compilers have other bugs.
+CHECKED = ("m.onnxtxt", "--input", "4xf32=1 -2 3 -4", "--input", "4xi32=1 -2 3 -4")
 
 
 @pytest.fixture(scope="module")
@@ -35,15 +37,15 @@ def test_it_is_short_and_is_what_the_manual_shows():
 
 
 def test_check_sweep_bisect_and_reduce(place):
-    assert cli("check", "m.onnxtxt", "--on", BAD, **place).returncode == 1
-    rows = cli_json("sweep", "m.onnxtxt", "--on", "tract@0.22.1..", "--on", "iree@local", **place)
+    assert cli("check", *CHECKED, "--on", BAD, **place).returncode == 1
+    rows = cli_json("sweep", *CHECKED, "--on", "tract@0.22.1..", "--on", "iree@local", **place)
     assert [(row["backend"], row["verdict"]) for row in rows] == [
         *(("cpu", "wrong"), ("cpu", "ok"), ("llvm-cpu", "ok"))
     ]
-    assert cli_json("bisect", "m.onnxtxt", "--on", "tract@0.22.1..", **place)["fixed_in"] == FIXED
-    reduced = cli_json("reduce", "m.onnxtxt", "--on", BAD, "-o", "small/m.onnx", **place)
+    assert cli_json("bisect", *CHECKED, "--on", "tract@0.22.1..", **place)["fixed_in"] == FIXED
+    reduced = cli_json("reduce", *CHECKED, "--on", BAD, "-o", "small/m.onnx", **place)
     assert (reduced["nodes"], reduced["good"]) == (1, FIXED)
-    blame = cli_json("blame", "m.onnxtxt", "--on", BAD, "--good", FIXED, **place)
+    blame = cli_json("blame", *CHECKED, "--on", BAD, "--good", FIXED, **place)
     assert "lacks the capability Tracing" in blame["summary"]
 
 
@@ -76,7 +78,7 @@ def test_a_plugin_that_does_not_import_is_one_line(tmp_path):
     (info / "entry_points.txt").write_text("[kit.compilers]\nbroken = broken:Compiler\n")
     (tmp_path / "broken.py").write_text("raise RuntimeError('one\\ntwo')")
     (tmp_path / "m.onnxtxt").write_text(MODEL)
-    finished = cli("check", tmp_path / "m.onnxtxt", "--json", PYTHONPATH=tmp_path)
+    finished = cli("check", *CHECKED, "--json", cwd=tmp_path, PYTHONPATH=tmp_path)
     warnings = [line for line in finished.stderr.splitlines() if not line.startswith("Checking")]
     assert finished.returncode == 0
     assert warnings == ["warning: the plug-in 'broken' was not loaded (RuntimeError: one two)"]

@@ -37,6 +37,7 @@ def test_a_refusal_suggests_what_then_works_and_is_recorded(encoder):
     assert outcome.notes == (
         "dimensions were fixed: batch=2, length=16",
         "the model was converted from opset 11 to 17",
+        "the inputs were generated, in 2 different sets; --input gives your own",
     )
     ids, mask = outcome.inputs
     assert (ids.shape, set(ids.flat), set(mask.flat)) == ((2, 16), {0, 1, 2}, {1})
@@ -72,11 +73,11 @@ def test_generated_indices_fit_an_mlir_table():
     assert outcome.outputs[0] == outcome.inputs[0][outcome.inputs[1]]
 
 
-def test_references_that_disagree_are_reported():
+def test_references_that_disagree_accuse_nobody():
     """The two libraries treat a NaN in a maximum differently."""
     text = onnx_text("m (float[3] x) => (float y) { y = ReduceMax<keepdims = 0>(x) }")
     outcome = kit.check(kit.Program.from_onnx(text, inputs=[[1, np.nan, 2]]), backend="vmvx")
-    assert any("onnx.reference and onnxruntime disagree" in note for note in outcome.notes)
+    assert outcome.reason == "undecided" and "NaN, which has no rank" in outcome.message
 
 
 def test_given_values_that_onnxruntime_contradicts_are_reported():

@@ -29,7 +29,7 @@ def test_installs_survive_a_kill_and_a_rival(tmp_path):
 
     both = ["--on", "iree@3.7.1", "--on", "iree@3.8.0"]
     offline = cli_json("sweep", tmp_path / "add.mlir", *both, UV_OFFLINE=1, **place)
-    assert [(row["verdict"], row["runs"]) for row in offline] == [("compiled", 1), ("untested", 0)]
+    assert [(row["verdict"], row["runs"]) for row in offline] == [("ok", 3), ("untested", 0)]
     assert "could not be installed" in offline[1]["message"]
 
     assert cli("toolchains", "remove", "iree@3.7.1", **place).returncode == 0

@@ -131,13 +131,14 @@ def test_the_script_judges_as_the_check_does_and_has_the_files_that_flags_name(t
         execute=False,
         interesting=lambda outcome: outcome.verdict == "wrong" and "flags" in outcome.options,
     )
-    assert "library=private/spec.mlir@entry" in (result.folder / "case.toml").read_text()
-    copy = result.folder / "private" / "spec.mlir"
+    # Only these inputs have the expected values, so the whole reproducer is held back.
+    private = result.folder / "private"
+    assert "library=spec.mlir@entry" in (private / "case.toml").read_text()
+    copy = private / "spec.mlir"
     assert f"={copy}@entry" in kit.Case(result.folder).options()["flags"][0]
     assert copy.read_text() == spec.read_text() and not (result.folder / "spec.mlir").exists()
-    assert result.needs_private and "needs private/spec.mlir" in repr(result)
-    assert "`private/spec.mlir`, which is **not" in (result.folder / "report.md").read_text()
+    assert result.needs_private and "held back" in (result.folder / "report.md").read_text()
     spec.unlink()
-    assert run_script(result.folder, "iree@3.14.0").returncode == 1
-    np.save(result.folder / "expected_0.npy", result.reduction.outcome.outputs[0].view("V2"))
-    assert run_script(result.folder, "iree@3.14.0").returncode == 0
+    assert run_script(private, "iree@3.14.0").returncode == 1
+    np.save(private / "expected_0.npy", result.reduction.outcome.outputs[0].view("V2"))
+    assert run_script(private, "iree@3.14.0").returncode == 0
