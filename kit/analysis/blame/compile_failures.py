@@ -56,7 +56,8 @@ def by_good_setups(investigation: Investigation) -> Iterator[Evidence]:
         is_excusable = trace.verdict == Verdict.COMPILE_ERROR and good.backend == trace.backend
         if is_excusable or not good.difference:
             yield from _Against(investigation, good).evidence()
-        if investigation.strength >= Strength.SUGGESTED:
+        # A guess leads only once the release with the fix has cleared the detecting pass.
+        if investigation.strength in (Strength.GUESS, Strength.SUGGESTED):
             return
 
 
