@@ -14,6 +14,10 @@ from kit.execution.install import environment_of
 from kit.reports.markdown import fenced, inline
 from kit.reports.privacy import Scrubber
 
+EMPTY_SPEC = """module attributes {transform.with_named_sequence} {
+  transform.named_sequence @entry(%m: !transform.any_op {transform.readonly}) {
+    transform.yield } }"""
+
 
 @pytest.fixture(scope="module")
 def triaged(tmp_path_factory):
@@ -113,12 +117,29 @@ def run_script(folder, release):
     return subprocess.run(["bash", "-c", script, "./repro.sh"], cwd=folder, env=environment)
 
 
+def test_a_file_that_a_flag_names_is_held_back_from_a_reproducer_that_may_be_sent(tmp_path):
+    spec = tmp_path / "spec.mlir"
+    spec.write_text(EMPTY_SPEC)
+    result = kit.triage(
+        kit.Program.from_mlir(ADD, inputs=["4xf32=1", "4xf32=0"], expected=["4xf32=2"]),
+        tmp_path / "out",
+        "iree@3.14.0",
+        flags=[f"--iree-codegen-transform-dialect-library={spec}@entry"],
+        execute=False,
+        interesting=lambda outcome: outcome.verdict == "wrong" and "flags" in outcome.options,
+    )
+    assert "library=private/spec.mlir@entry" in (result.folder / "case.toml").read_text()
+    copy = result.folder / "private" / "spec.mlir"
+    assert f"={copy}@entry" in kit.Case(result.folder).options()["flags"][0]
+    assert copy.read_text() == spec.read_text() and not (result.folder / "spec.mlir").exists()
+    assert result.needs_private and "needs private/spec.mlir" in repr(result)
+    assert "`private/spec.mlir`, which is **not" in (result.folder / "report.md").read_text()
+
+
 def test_the_script_judges_as_the_check_does_and_has_the_files_that_flags_name(tmp_path):
     """The error is tiny beside its neighbours, and the type is one that .npy cannot name."""
     spec = tmp_path / "spec.mlir"
-    spec.write_text("""module attributes {transform.with_named_sequence} {
-      transform.named_sequence @entry(%m: !transform.any_op {transform.readonly}) {
-        transform.yield } }""")
+    spec.write_text(EMPTY_SPEC)
     values = {"inputs": ["4xbf16=1000 2000 3000 0.05", "4xbf16=0"]}
     text = ADD.replace("f32", "bf16")
     program = kit.Program.from_mlir(text, **values, expected=["4xbf16=1000 2000 3000 -0.05"])
