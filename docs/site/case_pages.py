@@ -14,6 +14,8 @@ from kit.cases.case import CASE_FILE, PRIVATE, Case
 from kit.cases.completeness import is_text
 from kit.cases.summary import NO_LAYER, Summary
 from kit.core.errors import KitError
+from kit.core.format import formats
+from kit.core.language import PLAIN_TEXT, Language
 from kit.core.locations import CASES
 from kit.ir.weights import without_weights
 from kit.reports.folder import REPORT
@@ -24,7 +26,8 @@ from kit.views.markup import badge, block, code, folded, line, link, panel, shor
 
 BLAME_SCORE = layout.ROOT / "data" / "blame-score.json"
 DOWNLOADS = "files"  # the folder, beside a case's page, of its files
-LANGUAGES = {".mlir": "mlir", ".relax": "python", ".py": "python", ".onnxtxt": ""}
+LANGUAGES = {each.text_suffix: each.language for each in formats().values()}
+LANGUAGES |= {language.suffix: language for language in LANGUAGES.values()}
 SOURCE_LINES = 400
 VERDICTS_PER_TABLE = 6
 
@@ -149,7 +152,7 @@ def _reproducer(case: Case) -> str:
         f'<a download href="{DOWNLOADS}/{quote(str(file))}">{text(file)}</a>' for file in files
     )
     parts = [
-        _listing(main) if is_text(main) else _highlighted(case.program().text, ""),
+        _listing(main) if is_text(main) else _highlighted(case.program().text, PLAIN_TEXT),
         *(folded(f"{file}, for other releases", _listing(case.folder / file)) for file in others),
         folded(f"{CASE_FILE}, with the inputs and options", _listing(case.folder / CASE_FILE)),
         line("Download:", ", ".join(downloads)),
@@ -170,10 +173,10 @@ def _commands(case: Case) -> str:
 
 def _listing(path: Path) -> str:
     source = path.read_text(encoding="utf-8-sig", errors="replace")
-    return _highlighted(source, LANGUAGES.get(path.suffix, ""))
+    return _highlighted(source, LANGUAGES.get(path.suffix, PLAIN_TEXT))
 
 
-def _highlighted(source: str, language: str) -> str:
+def _highlighted(source: str, language: Language) -> str:
     return block(highlight(shortened(without_weights(source), SOURCE_LINES), language))
 
 

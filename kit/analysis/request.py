@@ -10,8 +10,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kit.analysis.saved_values import with_saved_values
-from kit.compilers.protocol import Reproducer
-from kit.compilers.registry import compilers_taking, read_command, read_reproducer, require_program
+from kit.compilers.pasted_commands import Reproducer
+from kit.compilers.registry import (
+    command_readers,
+    compilers_taking,
+    read_command,
+    read_reproducer,
+    require_program,
+)
 from kit.core import lit
 from kit.core.consent import NamedFiles, refusal
 from kit.core.pasted import Context
@@ -51,7 +57,7 @@ def commands_with(program: Program) -> str:
     """Return the compiler commands that came with a program and have not been applied yet."""
     if not program.context:
         return ""
-    found = (compiler.commands_with(program) for compiler in compilers_taking(program.format))
+    found = (compiler.commands_with(program) for compiler in command_readers(program.format))
     return next(filter(None, found), "")
 
 
@@ -97,7 +103,7 @@ def _require_no_files_touched(program: Program, context: Context | None, command
     pasted = read_command(command, None) if command else None
     touching = [*(pasted.touching_files if pasted else ())]
     if context and context.is_report:
-        for compiler in compilers_taking(program.format):
+        for compiler in command_readers(program.format):
             touching += compiler.touching_files_in(program)
     if touching:
         what = "Part of the pasted text may write, load, run or copy a file, so nothing was run"
@@ -111,7 +117,7 @@ def _completed(program: Program, reproducer: Reproducer, filename: str) -> Progr
         source = program.source.replace(reproducer.split_marker.encode(), lit.SPLIT_MARKER.encode())
         program = replace(program, source=source)
     program = _noting(program, *reproducer.notes)
-    if reproducer.opset and program.format == "onnx":
+    if reproducer.opset:
         program = program.replace(opset=reproducer.opset)
     if reproducer.function and program.function is None:
         program = program.replace(function=reproducer.function)

@@ -18,7 +18,7 @@ from kit.compilers.registry import (
 )
 from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
-from kit.core.options import SWEPT_OPTIONS, as_arguments
+from kit.core.options import as_arguments, swept_options
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import progress
@@ -40,7 +40,7 @@ class Sweep(Displayable):
         self._outcomes = tuple(outcomes)
         self._varied = [
             name
-            for name in SWEPT_OPTIONS
+            for name in swept_options()
             if len({outcome.options.get(name) for outcome in self._outcomes}) > 1
         ]
 
@@ -125,7 +125,7 @@ def sweep(
 ) -> Sweep:
     """Check on every core, or on `executor`. `on_result` gets each outcome once it is known.
 
-    `target`, `opt_level` and `data_tiling` may be lists, and then every combination is checked.
+    `target`, `opt_level` and a compiler's own options may be lists: each combination is checked.
     The toolchain `"all"` is the newest release of each compiler that takes the program.
     Results of several compilers, or with no reference, are compared; see `Sweep.groups`.
     """
@@ -156,7 +156,7 @@ def combinations(
     backends = [backend] if backend is None or isinstance(backend, str) else list(backend)
     axes = {
         name: options[name] or [None]
-        for name in SWEPT_OPTIONS
+        for name in swept_options()
         if isinstance(options.get(name), list | tuple)
     }
     setups = (

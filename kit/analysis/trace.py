@@ -82,7 +82,7 @@ def _record(program: Program, setup: Setup, complete: bool) -> Trace:
 
 def diff(before: Snapshot | str, after: Snapshot | str) -> Diff:
     """Compare two snapshots or texts, hiding renumbered values but not changed operands."""
-    texts, titles, language = [], [], "mlir"
+    texts, titles, language = [], [], None
     for side, title in ((before, "before"), (after, "after")):
         if isinstance(side, Snapshot):
             title, language = f"{side.trace.toolchain}, after {side.name}", side.trace.language

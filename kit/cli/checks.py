@@ -6,7 +6,7 @@ import kit
 from kit.cli.cluster import Scheduler, executor_at
 from kit.cli.output import outcome_row, say, say_json, say_matches
 from kit.cli.request import Request, on_a_program
-from kit.core.options import SWEPT_OPTIONS
+from kit.core.options import swept_options
 from kit.core.progress import reporting_only_installs
 
 LOG_LINES, LOG_LINE_LENGTH = 12, 200
@@ -34,7 +34,7 @@ def sweep(request: Request, scheduler: Scheduler = None) -> None:
     """
     from kit.analysis.sweep import column_name
 
-    varied = [name for name in SWEPT_OPTIONS if len(request.options.get(name, ())) > 1]
+    varied = [name for name in swept_options() if len(request.options.get(name, ())) > 1]
 
     def say_row(outcome: "kit.Outcome") -> None:
         say(outcome_row(outcome, column_name(outcome, varied)))

@@ -12,7 +12,6 @@ from kit.cli.request import Request, on_a_program
 from kit.core import saved_files
 from kit.core.errors import KitError
 
-_SUFFIXES = {"python": "py"}
 OP_CHARACTERS = 80
 
 
@@ -43,8 +42,8 @@ def trace(
         output.mkdir(parents=True, exist_ok=True)
         for snapshot in result:
             name = re.sub(r"[^\w-]", "_", snapshot.name)
-            suffix = _SUFFIXES.get(result.language, result.language)
-            (output / f"{snapshot.index:04}-{name}.{suffix}").write_text(snapshot.text + "\n")
+            file = output / f"{snapshot.index:04}-{name}{result.language.suffix}"
+            file.write_text(snapshot.text + "\n")
     events = {"appears": result.appears(op), "vanishes": result.vanishes(op)} if op else {}
     if request.as_json:
         say_json({**result.to_json(), **{k: [s.index for s in v] for k, v in events.items()}})
@@ -64,9 +63,7 @@ def trace(
 def diff(before: Path, after: Path, as_json: AsJson = False) -> None:
     """Compare two IR files, hiding renumbered values."""
     first, second = kit.Program.load(before), kit.Program.load(after)
-    result = kit.Diff(
-        first.text, second.text, (str(before), str(after)), first.handler.language or "mlir"
-    )
+    result = kit.Diff(first.text, second.text, (str(before), str(after)), first.handler.language)
     if as_json:
         say_json({"changed": bool(result), "removed": result.removed, "added": result.added})
     else:

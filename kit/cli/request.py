@@ -12,7 +12,7 @@ from typer import Argument, Option
 from kit.cli.output import AsJson
 from kit.cli.toolchains import FindLinks, use_find_links
 from kit.core.errors import KitError
-from kit.core.options import LIST_OPTIONS, SWEPT_OPTIONS, Options, command_line_name
+from kit.core.options import LIST_OPTIONS, Options, choices, command_line_name, swept_options
 
 if TYPE_CHECKING:
     from kit.core.program import Program
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Names = list[str] | None
 Command = Callable[..., None]
 _PROGRAM = Argument(help="ONNX, MLIR, Relax (.py), or an issue's text.")
-_REPEATABLE = ("backend", *SWEPT_OPTIONS)
+_REPEATABLE = ("backend", *swept_options())
 
 
 @dataclass(frozen=True)
@@ -116,13 +116,15 @@ def _read_settings(
 
 def _option_parameters() -> list[inspect.Parameter]:
     """One command-line option for each field of `Options`, which also validates its value."""
+    # A switch is declared in `_read_settings`.
+    fields = Options.model_fields.items()
+    helps = {name: field.description for name, field in fields if field.annotation is not bool}
+    helps |= {name: f"One of {', '.join(each.values)}." for name, each in choices().items()}
     parameters = []
-    for name, field in Options.model_fields.items():
-        if field.annotation is bool:
-            continue  # a switch is declared in `_read_settings`
+    for name, description in helps.items():
         kind = Names if name in (*_REPEATABLE, *LIST_OPTIONS) else str | None
         metavar = name.upper()
-        option = Option(command_line_name(name), help=field.description, metavar=metavar)
+        option = Option(command_line_name(name), help=description, metavar=metavar)
         annotation = Annotated[kind, option]  # type: ignore[valid-type]
         parameters.append(
             inspect.Parameter(

@@ -3,6 +3,7 @@
 A compiler only takes samples. The kit decides when and how many, and never takes two at once.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -61,6 +62,11 @@ class Kernel:
     configuration: str  # how the compiler chose to lower it
     assembly: str
     sample: Callable[[], float] | None = None  # its run time alone, if it can be run alone
+
+    @property
+    def unnumbered_name(self) -> str:
+        """Its name without its position, which shifts when a kernel is added or fused."""
+        return re.sub(r"dispatch_\d+|\d+$", "", self.name)
 
 
 class Profiling(Capability):

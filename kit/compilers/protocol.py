@@ -6,13 +6,9 @@ Everything else is optional, and is in `capabilities.py`. A method that has no r
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kit.core.consent import NamedFiles
-from kit.core.judging.assertions import Assertion
-from kit.core.lit import OutputTest
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
@@ -54,35 +50,6 @@ class Build(ABC):
         return None
 
 
-@dataclass(frozen=True)
-class PastedCommand:
-    """What a compiler's own command line asks for."""
-
-    options: dict[str, Any]
-    notes: list[str] = field(default_factory=list)  # what in it was not used
-    # Its flags that may write, load, run or copy a file, and so need the user's consent.
-    touching_files: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Reproducer:
-    """What a report's commands say of its program. Its options are in `compile_command`."""
-
-    compile_command: str | None = None
-    opset: int | None = None
-    function: str | None = None
-    inputs: tuple[Any, ...] = ()
-    expected: tuple[Any, ...] = ()  # None for an output that is not to be compared
-    assertions: tuple[Assertion, ...] = ()  # how each of the others is compared
-    parameters: tuple[str, ...] = ()
-    unusable: str = ""  # why its inputs are not to be had, and what to do
-    unusable_expected: str = ""  # the same for its expected values
-    split_marker: str = ""  # set if the pieces between these are programs of their own
-    only_compiles: bool = False  # its commands stop before running, and ask for nothing more
-    output_test: OutputTest | None = None
-    notes: tuple[str, ...] = ()  # what in it was not used
-
-
 class Compiler(ABC):
     """A compiler across its releases. An entry point in the group `kit.compilers` names one."""
 
@@ -93,8 +60,8 @@ class Compiler(ABC):
     oldest_for_python: Mapping[str, str] = {}
     formats: Sequence[str]
     backends: Sequence[str] = ("cpu",)  # the first is the default
-    # Those of target, opt_level, data_tiling, flags and parameters that it acts on. The user is
-    # told of others.
+    # Those of target, opt_level, flags, parameters and its own `Choice`s that it acts on. The user
+    # is told of others.
     options: Sequence[str] = ()
     # A generated hunt draws one of these for each program. Repeat one to have it drawn more often.
     hunted_configs: Sequence[Mapping[str, Any]] = ({},)
@@ -134,25 +101,6 @@ class Compiler(ABC):
     def names_a_target(self, flag: str) -> bool:
         """Whether the result would depend on the machine without this flag."""
         return False
-
-    def read_command(self, text: str, backend: str | None) -> PastedCommand | None:
-        """Return the compile command in a text.
-
-        None if the text holds no command of this compiler. A given `backend` replaces its.
-        """
-        return None
-
-    def commands_with(self, program: Program) -> str:
-        """Return the commands in the program's comments, or in the report that it came from."""
-        return ""
-
-    def read_reproducer(self, text: str, program: Program, files: NamedFiles) -> Reproducer | None:
-        """Return what the commands in `text` say of the program; None if none is its own."""
-        return None
-
-    def touching_files_in(self, program: Program) -> list[str]:
-        """Return the parts of a program that would make it write, load or run a file."""
-        return []
 
     def backend_named_by(self, program: Program) -> str | None:
         """The backend that IR from the middle of a compilation was on its way to."""

@@ -6,7 +6,8 @@ from typing import Any
 
 from packaging.version import Version
 
-from kit.compilers.protocol import Build, Compiler, PastedCommand, Reproducer
+from kit.compilers.pasted_commands import PastedCommand, ReadingCommands, Reproducer
+from kit.compilers.protocol import Build, Compiler
 from kit.core import plugins
 from kit.core.consent import NamedFiles
 from kit.core.errors import KitError, UnknownOption, Unsupported
@@ -133,13 +134,19 @@ def require_program(program: object) -> None:
         raise KitError(f"Expected a Program, got {type(program).__name__}. See kit.Program.load.")
 
 
+def command_readers(program_format: str | None = None) -> list[ReadingCommands]:
+    """Return the compilers that read pasted commands; with a format, those that take it."""
+    among = compilers_taking(program_format) if program_format else compilers().values()
+    return [each for each in among if isinstance(each, ReadingCommands)]
+
+
 def read_reproducer(text: str, program: Program, files: NamedFiles) -> Reproducer | None:
-    readings = (each.read_reproducer(text, program, files) for each in compilers().values())
+    readings = (each.read_reproducer(text, program, files) for each in command_readers())
     return next(filter(None, readings), None)
 
 
 def read_command(text: str, backend: str | None) -> PastedCommand | None:
-    readings = (each.read_command(text, backend) for each in compilers().values())
+    readings = (each.read_command(text, backend) for each in command_readers())
     return next(filter(None, readings), None)
 
 
@@ -148,7 +155,8 @@ def _with_command(keywords: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     if (text := keywords.pop("command", None)) is None:
         return keywords, []
     if not (pasted := read_command(text, keywords["backend"])):
-        raise KitError("The command has no iree-compile or iree-opt in it. Paste it whole.")
+        tools = " or ".join(tool for each in command_readers() for tool in each.tools)
+        raise KitError(f"The command has no {tools} in it. Paste it whole.")
     named = {name: value for name, value in keywords.items() if value is not None}
     own_flags = Options.of({"flags": named.get("flags")}).flags
     flags = [*(f for f in pasted.options.get("flags", ()) if f not in own_flags), *own_flags]

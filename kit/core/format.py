@@ -6,7 +6,6 @@ compiler under test is asked instead.
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from kit.core import plugins
 from kit.core.disguise import Disguise
@@ -15,15 +14,17 @@ from kit.core.generator import Generator
 from kit.core.graph import Graph
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
+from kit.core.language import PLAIN_TEXT, Language
 from kit.core.limits import require_program_fits
 from kit.core.options import Options
 from kit.core.pasted import Pasted, take_apart
-from kit.core.reading import ValueFile, read_file
+from kit.core.reading import read_file
 from kit.core.values.arrays import Arrays, DType
+from kit.core.values.given import ValueFiles
 from kit.core.values.interface import Interface
 from kit.core.values.parameters import ParameterFile
 
-FALLBACK_FORMAT = "mlir"  # for a text that no format recognises
+CONSTRUCTORS = "kit.constructors"
 _PICKLE_SUFFIXES = (".pt", ".pth", ".pt2", ".pkl", ".ckpt")
 
 
@@ -32,7 +33,10 @@ class Format:
     suffixes: tuple[str, ...]  # that a program may be saved under; the first is the usual one
     hunted_suffixes: tuple[str, ...]  # that a hunt takes for this format's programs
     text_suffix: str  # that a case gives to `exact_text`
-    language: str = ""  # for syntax colours
+    language: Language = PLAIN_TEXT
+    is_fallback: bool = False  # it is given any text that no format recognises
+    value_files: ValueFiles | None = None  # if it has files of values of its own kind
+    parameter_suffixes: tuple[str, ...] = ()  # of files of weights that are loaded at run time
     is_code: bool = False  # its programs are executed as they are read, as Python is
     default_reference: str | None = None  # who gives the expected values, if anyone does
 
@@ -88,6 +92,10 @@ class Format:
         """The ops that say what the program computes, as the format spells them."""
         return set()
 
+    def name_before_import(self, op: str) -> str:
+        """Return what an op is called in the format that it was imported from, if it was."""
+        return op
+
     def op_settings(self, source: bytes) -> set[str]:
         """The modes that its ops are used in, each as in `Pad mode=wrap`."""
         return set()
@@ -103,19 +111,11 @@ class Format:
         self, source: bytes, opset: int | None, dims: Mapping[str, int]
     ) -> tuple[bytes, list[str]]:
         """The source at another opset or with fixed dimensions, and a note for each change."""
-        raise KitError(f"Only ONNX has an opset and named dimensions. Edit the {self.name} text.")
+        raise KitError(f"{self.name} has no opset or named dimensions. Edit the program's text.")
 
     def suggestions(self, source: bytes) -> list[str]:
         """What to try after a compiler has refused this program."""
         return []
-
-    def decode_values(self, source: bytes, values: list[Any], role: str) -> tuple[Any, ...] | None:
-        """Return `values` with each `ValueFile` read; None if the kit cannot pass one."""
-        files = [value for value in values if isinstance(value, ValueFile)]
-        if not files:
-            return tuple(values)
-        # A .pb file is ONNX's, and without a model to say otherwise it holds one tensor.
-        return format_named("onnx").decode_values(b"", values, role)
 
     def interface(self, source: bytes, function: str | None) -> Interface | None:
         return None
@@ -157,23 +157,46 @@ def format_named(name: str) -> Format:
     return formats()[name]
 
 
+def value_files() -> ValueFiles:
+    """Return the reader of data sets, which serves the programs of other formats too."""
+    return next(each.value_files for each in formats().values() if each.value_files)
+
+
+def languages() -> list[Language]:
+    return [each.language for each in formats().values()]
+
+
+def language_named(name: str) -> Language:
+    """Return the language with this name or suffix, or else plain text."""
+    return next((each for each in languages() if name in (each.name, each.suffix)), PLAIN_TEXT)
+
+
+def format_of_text(text: str, path: Path = Path()) -> Format:
+    """Return the format of a text, which may have come from a file of this name."""
+    known = formats().values()
+    recognising = (each for each in known if each.recognises(text, path))
+    return next(recognising, None) or next(each for each in known if each.is_fallback)
+
+
 def read_source(path: Path) -> tuple[str, bytes, Pasted]:
     """The name of a program file's format, its source, and what else the file holds."""
     data = read_file(path, require_program_fits)
     if path.suffix.lower() in _PICKLE_SUFFIXES:
-        raise KitError(
-            f"{path} is a pickle, and is never loaded. Use kit.Program.from_torch, or ONNX."
-        )
+        raise KitError(f"{path} is a pickle, and is never loaded. Export it: {_export_hint()}.")
     for each in formats().values():
         if (source := each.read_binary(data, path)) is not None:
             return each.name, source, Pasted("")
     try:
-        pasted = take_apart(data.decode("utf-8-sig"))
+        pasted = take_apart(data.decode("utf-8-sig"), languages())
     except UnicodeDecodeError as error:
+        suffixes = ", ".join(each.suffixes[0] for each in formats().values())
         raise KitError(
-            f"{path} is neither UTF-8 text nor MLIR bytecode. "
-            "Save text as UTF-8, and give a binary ONNX model the suffix .onnx."
+            f"{path} is neither UTF-8 text nor a binary program that the kit knows. Save text as "
+            f"UTF-8, and give a binary model the suffix of its format ({suffixes})."
         ) from error
-    recognising = (each for each in formats().values() if each.recognises(pasted.program, path))
-    chosen = next(recognising, None) or format_named(FALLBACK_FORMAT)
+    chosen = format_of_text(pasted.program, path)
     return chosen.name, chosen.read_text(pasted.program, path.parent), pasted
+
+
+def _export_hint() -> str:
+    return "kit.Program has " + ", ".join(plugins.names_in(CONSTRUCTORS))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 MISMATCH = "FileCheck"  # the signature of a failure to match
 PRINTED = "printed.txt"  # in an outcome's commands, the file that FileCheck reads
-SPLIT_MARKER = "// -----"  # MLIR's tools split wherever it stands, even inside a line
+SPLIT_MARKER = "// -----"  # a tool splits wherever it stands, even inside a line
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """How long something took or how large it was, and how that compares with a baseline."""
 
+import math
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any
+from enum import Enum, StrEnum, auto
+from typing import Any, Self
 
 _PREFIXES = {
     "seconds": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")),
@@ -10,28 +11,54 @@ _PREFIXES = {
 }
 
 
-class Metric(StrEnum):
-    """For each of them, less is better."""
+class Spent(Enum):
+    """Where a compilation or a run spends what a metric counts."""
 
-    RUN_TIME = "run-time"
-    COMPILE_TIME = "compile-time"
-    SIZE = "size"
-    MEMORY = "memory"
+    IN_PASSES = auto()
+    IN_KERNELS = auto()
+
+
+class Metric(StrEnum):
+    """A figure of which less is better, with all that the kit needs to know of it."""
+
+    unit: str
+    in_words: str
+    adjectives: tuple[str, str]  # for a good figure, and for one that has regressed
+    needs_a_run: bool
+    spent: Spent | None  # for a time: what a profile lists
+
+    RUN_TIME = "run-time", "seconds", "run time", ("fast", "slow"), True, Spent.IN_KERNELS
+    COMPILE_TIME = (
+        "compile-time",
+        "seconds",
+        "compile time",
+        ("quick to compile", "slow to compile"),
+        False,
+        Spent.IN_PASSES,
+    )
+    SIZE = "size", "bytes", "size", ("small", "large"), False, None
+    MEMORY = "memory", "bytes", "peak memory", ("low in memory", "high in memory"), True, None
+
+    def __new__(cls, name: str, *facts: Any) -> Self:
+        metric = str.__new__(cls, name)
+        metric._value_ = name
+        metric.unit, metric.in_words, metric.adjectives, metric.needs_a_run, metric.spent = facts
+        return metric
 
     def __repr__(self) -> str:
         return repr(self.value)
 
     @property
-    def unit(self) -> str:
-        return "seconds" if self in (Metric.RUN_TIME, Metric.COMPILE_TIME) else "bytes"
+    def meter(self) -> str:
+        """The method of a `Measurable` module that makes its meter."""
+        return self.name.lower()
 
-    @property
-    def needs_a_run(self) -> bool:
-        return self in (Metric.RUN_TIME, Metric.MEMORY)
+    def dividing_factor(self, ratio: float) -> float:
+        """Return the factor that best tells a regression by `ratio` from none, in resumed IR.
 
-    @property
-    def in_words(self) -> str:
-        return "peak memory" if self == Metric.MEMORY else self.replace("-", " ")
+        That is halfway, or less where IR from the middle of a compilation leaves less to do.
+        """
+        return math.cbrt(ratio) if self.spent is Spent.IN_PASSES else math.sqrt(ratio)
 
     def scale_for(self, value: float) -> tuple[float, str]:
         """The unit in which to show such a value: its size and its symbol."""

@@ -1,10 +1,11 @@
 """How to compile, run and judge a program, in words that suit every release.
 
-Each option is declared here once. The Python verbs, the command line and `case.toml` all take
-their options from this model.
+Each option is declared once: here, or as a `Choice` by the compiler that has it. The Python verbs,
+the command line and `case.toml` all take their options from this model.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
@@ -16,39 +17,54 @@ from pydantic import (
     model_validator,
 )
 
+from kit.core import plugins
 from kit.core.errors import KitError
-from kit.core.measurement import Metric
+from kit.core.measurement import Metric, Spent
 
 Mode = Literal["compile", "passes", "round-trip"]
 OptLevel = Literal["O0", "O1", "O2", "O3"]
-DataTiling = Literal["default", "off", "early", "late"]
 OPT_LEVELS: tuple[str, ...] = get_args(OptLevel)
-DATA_TILING: tuple[str, ...] = get_args(DataTiling)
-
-SWEPT_OPTIONS = ("target", "opt_level", "data_tiling")  # a sweep or a hunt takes several of each
 METRIC_OPTIONS = ("metric", "good", "factor")
 LIST_OPTIONS = ("flags", "passes")
 
 # As a target: name none, and leave the choice to the compiler.
 COMPILERS_OWN_TARGET = "default"
 
+_METRICS = ", ".join(Metric)
 _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 _NotNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _COMMAND_LINE_NAMES = {"flags": "flag", "passes": "pass", "run": "no-run"}
 
 
+@dataclass(frozen=True)
+class Choice:
+    """An option of one compiler's own. An entry point in the group `kit.options` names it."""
+
+    values: tuple[str, ...]  # the first is the default
+
+
+def choices() -> dict[str, Choice]:
+    return {name: plugins.load_one("kit.options", name) for name in plugins.names_in("kit.options")}
+
+
+def swept_options() -> tuple[str, ...]:
+    """Return the options of which a sweep or a hunt takes several values."""
+    return ("target", "opt_level", *choices())
+
+
+def option_names() -> list[str]:
+    return [*Options.model_fields, *choices()]
+
+
 class Options(BaseModel):
     """The keyword arguments that every verb takes beside `on`. Make one with `of`."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="allow", frozen=True)
 
-    backend: str | None = Field(
-        default=None, description="Such as llvm-cpu (IREE's default) or hip."
-    )
+    backend: str | None = Field(default=None, description="What to compile for, such as hip.")
     mode: Mode = Field(default="compile", description="compile (default), passes or round-trip.")
     target: str | None = Field(default=None, description="A CPU or GPU name, such as gfx942.")
     opt_level: OptLevel | None = Field(default=None, description="O0 to O3.")
-    data_tiling: DataTiling = Field(default="default", description="default, off, early or late.")
     flags: tuple[str, ...] = Field(
         default=(), description="A raw compiler flag: --flag=--name=value."
     )
@@ -62,9 +78,7 @@ class Options(BaseModel):
     repeat: int = Field(default=3, ge=1, description="Runs, to catch races (default 3).")
     timeout: _Positive = Field(default=120.0, description="Seconds for each tool (default 120).")
     memory: _Positive | None = Field(default=None, description="GiB for each tool (default: half).")
-    metric: Metric | None = Field(
-        default=None, description="Measure run-time, compile-time, size or memory."
-    )
+    metric: Metric | None = Field(default=None, description=f"Measure one of {_METRICS}.")
     good: str | None = Field(
         default=None,
         description="A toolchain that works, or the baseline of --metric. A search finds its own.",
@@ -82,7 +96,15 @@ class Options(BaseModel):
             raise KitError(_explain(error.errors()[0])) from None
 
     def changed(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
+        """Return a copy with these values. None gives a `Choice` its default."""
+        copy = self.model_copy(update=changes)
+        for name in (name for name, value in changes.items() if value is None):
+            (copy.model_extra or {}).pop(name, None)
+        return copy
+
+    def chosen(self, name: str) -> str:
+        """Return the value of a `Choice`."""
+        return str((self.model_extra or {}).get(name, choices()[name].values[0]))
 
     def as_keywords(self) -> dict[str, Any]:
         """The options that differ from the defaults, as plain values."""
@@ -113,6 +135,24 @@ class Options(BaseModel):
             return {"mode": "passes", **given}
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _require_known_choices(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        kept = dict(given)
+        for name in [name for name in given if name not in cls.model_fields]:
+            if name not in choices():
+                known = ", ".join([*option_names(), "command"])
+                raise ValueError(f"There is no option {name!r}. Use one of: {known}.")
+            default, *others = choices()[name].values
+            if given[name] in (None, default):
+                del kept[name]
+            elif given[name] not in others:
+                values = ", ".join([default, *others])
+                raise ValueError(f"{name} should be one of {values}, not {given[name]!r}.")
+        return kept
+
     @field_validator(*LIST_OPTIONS, mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
@@ -130,13 +170,13 @@ class Options(BaseModel):
         if not self.metric and (self.good or "factor" in self.as_keywords()):
             raise ValueError(
                 f"{'--good' if self.good else '--factor'} compares a metric here, and none was "
-                "given. Add --metric run-time, compile-time, size or memory."
+                f"given. Add --metric with one of {_METRICS}."
             )
         if self.metric and self.mode == "round-trip":
             raise ValueError("A round trip makes nothing to measure. Leave out --metric.")
         if self.metric and not self.run:
             raise ValueError("A metric is measured on a checked program. Leave out --no-run.")
-        if self.metric == Metric.COMPILE_TIME and self.mode == "passes":
+        if self.metric and self.metric.spent is Spent.IN_PASSES and self.mode == "passes":
             raise ValueError(
                 "Compile time is measured for a whole compilation. Leave out --pass; "
                 "`kit blame --metric compile-time` lists the time of each pass."
@@ -167,7 +207,4 @@ def _explain(problem: Mapping[str, Any]) -> str:
     if not problem["loc"]:
         return str(problem["ctx"]["error"])
     name = problem["loc"][0]
-    if problem["type"] == "extra_forbidden":
-        known = ", ".join([*Options.model_fields, "command"])
-        return f"There is no option {name!r}. Use one of: {known}."
     return f"{problem['msg'].replace('Input', name, 1)}, not {problem['input']!r}."

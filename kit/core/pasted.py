@@ -3,20 +3,16 @@
 import ast
 import re
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from kit.core.errors import KitError
+from kit.core.language import Language
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w-]*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.M | re.S)
 _HERE_DOCUMENT = re.compile(r"^.*\bcat\b.*<<-? *(['\"]?)(\w+)\1.*\n((?:.*\n)*?)[ \t]*\2$", re.M)
 _INLINE_CODE = re.compile(r"`([^`\n]+)`")
-_BANNER = re.compile(r"^(?:// -----// |(?:// )?\*\*\* )IR Dump (?:Before|After) .*$", re.M)
-_LOOKS_LIKE_IR = re.compile(
-    r"^\s*\"?(?:\w+\.(?:func|executable|module)|module)\b|opset_import|ir_module|prim_func"
-    r"|^(?:import|from) tvm\b|^\s*HloModule\s",
-    re.M,
-)
 _LOOKS_LIKE_A_LOG = re.compile(r"^\S+:\d+:\d+: (?:error|note):|^Stack dump:|^Traceback \(", re.M)
 # A tool with a hyphen in its name and a flag, with the lines that continue it. No IR starts so.
 _COMMAND = re.compile(
@@ -45,8 +41,8 @@ class Pasted:
     was_in_a_block: bool = False
 
 
-def take_apart(text: str) -> Pasted:
-    """The program, without a Markdown fence or a dump's banner, and the text around it."""
+def take_apart(text: str, languages: Sequence[Language]) -> Pasted:
+    """Return the program, without a Markdown fence or a dump's banner, and the text around it."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     if _is_python(text):  # what looks like a fence or a command is in one of its strings
         return Pasted(text)
@@ -54,7 +50,8 @@ def take_apart(text: str) -> Pasted:
     text = re.sub(r"\x1b\[[\d;]*m", "", text)  # a terminal's colours
     blocks = [found[3] for found in _FENCE.finditer(text)] or [text]
     blocks = [inner for block in blocks for inner in _here_documents(block) or [block]]
-    candidates = _programs_among(blocks)
+    banner = _any_of(each.dump_banner for each in languages)
+    candidates = _programs_among(blocks, _any_of(each.program for each in languages), banner)
     chosen = candidates[0]
     commands = _COMMAND.findall(chosen)
     rest = "\n".join([_as_plain_text(text.replace(chosen, "\n")), *commands]).strip()
@@ -69,7 +66,12 @@ def take_apart(text: str) -> Pasted:
             f"the code block at line {lines[0]} was taken for the program, and the code at "
             f"line {' and '.join(lines[1:])} was ignored"
         )
-    return Pasted(_without_banner(_COMMAND.sub("", chosen)), rest, tuple(notes), chosen != text)
+    program = _without_banner(_COMMAND.sub("", chosen), banner)
+    return Pasted(program, rest, tuple(notes), chosen != text)
+
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.M)
 
 
 def _is_python(text: str) -> bool:
@@ -87,10 +89,12 @@ def _here_documents(block: str) -> list[str]:
     return [found[3] for found in _HERE_DOCUMENT.finditer(block)]
 
 
-def _programs_among(blocks: list[str]) -> list[str]:
-    """A log quotes IR, and a dump is what became of a program, so these come last."""
-    programs = [block for block in blocks if _LOOKS_LIKE_IR.search(block)] or blocks
-    for unlikely in (_LOOKS_LIKE_A_LOG, _BANNER):
+def _programs_among(
+    blocks: list[str], program: re.Pattern[str], banner: re.Pattern[str]
+) -> list[str]:
+    """Return the blocks most likely to be programs. Logs and dumps only quote one, so come last."""
+    programs = [block for block in blocks if program.search(block)] or blocks
+    for unlikely in (_LOOKS_LIKE_A_LOG, banner):
         programs = [block for block in programs if not unlikely.search(block)] or programs
     return programs
 
@@ -104,8 +108,8 @@ def _as_plain_text(markdown: str) -> str:
     return "\n".join([*pieces, _INLINE_CODE.sub(r"\n\1\n", markdown[position:])])
 
 
-def _without_banner(text: str) -> str:
-    _, *dumps = _BANNER.split(text)
+def _without_banner(text: str, banner: re.Pattern[str]) -> str:
+    _, *dumps = banner.split(text)
     if len(dumps) > 1:
         raise KitError(
             f"The text has {len(dumps)} IR dumps. Keep one, from its banner to the next."

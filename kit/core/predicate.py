@@ -8,7 +8,7 @@ from enum import Enum
 
 from kit.core.errors import Verdict
 from kit.core.judging.bounds import within
-from kit.core.measurement import Measurement, Metric
+from kit.core.measurement import Measurement
 from kit.core.outcome import Outcome, Stage
 from kit.core.program import Program
 from kit.core.setup import Setup
@@ -145,11 +145,10 @@ class SameRegression(AnyRegression):
 
 def _ran_out_of_time(setup: Setup, outcome: Outcome) -> bool:
     """Whether the step that is being timed passed the time limit."""
-    timed = {Metric.COMPILE_TIME: Stage.COMPILE, Metric.RUN_TIME: Stage.RUN}
     metric = setup.options.metric
-    return outcome.verdict == Verdict.TIMEOUT and bool(
-        metric and timed.get(metric) == outcome.stage
-    )
+    if outcome.verdict != Verdict.TIMEOUT or not metric or not metric.spent:
+        return False
+    return outcome.stage == (Stage.RUN if metric.needs_a_run else Stage.COMPILE)
 
 
 @dataclass(frozen=True)

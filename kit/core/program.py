@@ -2,28 +2,34 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+from types import MethodType
+from typing import Any, Self, TypedDict, Unpack
 
 from kit.core import plugins, saved_files
 from kit.core.consent import refusal
 from kit.core.display import Displayable
 from kit.core.errors import KitError
-from kit.core.format import Format, format_named, read_source
+from kit.core.format import (
+    CONSTRUCTORS,
+    Format,
+    format_named,
+    formats,
+    languages,
+    read_source,
+    value_files,
+)
 from kit.core.judging.assertions import Assertion
 from kit.core.lit import OutputTest
 from kit.core.pasted import Context, Pasted, take_apart
 from kit.core.values import saved
 from kit.core.values.arrays import Arrays, as_array, npy_bytes
-from kit.core.values.given import data_set_with_outputs, read_values, stated_tolerance
+from kit.core.values.given import data_set_with_outputs, read_values
 from kit.core.values.interface import Interface
 from kit.core.values.parameters import ParameterFile, read_parameters
-
-if TYPE_CHECKING:
-    import onnx
 
 GIVEN = "the given arrays"
 _NOT_TENSORS = (
@@ -40,8 +46,8 @@ class ProgramOptions(TypedDict, total=False):
     function: str | None
     seed: int
     run_code: bool  # consent to the Python in an issue's text, and to pasted flags that name files
-    opset: int | None  # ONNX only: convert the model to this opset
-    dims: Mapping[str, int] | None  # ONNX only: give these symbolic dimensions a size
+    opset: int | None  # convert the model to this opset
+    dims: Mapping[str, int] | None  # give these symbolic dimensions a size
 
 
 @dataclass(frozen=True)
@@ -56,9 +62,21 @@ class Provenance:
     compiler: str | None = None  # one that computed them, and so cannot be judged by them
 
 
+class _WithConstructors(type):
+    """Gives `Program` a class method for each entry point in the group `kit.constructors`."""
+
+    def __getattr__(cls, name: str) -> "Callable[..., Program]":
+        if name.startswith("from_") and name in plugins.names_in(CONSTRUCTORS):
+            return MethodType(plugins.load_one(CONSTRUCTORS, name), cls)
+        raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
+
+    def __dir__(cls) -> list[str]:
+        return [*super().__dir__(), *plugins.names_in(CONSTRUCTORS)]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Program(Displayable):
-    """Make one with `load`, `from_torch`, `from_jax`, `from_onnx`, `from_mlir` or `from_relax`."""
+class Program(Displayable, metaclass=_WithConstructors):
+    """Make one with `load`, or with the `from_...` method of its format or framework."""
 
     format: str
     source: bytes
@@ -88,72 +106,14 @@ class Program(Displayable):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Unpack[ProgramOptions]) -> Self:
-        """Read ONNX, MLIR, HLO or Relax (.py, .relax), alone or in the text of an issue."""
+        """Read a program in any format, alone or in the text of an issue."""
         path = Path(path).expanduser()
         return cls._with_context(*read_source(path), path.parent, path.name).replace(**options)
 
     @classmethod
-    def from_mlir(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
-        return cls._from_text("mlir", text).replace(**options)
-
-    @classmethod
-    def from_relax(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
-        """Make a program from TVMScript, or Python that builds an IRModule.
-
-        TVM's process will execute it. If it stands in a code block, as in an issue's text, that
-        needs `run_code=True`.
-        """
-        return cls._from_text("relax", text).replace(**options)
-
-    @classmethod
-    def from_onnx(cls, model: "onnx.ModelProto | str", **options: Unpack[ProgramOptions]) -> Self:
-        """Make a program from a model in memory, or from ONNX's text syntax."""
-        if isinstance(model, str):
-            return cls._from_text("onnx", model).replace(**options)
-        source = format_named("onnx").read_binary(model.SerializeToString(), Path("model.onnx"))
-        assert source is not None
-        return cls("onnx", source).replace(**options)
-
-    @classmethod
-    def from_torch(
-        cls,
-        module: Any,
-        arguments: Sequence[Any] | Mapping[str, Any] = (),
-        kwargs: Mapping[str, Any] | None = None,
-        *,
-        via: str = "onnx",
-        dynamic_shapes: Any = None,
-    ) -> Self:
-        """Export a module or an ExportedProgram to the format `via`: onnx, mlir or relax.
-
-        PyTorch's result is the reference. Keyword inputs go in `kwargs`, or alone as `arguments`.
-        """
-        export = plugins.load_one("kit.frameworks", "torch")
-        program: Self = export(cls, module, arguments, kwargs, via, dynamic_shapes)
-        return program
-
-    @classmethod
-    def from_jax(
-        cls,
-        function: Callable[..., Any],
-        args: Any = (),
-        kwargs: Mapping[str, Any] | None = None,
-        *,
-        eager: bool = True,
-    ) -> Self:
-        """Lower a JAX function to StableHLO, for these arguments. It needs the extra `jax`.
-
-        Arguments and results may be pytrees, whose leaves become the inputs and the outputs. The
-        eager result is the reference, except on XLA, which computed it. It is computed in
-        another process; pass `eager=False` for a function that is slow op by op.
-        """
-        export = plugins.load_one("kit.frameworks", "jax")
-        program: Self = export(cls, function, args, kwargs, eager)
-        return program
-
-    @classmethod
-    def _from_text(cls, format_name: str, text: str) -> Self:
-        pasted = take_apart(text)
+    def parse(cls, format_name: str, text: str) -> Self:
+        """Read a program in the named format from a text, which may be that of an issue."""
+        pasted = take_apart(text, languages())
         source = format_named(format_name).read_text(pasted.program, Path())
         return cls._with_context(format_name, source, pasted, Path())
 
@@ -189,7 +149,8 @@ class Program(Displayable):
             source, notes = self.handler.adapt(self.source, opset, dims or {})
             changes.update(source=source, notes=(*self.notes, *notes))
         if "parameters" in changes:
-            changes["parameters"] = read_parameters(changes["parameters"] or ())
+            suffixes = [s for each in formats().values() for s in each.parameter_suffixes]
+            changes["parameters"] = read_parameters(changes["parameters"] or (), suffixes)
         chosen = {name for name, value in options.items() if value is not None}
         if chosen & {"inputs", "expected"} or changes.get("parameters"):
             changes["is_public"] = False
@@ -204,13 +165,15 @@ class Program(Displayable):
                 changes["assertions"] = ()
         if (inputs := changes.get("inputs")) is not None:
             if changes["expected"] is None and not changes.get("reference", self.reference):
-                changes["expected"] = data_set_with_outputs(inputs)
+                changes["expected"] = data_set_with_outputs(inputs, value_files())
             changes["inputs"] = self._read_values(inputs, "input")
             changes["unused_values"] = ""
             if changes["inputs"] is None:
                 changes.update(expected=None, unused_values=_NOT_TENSORS)
         if (expected := changes.get("expected")) is not None:
-            changes["provenance"] = Provenance(stated_tolerance=stated_tolerance(expected))
+            data_set = data_set_with_outputs(expected, value_files())
+            tolerance = value_files().tolerance(data_set) if data_set else None
+            changes["provenance"] = Provenance(stated_tolerance=tolerance)
             changes["expected"] = self._read_values(expected, "output")
         changed = replace(self, **changes)
         if changed.expected is not None and changed.reference:
@@ -230,7 +193,7 @@ class Program(Displayable):
 
     @property
     def text(self) -> str:
-        """The source in readable form; for ONNX, without large weights."""
+        """The source in readable form. A binary one is shown without large weights."""
         return self.handler.outline(self.source)
 
     @property
@@ -306,10 +269,8 @@ class Program(Displayable):
         return f"<Program: {self.format}, {len(self.source)} bytes>"
 
     def _read_values(self, given: Any, role: str) -> tuple[Any, ...] | None:
-        def decode(values: list[Any]) -> tuple[Any, ...] | None:
-            return self.handler.decode_values(self.source, values, role)
-
-        return read_values(given, role, decode)
+        own = self.handler.value_files
+        return read_values(given, role, own or value_files(), self.source if own else b"")
 
     def _typed_values(self) -> tuple[Arrays, Arrays]:
         inputs, expected = self.inputs or (), self.expected or ()

@@ -9,7 +9,7 @@ from kit.core.errors import KitError
 _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u00a0", "\"\"'' ")
 # A line that starts with neither a flag, a variable nor a source is output, or another command.
 _QUOTED_OR_LAST_LINE_END = re.compile(
-    r"""("[^"]*"|'[^']*')|\n(?=\s*(?:[^-\s"'$]|\$\s))(?!\s*\S+\.mlir\s)"""
+    r"""("[^"]*"|'[^']*')|\n(?=\s*(?:[^-\s"'$]|\$\s))(?!\s*\S+\.[a-z]+\s+(?:-|\Z))"""
 )
 _SEPARATOR = re.compile(r"[|&;]+")
 _REDIRECTION = re.compile(r"&?[<>]+&?")

@@ -1,4 +1,4 @@
-"""Toolchain names: `iree@3.4.0`, `iree@local`, `iree@/some/build`, `iree`, `iree@3.3.0..3.6.0`."""
+"""Toolchain names: a compiler alone, or with `@3.4.0`, `@3.3..3.6`, `@local` or `@/some/build`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass

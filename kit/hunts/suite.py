@@ -12,10 +12,9 @@ from pathlib import Path
 from random import Random
 
 from kit.core.errors import KitError
-from kit.core.format import format_named, formats
+from kit.core.format import format_named, formats, value_files
 from kit.core.generator import Generator
 from kit.core.program import Program
-from kit.core.values.given import facts_beside
 from kit.hunts.conformance import conformance_folder
 
 
@@ -197,8 +196,7 @@ def _with_values(model: Path, root: Path, folders: list[str], files: list[str]) 
     folder = model.parent
     named_by_folder = model.stem == "model" and folder != root
     name = _name(folder if named_by_folder else model, root)
-    operator = facts_beside(folder).get("operator")
-    operator = operator if isinstance(operator, str) else None
+    operator = value_files().operator(folder)
     if data_sets := _numbered(folders, r"test_data_set_(\d+)"):
         return [
             Subject(f"{name}/{s}" if index else name, model, (folder / s,), (), operator)

@@ -1,4 +1,4 @@
-"""Find the functions and the inner loops in assembly that LLVM printed."""
+"""Find the functions and the inner loops in the assembly of compiled kernels."""
 
 import re
 

@@ -6,6 +6,8 @@ from itertools import chain, count, groupby
 from rapidfuzz.distance import Indel
 
 from kit.core.display import Displayable
+from kit.core.format import format_of_text, language_named
+from kit.core.language import NEVER, Language
 from kit.ir.renaming import Names, Opcode, changed_operands
 from kit.ir.weights import without_weights
 
@@ -20,8 +22,12 @@ class Diff(Displayable):
         before: str,
         after: str,
         titles: tuple[str, str] = ("before", "after"),
-        language: str = "mlir",
+        language: Language | str | None = None,
     ) -> None:
+        """Compare two texts. Without a language or its name, that is told from the first."""
+        if isinstance(language, str):
+            language = language_named(language)
+        language = language or format_of_text(before).language
         self.before = _lines(before)
         self.after = _lines(after)
         self.titles = titles
@@ -76,8 +82,9 @@ def _lines(text: str) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _align(before: list[str], after: list[str], language: str) -> list[Opcode]:
-    names = (Names(before), Names(after)) if language in ("mlir", "hlo") else None
+def _align(before: list[str], after: list[str], language: Language) -> list[Opcode]:
+    has_names = language.value_name != NEVER
+    names = (Names(before, language), Names(after, language)) if has_names else None
     sides = (names[0].masked, names[1].masked) if names else (before, after)
     # Small numbers, since the matcher is quickest on those.
     numbers = dict(zip(dict.fromkeys(chain(*sides)), count()))

@@ -15,8 +15,9 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from kit.core.language import Language
+
 MASK = "\0"
-_NAME = re.compile(r"(%[\w$.-]+|\^bb\d+|#(?:map|set|loc)\d*\b)")
 # What follows the name of a result, a loop variable or an attribute alias.
 _ASSIGNED = (" = ", ") = ", ") in (")
 
@@ -24,15 +25,15 @@ Opcode = tuple[str, int, int, int, int]
 Indices = NDArray[np.intp]
 
 
-def mask(text: str) -> str:
-    return _NAME.sub(MASK, text)
+def mask(text: str, language: Language) -> str:
+    return re.sub(language.value_name, MASK, text)
 
 
 class Names:
     """The names in a text, resolved to values, since regions reuse them."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
-        parts = _NAME.split("\n".join(lines).replace(MASK, "\ufffd"))
+    def __init__(self, lines: Sequence[str], language: Language) -> None:
+        parts = re.split(f"({language.value_name})", "\n".join(lines).replace(MASK, "\ufffd"))
         self.names, following = parts[1::2], parts[2::2]
         self.masked = list(map(str.strip, MASK.join(parts[::2]).split("\n"))) if lines else []
         self.line_starts = np.cumsum([0, *(line.count(MASK) for line in self.masked)])
@@ -50,7 +51,7 @@ class Names:
         assigned = followed_by(lambda text: text.startswith(_ASSIGNED))[list_ends]
         self.defines = (assigned | followed_by(lambda text: text[:1] == ":")) & ~labels
         # A label is used before it is defined, so it is known by its name within its function.
-        opens = followed_by(lambda text: ".func " in text or ".initializer" in text)
+        opens = followed_by(lambda text: bool(re.search(language.function_start, text)))
         identity = identity + labels * (np.cumsum(opens) - opens + 1) * len(identity)
         order = np.argsort(identity, kind="stable")
         fresh = self.defines[order] | (np.diff(identity[order], prepend=-1) != 0)

@@ -7,6 +7,7 @@ it replaced, and their new text, compressed. Whole modules are rebuilt only when
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, overload
 
@@ -15,9 +16,9 @@ import zstandard
 
 from kit.core.display import Displayable
 from kit.core.errors import KitError, Verdict
+from kit.core.language import PLAIN_TEXT, Language
 from kit.core.values.arrays import Arrays
 from kit.ir.diff import Diff
-from kit.ir.ops import count_ops, total_matching
 
 if TYPE_CHECKING:
     import pandas
@@ -36,6 +37,11 @@ class Edit:
     options: str = ""  # the pass's own, if the compiler shows them
     shown_before: str = ""  # the replaced lines in the syntax of the new ones, if that is another
     matched: str = ""  # for a rewrite, the op that its pattern matched
+
+    @classmethod
+    def of(cls, name: str, text: str) -> "Edit":
+        """Return the edit of a pass after which the whole module is `text`."""
+        return cls(name, compress(text))
 
     @property
     def text(self) -> str:
@@ -93,7 +99,7 @@ class Snapshot(Displayable):
         return self.trace.open_pass(self)
 
     def count(self, op: str) -> int:
-        return total_matching(count_ops(self.text, self.trace.language), op)
+        return _total_matching(self.trace.language.count_ops(self.text), op)
 
     def __repr__(self) -> str:
         where = f" on {self.scope}" if self.scope else ""
@@ -108,7 +114,7 @@ class Trace(Displayable, Sequence[Snapshot]):
     toolchain: str
     backend: str
     edits: Sequence[Edit]
-    language: str = "mlir"
+    language: Language = PLAIN_TEXT
     verdict: Verdict = Verdict.COMPILED
     message: str = ""
     stopped_in: str | None = None  # the pass in which a failure, crash or hang was detected
@@ -166,7 +172,7 @@ class Trace(Displayable, Sequence[Snapshot]):
         """How many of `op` the module holds in each snapshot."""
         total, totals = 0, []
         for change in self._op_changes:
-            total += total_matching(change, op)
+            total += _total_matching(change, op)
             totals.append(total)
         return totals
 
@@ -210,19 +216,19 @@ class Trace(Displayable, Sequence[Snapshot]):
         edits = [{**vars(edit), "packed": len(edit.packed)} for edit in self.edits]
         packed = np.frombuffer(b"".join(edit.packed for edit in self.edits), np.uint8)
         record = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {**record, "edits": edits, "open_pass": None}, {"packed": (packed,)}
+        record |= {"edits": edits, "language": vars(self.language), "open_pass": None}
+        return record, {"packed": (packed,)}
 
     @classmethod
     def from_stored(cls, record: dict[str, Any], arrays: dict[str, Arrays]) -> "Trace":
         packed, position, edits = arrays["packed"][0], 0, []
         for stored in record["edits"]:
             start, position = position, position + stored["packed"]
-            values: dict[str, Any] = {
-                name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()
-            }
+            values = _with_tuples(stored)
             values["packed"] = packed[start:position].tobytes()
             edits.append(Edit(**values))
-        return cls(**{**record, "edits": edits, "verdict": Verdict(record["verdict"])})
+        language, verdict = Language(**_with_tuples(record["language"])), Verdict(record["verdict"])
+        return cls(**{**record, "edits": edits, "language": language, "verdict": verdict})
 
     def __repr__(self) -> str:
         return f"<Trace: {self.toolchain}, {self.backend}, {len(self)} snapshots, {self.verdict}>"
@@ -245,8 +251,8 @@ class Trace(Displayable, Sequence[Snapshot]):
     def _op_changes(self) -> list[Counter[str]]:
         changes = []
         for replaced, edit in self._replaced_texts():
-            change = count_ops(edit.text, self.language)
-            change.subtract(count_ops(replaced, self.language))
+            change = self.language.count_ops(edit.text)
+            change.subtract(self.language.count_ops(replaced))
             changes.append(Counter({name: count for name, count in change.items() if count}))
         return changes
 
@@ -256,3 +262,12 @@ class Trace(Displayable, Sequence[Snapshot]):
             for name, count in (+change).items():
                 created[name.partition(".")[0] + ".*"] += count
         return [dialect for dialect, _ in created.most_common(6)]
+
+
+def _total_matching(counts: Counter[str], pattern: str) -> int:
+    """Return how many ops have this name; `*` is a wildcard, as in `vm.sub.*`."""
+    return sum(count for name, count in counts.items() if fnmatchcase(name, pattern))
+
+
+def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}

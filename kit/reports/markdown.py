@@ -66,7 +66,7 @@ def report(
         "actual": what_happened(outcome),
         "steps": [
             f"The program is attached as {inline(program.filename)}:",
-            fenced(without_weights(program.text), program.handler.language or "text"),
+            fenced(without_weights(program.text), program.handler.language.fence),
             "Run `bash repro.sh`, whose commands are:",
             fenced("\n".join(outcome.commands), "sh"),
             *_attachments(files),
@@ -90,7 +90,7 @@ def withheld_report(findings: Findings, files: Sequence[str]) -> str:
     if stand_in := privacy.stand_in:
         parts += [
             "This is the program with made-up values. It was not shown to fail with them:",
-            fenced(without_weights(stand_in.text), stand_in.handler.language or "text"),
+            fenced(without_weights(stand_in.text), stand_in.handler.language.fence),
         ]
     if bisection:
         rows = (f"| {inline(each.toolchain)} | {each.verdict_label} |" for each in bisection.probes)

@@ -9,7 +9,7 @@ import ipywidgets
 from kit.compilers.registry import all_backends, compiler_of, compilers_taking, select, select_one
 from kit.core.errors import KitError
 from kit.core.measurement import Metric
-from kit.core.options import DATA_TILING, OPT_LEVELS, Options
+from kit.core.options import OPT_LEVELS, Options, choices
 from kit.views.fields import labelled, menu, text_field, wrapping_row
 
 DEFAULT_OPT_LEVEL = "default"
@@ -28,23 +28,34 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
         vary: Mapping[str, Sequence[Any]],
     ) -> None:
         good = str(select_one(options.good)) if options.good else None
-        choices = _release_choices(program_format, [on, *releases, *filter(None, [good])])
-        self.release = menu("Release", choices, on)
+        builds = _release_choices(program_format, [on, *releases, *filter(None, [good])])
+        self.release = menu("Release", builds, on)
         self.metric = menu("Metric", labelled([NONE, *map(str, Metric)]), options.metric or NONE)
-        self._choices = choices
+        self._builds = builds
         self.baseline = menu("Baseline", self._baselines(good), good or NONE)
         self.baseline.disabled = not options.metric
         self.backend = menu("Backend", labelled(all_backends()), options.backend)
         levels = labelled([DEFAULT_OPT_LEVEL, *OPT_LEVELS])
         self.opt_level = menu("Opt level", levels, options.opt_level or DEFAULT_OPT_LEVEL)
-        self.data_tiling = menu("Data tiling", labelled(DATA_TILING), options.data_tiling)
+        self.choices = {
+            name: menu(
+                name.replace("_", " ").capitalize(), labelled(each.values), options.chosen(name)
+            )
+            for name, each in choices().items()
+        }
         self.target = text_field("Target", options.target or "", "default")
         flags = shlex.join(options.flags)
         self.flags = text_field("Flags", flags, "--name=value, then Enter", width="auto")
         self.parameters = {
             name: menu(name, labelled(values), values[0]) for name, values in vary.items()
         }
-        self._row = [self.release, self.backend, self.target, self.opt_level, self.data_tiling]
+        self._row = [
+            self.release,
+            self.backend,
+            self.target,
+            self.opt_level,
+            *self.choices.values(),
+        ]
         self._row += [self.metric, self.baseline, *self.parameters.values()]
         super().__init__([wrapping_row(self._row), self.flags])
         self._target_by_backend: dict[str, str] = {}
@@ -81,7 +92,7 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
     def _baselines(self, given: str | None = None) -> list[tuple[str, str]]:
         """Those of the chosen compiler, since each is measured with its own tool."""
         prefix = f"{select_one(self.release.value).compiler}@"
-        own = [each for each in self._choices if each[1].startswith(prefix) or each[1] == given]
+        own = [each for each in self._builds if each[1].startswith(prefix) or each[1] == given]
         return [(NONE, NONE), *own]
 
     def _swap_target(self, backend_before: str) -> None:
@@ -109,7 +120,7 @@ class Controls(ipywidgets.VBox):  # type: ignore[misc]
             "backend": self.backend.value,
             "target": self.target.value.strip() or None,
             "opt_level": None if level == DEFAULT_OPT_LEVEL else level,
-            "data_tiling": self.data_tiling.value,
+            **{name: control.value for name, control in self.choices.items()},
             "flags": flags,
             "metric": None if self.metric.value == NONE else self.metric.value,
             "good": None if self.baseline.value == NONE else self.baseline.value,
@@ -122,7 +133,7 @@ def _release_choices(program_format: str, named: Sequence[str]) -> list[tuple[st
     third_party = [f"{each.name}@{build}" for each in compilers for build in each.third_party]
     local = [f"{each.name}@local" for each in compilers if each.comes_with_the_kit]
     names = [*(each.name for each in compilers), *third_party, *local, *named]
-    choices = []
+    builds = []
     for name in map(str, sorted(select(names), key=lambda toolchain: toolchain.order)):
-        choices.append((f"{name} (third party)" if name in third_party else name, name))
-    return choices
+        builds.append((f"{name} (third party)" if name in third_party else name, name))
+    return builds

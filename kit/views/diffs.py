@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
+from kit.core.language import Language
 from kit.ir.diff import Diff
 from kit.ir.renaming import mask
 from kit.views.highlight import highlight
@@ -168,13 +169,13 @@ def _cell(side: str, index: int | None, sign: str, markup: str, style: str) -> s
     return f'<div class="{side}" style="{hanging};{style}">{number}{markup}</div>'
 
 
-def _marked(own: str, other: str, colour: str, language: str) -> str:
+def _marked(own: str, other: str, colour: str, language: Language) -> str:
     """Return `own` as HTML, with the words that `other` lacks picked out if the lines are alike."""
     words = _WORD.findall(own)
     compared = [words, _WORD.findall(other)]
     # Names count only when they are the whole difference.
-    if mask(own).strip() != mask(other).strip():
-        compared = [[mask(word) for word in side] for side in compared]
+    if mask(own, language).strip() != mask(other, language).strip():
+        compared = [[mask(word, language) for word in side] for side in compared]
     if Indel.normalized_similarity(*compared) < ALIKE:
         return highlight(own, language)
     pieces = []

@@ -2,15 +2,14 @@
 
 from functools import lru_cache
 from itertools import groupby
+from pkgutil import resolve_name
 from typing import Any
 
-from mlir_pygments import MLIRLexer
-from pygments.lexers.python import PythonLexer
 from pygments.token import Token
 
+from kit.core.language import Language
 from kit.views.markup import text
 
-_LEXERS = {"mlir": MLIRLexer(ensurenl=False), "python": PythonLexer(ensurenl=False)}
 _COLOURS = (
     (Token.Comment, "#888"),
     (Token.Keyword.Type, "#1a8f8f"),
@@ -22,14 +21,19 @@ _COLOURS = (
 
 
 @lru_cache(maxsize=4096)
-def highlight(source: str, language: str) -> str:
-    if language not in _LEXERS:
+def highlight(source: str, language: Language) -> str:
+    if not language.lexer:
         return text(source)
     pieces = []
-    for colour, run in groupby(_LEXERS[language].get_tokens(source), lambda t: _colour(t[0])):
+    for colour, run in groupby(_lexer(language.lexer).get_tokens(source), lambda t: _colour(t[0])):
         markup = text("".join(value for _, value in run))
         pieces.append(f'<span style="color:{colour}">{markup}</span>' if colour else markup)
     return "".join(pieces)
+
+
+@lru_cache
+def _lexer(name: str) -> Any:
+    return resolve_name(name)(ensurenl=False)
 
 
 @lru_cache

@@ -1,8 +1,11 @@
 """The results of bisect, blame, reduce and triage, with their evidence."""
 
+from pathlib import Path
+
 from kit.analysis.bisect.result import Bisection
 from kit.analysis.blame.result import Blame
 from kit.analysis.reduce.result import Reduction
+from kit.core.format import language_named
 from kit.core.predicate import Answer
 from kit.ir.weights import without_weights
 from kit.reports.regression import ShownTest
@@ -75,7 +78,7 @@ def reduction_view(reduction: Reduction) -> str:
 
 
 def regression_test_view(test: ShownTest) -> str:
-    language = "python" if test.filename.endswith(".py") else "mlir"
+    language = language_named(Path(test.filename).suffix)
     source = highlight(shortened(without_weights(test.text)), language)
     return panel(line(text(test)), block(source))
 

@@ -16,11 +16,9 @@ from kit.compilers.registry import open_build
 from kit.core.predicate import Answer
 from kit.core.progress import Listener
 from kit.core.setup import Setup
-from kit.ir.ops import count_ops
 from kit.ir.trace import Snapshot, Trace
 
 MOST_CHANGED_PASSES = 3  # with more, naming one of them would be a guess
-_SHAPE = re.compile(r"(?:tensor|vector|memref)<([\d?x]+\w+)")
 _CLEAN_UP = re.compile(r"canonicaliz|\bcse\b", re.I)
 
 
@@ -159,8 +157,9 @@ class Comparison:
 
 def _outline(snapshot: Snapshot) -> Counter[str]:
     """The ops and shapes, without the dialects' names, which change between releases."""
-    ops = count_ops(snapshot.scope_text, snapshot.trace.language).elements()
-    return Counter([*(op.rpartition(".")[2] for op in ops), *_SHAPE.findall(snapshot.scope_text)])
+    language, text = snapshot.trace.language, snapshot.scope_text
+    ops = (op.rpartition(".")[2] for op in language.count_ops(text).elements())
+    return Counter([*ops, *re.findall(language.shape, text)])
 
 
 def _without_clean_ups(snapshots: Sequence[Snapshot]) -> list[str]:

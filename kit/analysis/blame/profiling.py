@@ -1,6 +1,5 @@
 """Profile a program on a regressed build and on a good one, and find the greatest difference."""
 
-import re
 from collections.abc import Iterator, Sequence
 from statistics import median
 
@@ -10,7 +9,7 @@ from kit.analysis.blame.profile import PassTime, Profile, ProfiledKernel
 from kit.compilers.measuring import Kernel, Profiling
 from kit.compilers.registry import open_build
 from kit.core.errors import Failure
-from kit.core.measurement import Metric
+from kit.core.measurement import Spent
 from kit.core.program import Program
 from kit.core.setup import Setup
 from kit.execution.job import Job
@@ -18,7 +17,6 @@ from kit.execution.quiet import alone_on_the_machine
 from kit.ir.assembly import inner_loop
 
 KERNEL_SAMPLES = 3
-_POSITION = re.compile(r"dispatch_\d+|\d+$")  # it shifts when a kernel is added or fused
 
 
 def profile(program: Program, bad: Setup, good: Setup) -> Profile:
@@ -26,12 +24,13 @@ def profile(program: Program, bad: Setup, good: Setup) -> Profile:
     ours, theirs = open_build(bad.toolchain), open_build(good.toolchain)
     if not isinstance(ours, Profiling) or not isinstance(theirs, Profiling):
         return Profile()
+    spent = bad.options.metric and bad.options.metric.spent
     with Job(bad.options) as our_job, Job(good.options) as their_job:
-        if bad.options.metric == Metric.COMPILE_TIME:
+        if spent is Spent.IN_PASSES:
             with alone_on_the_machine():
                 times = ours.pass_times(program, our_job), theirs.pass_times(program, their_job)
             return Profile(passes=_by_loss(*times))
-        if bad.options.metric != Metric.RUN_TIME or bad.options.mode != "compile":
+        if spent is not Spent.IN_KERNELS or bad.options.mode != "compile":
             return Profile()
         slow = ours.compiled_kernels(program, our_job)
         fast = theirs.compiled_kernels(program, their_job)
@@ -80,7 +79,7 @@ def _counterparts(
     slow: list[Kernel], fast: list[Kernel]
 ) -> Iterator[tuple[Sequence[Kernel], Sequence[Kernel]]]:
     """Kernels with one name in pairs, and those between two such pairs in groups."""
-    names = ([_POSITION.sub("", kernel.name) for kernel in side] for side in (slow, fast))
+    names = ([kernel.unnumbered_name for kernel in side] for side in (slow, fast))
     i, j = 0, 0
     for block in Indel.opcodes(*names).as_matching_blocks():
         ours, theirs = slow[i : block.a], fast[j : block.b]

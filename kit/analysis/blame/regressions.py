@@ -4,7 +4,6 @@ The search is the hand-over that finds a wrong result. Only the question differs
 release, given this IR, still matches its own figure for the original program.
 """
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -22,7 +21,6 @@ from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import Resuming, Tracing, require
 from kit.compilers.registry import open_build, select_one
 from kit.core.errors import Failure
-from kit.core.measurement import Metric
 from kit.core.progress import Listener
 from kit.core.setup import Setup
 from kit.core.values.arrays import is_inexact, widen
@@ -30,13 +28,6 @@ from kit.execution.parallel import gather
 from kit.ir.trace import Snapshot, Trace
 
 LOOSE_TOLERANCE = 0.02
-# What a figure is like when it is good, and when it has regressed.
-_ADJECTIVES = {
-    Metric.RUN_TIME: ("fast", "slow"),
-    Metric.COMPILE_TIME: ("quick to compile", "slow to compile"),
-    Metric.SIZE: ("small", "large"),
-    Metric.MEMORY: ("low in memory", "high in memory"),
-}
 
 
 def blame_regression(bug: Bug, where: bool, report: Listener) -> Blame:
@@ -101,14 +92,14 @@ def _find_pass(bug: Bug, good: Setup, found: Profile, report: Listener) -> Blame
     if not trace or trace.verdict.failed:
         return Blame(bug.outcome, f"No pass can be named, since tracing failed: {trace.message}.")
 
-    changes = {"factor": _dividing_factor(seen.metric, seen.ratio.value), **_loose_tolerance(bug)}
+    changes = {"factor": seen.metric.dividing_factor(seen.ratio.value), **_loose_tolerance(bug)}
     baseline = bug.program, good
     bad, good = (replace(s.with_options(**changes), baseline=baseline) for s in (bug.setup, good))
     search = HandOver(replace(bug, setup=bad), good, trace, good_trace, report)
     kernel = _profiled_kernel(trace, bad, found)
     is_timed = found.kernels and found.kernels[0].seconds is not None
     edge = search.search(kernel if is_timed else None)
-    better, worse = _ADJECTIVES[seen.metric]
+    better, worse = seen.metric.adjectives
     named = None
     if edge.position:
         method = Method.HAND_OVER
@@ -151,14 +142,6 @@ def _find_pass(bug: Bug, good: Setup, found: Profile, report: Listener) -> Blame
             for probe in sorted(search.probes, key=lambda probe: probe.snapshot)
         ),
     )
-
-
-def _dividing_factor(metric: Metric, ratio: float) -> float:
-    """Halfway between the two figures tells them apart best.
-
-    For compile time it is lower, since IR from the middle of a compilation leaves less to do.
-    """
-    return math.cbrt(ratio) if metric == Metric.COMPILE_TIME else math.sqrt(ratio)
 
 
 def _profiled_kernel(trace: Trace, setup: Setup, found: Profile) -> str | None:
@@ -222,7 +205,7 @@ def _range_in_words(trace: Trace, edge: Edge, good: Setup, better: str, worse: s
     if not edge.suspects:
         return (
             f"Finished by {good}, the IR after every pass is {better}. So no pass leaves worse IR: "
-            "the loss is in a pass's own work, in LLVM, or in the runtime."
+            "the loss is in a pass's own work, in code generation, or in the runtime."
         )
     start = f"not shown to be {better} at any point"
     if edge.last_no is not None:

@@ -234,7 +234,7 @@ class _Check:
     def _round_trip(self) -> None:
         printer = require(self._build, RoundTripping, self._setup.toolchain)
         if changed := printer.round_trip(self._program, self._job):
-            language = self._program.handler.language or "mlir"
+            language = self._program.handler.language
             self._job.log += str(Diff(*changed, ("printed", "parsed"), language))
             raise Failure(Verdict.WRONG, "printing and parsing changed the IR", "structure")
 

@@ -12,7 +12,7 @@ from kit.compilers.protocol import Build, Module
 from kit.compilers.registry import DEFAULT_TOOLCHAIN, compiler_of, configure, open_for, select_one
 from kit.core.display import Displayable
 from kit.core.errors import Failure, KitError, Untested
-from kit.core.options import COMPILERS_OWN_TARGET, SWEPT_OPTIONS
+from kit.core.options import COMPILERS_OWN_TARGET, swept_options
 from kit.core.program import Program
 from kit.core.progress import progress
 from kit.core.setup import Setup
@@ -120,7 +120,7 @@ def note_unused_options(setup: Setup, job: Job, program: Program) -> None:
     if commands_with(program):
         job.note("the commands in the program's text were ignored; `kit check` applies them")
     given = setup.options.as_keywords()
-    for name in SWEPT_OPTIONS:
+    for name in swept_options():
         if given.get(name, COMPILERS_OWN_TARGET) == COMPILERS_OWN_TARGET:
             continue
         option = f"{name.replace('_', ' ')} {given[name]}"

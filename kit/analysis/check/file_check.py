@@ -34,7 +34,7 @@ def require_match(program: Program, printed: str, job: Job) -> None:
         raise Untested(f"the filecheck package cannot read the test's CHECK lines: {cause}")
     job.note(
         "the CHECK lines were matched by the filecheck package, which now and then refuses what "
-        "LLVM's FileCheck accepts; if the test fails on every release, doubt the match"
+        "the real FileCheck accepts; if the test fails on every release, doubt the match"
     )
     line = program.text.split("\n")[int(complaint[1]) - 1].strip("/ \t")[:LINE_CHARACTERS]
     raise Failure(Verdict.WRONG, f"the output does not match line {complaint[1]}: {line}", MISMATCH)

@@ -93,15 +93,14 @@ def _prepare(
     try:
         if not isinstance(module, Measurable):
             raise Unsupported(f"{setup.toolchain.compiler} gave no module that the kit can measure")
+        make_meter = getattr(module, metric.meter)
         if not metric.needs_a_run:
-            meter = module.size() if metric == Metric.SIZE else module.compile_time()
-            return _Side(outcome, job, meter)
+            return _Side(outcome, job, make_meter())
         if outcome.emulated:
             raise CannotRun("the GPU was emulated, which says nothing of a real one")
         if not outcome.outputs:
             raise CannotRun(outcome.message or "the program returns nothing")
         interface = prepare_call(program, build, job).interface
-        make_meter = module.run_time if metric == Metric.RUN_TIME else module.memory
         return _Side(outcome, job, make_meter(interface, outcome.inputs))
     except Failure as failure:
         return _Side(_not_measured(outcome, metric, failure), job)

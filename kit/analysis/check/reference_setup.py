@@ -3,9 +3,9 @@
 import shlex
 from typing import Any
 
-from kit.compilers.registry import all_backends, compilers, configure, select_one
+from kit.compilers.registry import DEFAULT_TOOLCHAIN, all_backends, compilers, configure, select_one
 from kit.core.errors import KitError
-from kit.core.options import LIST_OPTIONS, OPT_LEVELS, Options, command_line_name
+from kit.core.options import LIST_OPTIONS, OPT_LEVELS, Options, command_line_name, option_names
 from kit.core.setup import Setup
 
 REFERENCE_SECONDS = 120
@@ -55,7 +55,7 @@ def _read(reference: str) -> tuple[str | None, dict[str, Any]]:
         raise KitError(f"The reference cannot be read: {error}. Check its quotes.") from error
     by_spelling = {
         spelling: name
-        for name in Options.model_fields
+        for name in option_names()
         for spelling in (name, command_line_name(name), command_line_name(name).lstrip("-"))
     }
     toolchain, options = None, dict[str, Any](flags=[])
@@ -75,7 +75,7 @@ def _read(reference: str) -> tuple[str | None, dict[str, Any]]:
         else:
             raise KitError(
                 f"{word!r} in the reference names no known compiler or option. Write it like "
-                "iree@3.14.0, '--opt-level=O0' or 'iree@3.14.0 --backend=vmvx'."
+                f"{DEFAULT_TOOLCHAIN}, '--opt-level=O0' or '{DEFAULT_TOOLCHAIN} --opt-level=O0'."
             )
     return toolchain, options
 

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from kit.compilers.registry import compiler_of
-from kit.core.options import Options, as_arguments
+from kit.core.options import as_arguments, choices
 from kit.core.setup import Setup
-
-_DROPPABLE_OPTIONS = ("opt_level", "data_tiling")
 
 
 def with_one_dropped(setup: Setup) -> dict[str, Setup]:
@@ -17,9 +15,9 @@ def with_one_dropped(setup: Setup) -> dict[str, Setup]:
     options = setup.options
     fewer = {flag: _without(setup, [flag]) for flag in _droppable_flags(setup)}
     for name, value in options.as_keywords().items():
-        if name in _DROPPABLE_OPTIONS:
+        if name in ("opt_level", *choices()):
             [spelled] = as_arguments({name: value})
-            fewer[spelled] = setup.with_options(**{name: Options.model_fields[name].default})
+            fewer[spelled] = setup.with_options(**{name: None})
     return fewer
 
 

@@ -15,7 +15,6 @@ from kit.core.values.arrays import element_name
 
 _LAYERS_OF_ONE_BACKEND = ("cpu-codegen", "gpu-codegen", "vm")
 _COMPUTES_NOTHING = re.compile(r"(?:.*\.)?(?:constant|const|identity|empty|dim|literal)", re.I)
-_IMPORTED = re.compile(r"^onnx\.")  # ONNX's ops keep their names in the torch dialect
 SHOWN_FEATURES = 4
 OPS_IN_A_REDUCED_CASE = 8  # most ops of a larger reproducer have no part in its bug
 
@@ -100,7 +99,7 @@ def _same_complaint(symptoms: Symptoms, case: Case, release: list[str]) -> Resem
 
 
 def ops_of(program: Program) -> set[str]:
-    names = (_IMPORTED.sub("", name) for name in program.op_names)
+    names = map(program.handler.name_before_import, program.op_names)
     return {name for name in names if not _COMPUTES_NOTHING.fullmatch(name)}
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from kit.compilers.iree import releases
 from kit.compilers.iree.file_flags import touching_files
 from kit.compilers.iree.flags import backend_in, devices_in, flag_name, flag_values
-from kit.compilers.protocol import PastedCommand
+from kit.compilers.pasted_commands import PastedCommand
 from kit.core.errors import KitError
 from kit.core.options import COMPILERS_OWN_TARGET
 from kit.core.shell_text import UNEXPANDED, split_commands

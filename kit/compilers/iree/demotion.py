@@ -9,7 +9,7 @@ import numpy as np
 
 from kit.compilers.iree.flags import converted_type, flag_values
 from kit.compilers.iree.releases import DEMOTE_F64, TYPE_CONVERSIONS
-from kit.compilers.protocol import Reproducer
+from kit.compilers.pasted_commands import Reproducer
 from kit.core.program import Program
 from kit.core.values.arrays import element_name
 from kit.ir.trace import Trace

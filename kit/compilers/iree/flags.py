@@ -77,11 +77,11 @@ def compile_flags(
         add(label, backend.target_flags, target, has_one_spelling)
     if options.opt_level:
         add(f"opt level {options.opt_level}", [releases.OPT_LEVEL], options.opt_level)
-    if options.data_tiling == "off":
+    if options.chosen("data_tiling") == "off":
         add("data tiling off", [releases.ANY_DATA_TILING], "false")
-    elif options.data_tiling == "early":
+    elif options.chosen("data_tiling") == "early":
         add("early data tiling", releases.EARLY_DATA_TILING, "true")
-    elif options.data_tiling == "late":
+    elif options.chosen("data_tiling") == "late":
         add("data tiling off", [releases.ANY_DATA_TILING], "false")
         add("late data tiling", releases.LATE_DATA_TILING, "true")
     return [flag for flag in flags if flag_name(flag) not in given] + list(options.flags)

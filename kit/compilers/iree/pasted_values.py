@@ -12,11 +12,19 @@ import numpy as np
 from kit.core.consent import NamedFiles, NotAvailable
 from kit.core.errors import KitError
 from kit.core.shell_text import UNEXPANDED
-from kit.core.values.arrays import Array
+from kit.core.values.arrays import ELEMENT_TYPES, Array, is_inexact
 from kit.core.values.given import read_npy_from
-from kit.core.values.literals import is_literal, literal_type, parse_literal, parse_number
+from kit.core.values.literals import (
+    is_literal,
+    literal_type,
+    number_pattern,
+    parse_element,
+    parse_literal,
+    parse_number,
+)
 
 _IGNORED_OUTPUT = "(ignored)"
+_WIDE_BYTES = 4
 _RAW_SUFFIXES = (".bin", ".raw", ".npy")
 
 
@@ -24,6 +32,21 @@ def read_list(texts: list[str], files: NamedFiles) -> tuple[Any, ...]:
     """Return the values, with None for an ignored one. Raises `NotAvailable`."""
     reader = _Reader(files)
     return tuple(value for text in texts for value in reader.values(text.strip().strip('"')))
+
+
+def read_element(word: str, element: str) -> float | np.generic:
+    """Read one value as IREE's tools do, though it may be a slip.
+
+    They ignore what follows a number, so that 1.5 is the integer 1. They wrap a wide integer that
+    is out of range, and round a narrow float twice.
+    """
+    if number := number_pattern(element).match(word):
+        word = number[0]
+    dtype = ELEMENT_TYPES[element]
+    if is_inexact(dtype):
+        value = parse_element(word, element)
+        return np.float32(value) if dtype.itemsize < _WIDE_BYTES else value
+    return parse_element(word, "i64" if dtype.itemsize >= _WIDE_BYTES else element)
 
 
 class _Reader:
@@ -46,7 +69,7 @@ class _Reader:
         elif UNEXPANDED.search(text) or "..." in text or not is_literal(text):
             raise NotAvailable(f"{text[:40]!r} is not written out as a tensor")
         else:
-            yield parse_literal(text, lenient=True)
+            yield parse_literal(text, read_element)
 
     def _open(self, marked_name: str) -> Path:
         path = self._files.find(marked_name[1:], _RAW_SUFFIXES)

@@ -17,7 +17,7 @@ from kit.compilers.iree.demotion import for_narrowed_values
 from kit.compilers.iree.flag_files import compiler_words
 from kit.compilers.iree.flags import flag_name, flag_values
 from kit.compilers.iree.run_commands import read_run
-from kit.compilers.protocol import Reproducer
+from kit.compilers.pasted_commands import Reproducer
 from kit.core.consent import NamedFiles
 from kit.core.lit import SPLIT_MARKER, OutputTest
 from kit.core.program import Program
@@ -59,7 +59,8 @@ def read_reproducer(text: str, program: Program, files: NamedFiles) -> Reproduce
         notes.append(f"only the first commands were used, and not the later {', '.join(ignored)}")
     if others := other_programs_in(text):
         notes.append(f"the commands that start with {', '.join(others)} were not run")
-    if importer and (opset := _flags_of(importer).get("opset-version", "")).isdecimal():
+    opset = _flags_of(importer).get("opset-version", "") if importer else ""
+    if program.format == "onnx" and opset.isdecimal():
         found = replace(found, opset=int(opset))
     test = _output_test(compiler, runner, matcher, "2>&1" in text, notes)
     # A test that expects an error, or whose CHECK lines are not matched, asks for more.

@@ -9,7 +9,7 @@ from kit.compilers.iree.flag_files import runtime_words
 from kit.compilers.iree.flags import flag_name
 from kit.compilers.iree.pasted_values import read_list
 from kit.compilers.iree.releases import BACKENDS
-from kit.compilers.protocol import Reproducer
+from kit.compilers.pasted_commands import Reproducer
 from kit.core.consent import NamedFiles, NotAvailable
 from kit.core.errors import KitError
 from kit.core.judging.assertions import Assertion

@@ -16,6 +16,7 @@ from kit.core.errors import Failure, Untested, Verdict
 from kit.core.limits import DUMP_BYTES
 from kit.execution.job import Job
 from kit.execution.process import Limit
+from kit.formats.mlir import MLIR
 from kit.ir.trace import Trace
 
 # With threads, the counters in the file names race. Local scope prints an op the same way
@@ -59,7 +60,7 @@ def trace(
         str(tools.toolchain),
         str(job.options.backend),
         edits,
-        "mlir",
+        MLIR,
         verdict,
         message,
         stopped_in,

@@ -19,7 +19,6 @@ from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays
 from kit.core.values.interface import Interface
 from kit.execution.job import Job
-from kit.ir.ops import count_ops
 from kit.ir.trace import Snapshot, Trace
 
 
@@ -80,7 +79,7 @@ class OnnxRuntimeBuild(
     def ops_brought_in(self, snapshot: Snapshot) -> list[str]:
         trace = snapshot.trace
         before, after = (
-            count_ops(s.text, trace.language) for s in (trace[snapshot.index - 1], snapshot)
+            trace.language.count_ops(s.text) for s in (trace[snapshot.index - 1], snapshot)
         )
         return list(after - before)
 

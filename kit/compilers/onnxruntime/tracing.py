@@ -15,10 +15,10 @@ from kit.compilers.onnxruntime.flags import Settings, settings_for
 from kit.core.errors import Failure
 from kit.core.program import Program
 from kit.execution.job import Job
+from kit.formats.onnx import ONNX_TEXT
 from kit.formats.onnx.stages import Stage, packed
 from kit.ir.trace import Edit, Trace, compress
 
-LANGUAGE = "onnxtxt"
 LOADING = "loading"  # what changes with no transformer, such as the inlining of functions
 _LOADED = "Initializing session"
 MOST_ROUNDS = 10  # ONNX Runtime's own limit
@@ -66,9 +66,9 @@ class Tracer:
         backend = str(self._job.options.backend)
         trailer = packed([step.graph for step in self._steps], self._weights) if complete else ""
         if not isinstance(whole, Failure):
-            return Trace(toolchain, backend, edits, LANGUAGE, trailer=trailer)
+            return Trace(toolchain, backend, edits, ONNX_TEXT, trailer=trailer)
         return Trace(
-            toolchain, backend, edits, LANGUAGE, whole.verdict, whole.message, stopped_in, trailer
+            toolchain, backend, edits, ONNX_TEXT, whole.verdict, whole.message, stopped_in, trailer
         )
 
     def _add_loading(self, start: Stage) -> None:

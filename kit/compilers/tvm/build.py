@@ -23,6 +23,7 @@ from kit.core.toolchain import Toolchain
 from kit.core.values.arrays import Arrays, dtype_named
 from kit.core.values.interface import Interface, Parameter, choose_function
 from kit.execution.job import Job
+from kit.formats.op_words import classes_of
 from kit.ir.assembly import functions_in
 from kit.ir.trace import Snapshot, Trace
 
@@ -72,7 +73,9 @@ class TvmBuild(
         described = self._driver.call(
             job, "describe_dataflow", source=source, name=function, given=given
         )
-        return [Dataflow.of(each["inputs"], each["ops"], dynamic_size) for each in described]
+        return [
+            Dataflow.of(each["inputs"], each["ops"], dynamic_size, classes_of) for each in described
+        ]
 
     def run_passes(self, program: Program, job: Job) -> Program:
         source, settings = self._driver.stage(program, job), settings_for(job.options)

@@ -8,6 +8,7 @@ from typing import Any
 from kit.core.errors import Failure, Verdict
 from kit.core.program import Program
 from kit.execution.job import Job
+from kit.formats.relax import TVMSCRIPT
 from kit.ir.trace import Edit, Trace, compress
 
 _SEQUENCE = "sequential"  # the name of every list of passes that was given none
@@ -91,7 +92,7 @@ def read_trace(
         toolchain,
         str(job.options.backend),
         run.edits,
-        "python",
+        TVMSCRIPT,
         failure.verdict if failure else Verdict.COMPILED,
         failure.message if failure else "",
         run.running[-1][0] if failure and run.running else None,

@@ -93,7 +93,7 @@ class XlaBuild(
         self, program: Program, snapshot: Snapshot, interface: Interface, inputs: Arrays, job: Job
     ) -> Arrays:
         source, function, limits = snapshot.text.encode(), program.function, job.options.limits
-        if snapshot.trace.language == "hlo":
+        if snapshot.trace.language == hlo.HLO:
             source, function = hlo.as_stablehlo(source, limits), None
         return reference.interpret(source, function, inputs, limits)
 

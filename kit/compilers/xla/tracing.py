@@ -9,6 +9,7 @@ from pathlib import Path
 from kit.compilers.xla.driver import Driver, Staged
 from kit.core.errors import Failure, UnknownOption, Untested
 from kit.execution.job import Job
+from kit.formats.hlo import HLO
 from kit.ir.trace import Edit, Trace, compress
 
 _FILE = re.compile(r"(module_\d+)\..*?\.(\d{4,})\.(.+?)\.after_(.+?)\.before_(.+)\.txt")
@@ -50,10 +51,10 @@ class Dumps:
     def as_trace(self, toolchain: str, backend: str) -> Trace:
         edits, failure = list(self._edits()), self.failure
         if not failure:
-            return Trace(toolchain, backend, edits, "hlo")
+            return Trace(toolchain, backend, edits, HLO)
         running = self.dumps[-1].before
         stopped_in = None if running == _END else running
-        return Trace(toolchain, backend, edits, "hlo", failure.verdict, failure.message, stopped_in)
+        return Trace(toolchain, backend, edits, HLO, failure.verdict, failure.message, stopped_in)
 
     def _edits(self) -> Iterator[Edit]:
         last = None

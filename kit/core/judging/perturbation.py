@@ -7,18 +7,19 @@ both how much that value cancels and how much error the program makes on the way
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from kit.core.judging.dataflow import Dataflow
 from kit.core.judging.rounding import (
-    MAGNIFICATION,
     POSSIBLE_DEVIATIONS,
     Rounding,
     Scatter,
     epsilon,
     is_round_number,
     relative_deviation,
+    run_trials,
 )
 from kit.core.values.arrays import Array, Arrays, DType, is_inexact, narrowest, widen
 
@@ -67,16 +68,15 @@ def estimate_rounding(
             groups[deviation, dataflow.jumps].append(index)
 
     scatters = [Scatter(output) for output in outputs]
-    for (deviation, jumps), members in groups.items():
-        disturbed = {position for index in members for position in dataflows[index].inputs}
-        trials = [(Scatter.add_random, seed, 1) for seed in range(RANDOM_TRIALS)]
-        for seed in range(RANDOM_TRIALS, RANDOM_TRIALS + MAGNIFIED_PAIRS):
-            trials += [(Scatter.add_magnified, seed, sign * MAGNIFICATION) for sign in (1, -1)]
-        for record, seed, scale in trials:
-            if results := evaluate(disturb(inputs, disturbed, scale * deviation, seed, jumps)):
-                for index in members:
-                    record(scatters[index], results[index])
 
+    def trial(members: list[int], deviation: float, jumps: bool, seed: int, scale: float) -> Arrays:
+        disturbed = {position for index in members for position in dataflows[index].inputs}
+        results = evaluate(disturb(inputs, disturbed, scale * deviation, seed, jumps))
+        return tuple(results[index] for index in members) if results else ()
+
+    for (deviation, jumps), members in groups.items():
+        of_group = partial(trial, members, deviation, jumps)
+        run_trials([scatters[n] for n in members], of_group, RANDOM_TRIALS, MAGNIFIED_PAIRS)
     repeatable = _repeatable(evaluate, inputs, outputs) if groups else [True] * len(outputs)
     # From outside, the error inside is only partly seen, so all that is possible is allowed.
     measured = [scatter.rounding(POSSIBLE_DEVIATIONS) for scatter in scatters]

@@ -5,6 +5,7 @@ could, and the scatter of one output value over the trials is what that value is
 """
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import ml_dtypes
@@ -24,6 +25,9 @@ ROUNDING_DEVIATION = 0.3
 SUM_DEVIATION = 0.15
 # Library functions are polynomial approximations, good to a few of f32's last places.
 FUNCTION_DEVIATION = 2
+
+# The outputs for a seed, with errors of so many times their usual size; none if the program fails.
+Trial = Callable[[int, float], Sequence[Array]]
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,30 @@ class Scatter:
             self._leaves_the_reals |= np.isfinite(values) != np.isfinite(self._centre)
         with np.errstate(all="ignore"):
             return np.asarray(np.nan_to_num(np.abs(values - self._centre), nan=0, posinf=0))
+
+
+def run_trials(
+    scatters: Sequence[Scatter],
+    trial: Trial,
+    random_trials: int,
+    magnified_pairs: int = 0,
+    scale: float = 1,
+) -> None:
+    """Evaluate a program with random errors of `scale`, and give each output to its scatter.
+
+    Magnified trials come in opposite pairs, so that a value beside a threshold is pushed over it.
+    """
+    plan = [(Scatter.add_random, seed, scale) for seed in range(random_trials)]
+    for seed in range(random_trials, random_trials + magnified_pairs):
+        plan += [(Scatter.add_magnified, seed, sign * MAGNIFICATION) for sign in (1, -1)]
+    for record, seed, size in plan:
+        for scatter, output in zip(scatters, trial(seed, size), strict=False):
+            record(scatter, output)
+
+
+def add_legal_outputs(scatters: Sequence[Scatter], outputs: Sequence[Array]) -> None:
+    for scatter, output in zip(scatters, outputs, strict=False):
+        scatter.add_legal(output)
 
 
 def epsilon(dtype: DType) -> float:

@@ -16,7 +16,7 @@ Array = NDArray[Any]
 Arrays = tuple[Array, ...]
 DType = np.dtype[Any]
 
-# The short names that MLIR and IREE's tools share.
+# The short names that messages and literals use.
 ELEMENT_TYPES: dict[str, DType] = {
     "i1": np.dtype(bool),
     **{f"{sign}{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64) for sign in ("i", "si")},
@@ -37,7 +37,7 @@ def element_name(dtype: DType) -> str:
 
 
 def dtype_named(name: str | None) -> DType | None:
-    """The element type that MLIR (`f32`) or numpy (`float32`) calls so, if the kit can hold it."""
+    """Return the type with this short name (`f32`) or numpy's (`float32`), if it is known."""
     by_numpy_name = (dtype for dtype in ELEMENT_TYPES.values() if dtype.name == name)
     return ELEMENT_TYPES.get(name or "", next(by_numpy_name, None))
 
@@ -73,7 +73,7 @@ def as_array(value: Any) -> Array:
     """A tensor, list or number as a row-major array of native byte order, not shared with it."""
     if hasattr(value, "detach"):
         value = value.detach().cpu()
-        name = str(value.dtype).removeprefix("torch.")
+        name = str(value.dtype).rpartition(".")[2]
         value = value.float().numpy().astype(name) if hasattr(ml_dtypes, name) else value.numpy()
     try:
         array = np.asarray(value)

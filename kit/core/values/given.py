@@ -2,15 +2,14 @@
 
 import contextlib
 import io
-import json
 import math
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 
@@ -24,21 +23,44 @@ from kit.core.values.literals import is_literal, parse_literal
 _ZIP = b"PK"
 _NPY = b"\x93NUMPY"
 
-Decode = Callable[[list[Any]], tuple[Any, ...] | None]
+
+class ValueFiles(Protocol):
+    """A format's own files of values. A data set is a folder of them, for one run of a program."""
+
+    suffix: str
+
+    def data_set(self, folder: Path, role: str) -> list[Path]:
+        """Return the folder's files in order. `role` is `input` or `output`."""
+
+    def tolerance(self, data_set: Path) -> tuple[float, float] | None:
+        """Return the rtol and atol that came with a data set, if any did."""
+
+    def operator(self, folder: Path) -> str | None:
+        """Return the operator that the model in a folder is said to test, if one is named."""
+
+    def decode(self, values: list[Any], role: str, source: bytes) -> tuple[Any, ...] | None:
+        """Return the values with each `ValueFile` read; None if the kit cannot pass one.
+
+        `source` is the program that says what they hold, or is empty.
+        """
 
 
-def read_values(given: Any, role: str, decode: Decode) -> tuple[Any, ...] | None:
+def read_values(given: Any, role: str, files: ValueFiles, source: bytes) -> tuple[Any, ...] | None:
     """Read paths and literals. Lists and numbers wait for an interface to give them a type.
 
-    `role` is `input` or `output`. `decode` reads the files that only the program's format can, and
-    gives None if one holds what the kit cannot pass, such as strings.
+    `role` is `input` or `output`. None if a file holds what the kit cannot pass, such as strings.
     """
+
+    def decode(values: list[Any]) -> tuple[Any, ...] | None:
+        has_files = any(isinstance(value, ValueFile) for value in values)
+        return files.decode(values, role, source) if has_files else tuple(values)
+
     if not isinstance(given, Mapping):
         listed = given if isinstance(given, list | tuple) else [given]
-        return decode([value for item in listed for value in _read(item, role)])
+        return decode([value for item in listed for value in _read(item, role, files)])
     named = []
     for name, item in given.items():
-        values = decode(list(_read(item, role)))
+        values = decode(list(_read(item, role, files)))
         if values is None:
             return None
         if len(values) != 1:
@@ -47,39 +69,21 @@ def read_values(given: Any, role: str, decode: Decode) -> tuple[Any, ...] | None
     return tuple(named)
 
 
-def data_set_with_outputs(inputs: Any) -> Path | None:
-    """The folder, if the inputs are an ONNX test data set that has expected values too."""
+def data_set_with_outputs(inputs: Any, files: ValueFiles) -> Path | None:
+    """Return the folder, if the inputs are a data set that has expected values too."""
     [first, *rest] = inputs if isinstance(inputs, list | tuple) and inputs else [inputs]
     if rest or not isinstance(first, str | os.PathLike) or not os.path.isdir(first):
         return None
-    return Path(first) if _data_set(Path(first), "output") else None
+    return Path(first) if files.data_set(Path(first), "output") else None
 
 
-def facts_beside(folder: Path) -> dict[str, Any]:
-    """What ONNX's test layout says of the model in a folder, in its data.json."""
-    try:
-        facts = json.loads((folder / "data.json").read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return facts if isinstance(facts, dict) else {}
-
-
-def stated_tolerance(expected: Any) -> tuple[float, float] | None:
-    """The rtol and atol of an ONNX test data set, if it has them."""
-    if data_set := data_set_with_outputs(expected):
-        match facts_beside(data_set.absolute().parent):
-            case {"rtol": int() | float() as rtol, "atol": int() | float() as atol}:
-                return rtol, atol
-    return None
-
-
-def _read(item: Any, role: str) -> Iterator[Any]:
+def _read(item: Any, role: str, files: ValueFiles) -> Iterator[Any]:
     if not isinstance(item, str | os.PathLike):
         array = as_array(item)
         require_tensor_fits("A given tensor", array.nbytes)
         yield array if hasattr(item, "dtype") else array.tolist()
     elif os.path.exists(item) or not isinstance(item, str):
-        yield from _from_path(Path(item).expanduser(), role)
+        yield from _from_path(Path(item).expanduser(), role, files)
     elif is_literal(item):
         yield parse_literal(item)
     elif (number := _number(item)) is not None:
@@ -87,7 +91,7 @@ def _read(item: Any, role: str) -> Iterator[Any]:
     elif re.match(r"[\d?]+x[\w?]+=", item):
         yield parse_literal(item)  # for its complaint
     else:
-        yield from _from_path(Path(item.removeprefix("@")).expanduser(), role)
+        yield from _from_path(Path(item.removeprefix("@")).expanduser(), role, files)
 
 
 def _number(text: str) -> int | float | None:
@@ -97,19 +101,21 @@ def _number(text: str) -> int | float | None:
     return None
 
 
-def _from_path(path: Path, role: str) -> Iterator[Any]:
+def _from_path(path: Path, role: str, files: ValueFiles) -> Iterator[Any]:
     if os.path.isdir(path):
-        files = _data_set(path, role)
-        has_no_inputs = role == "input" and _data_set(path, "output")
-        if not files and not has_no_inputs:
-            raise KitError(f"{path} has no {role}_0.pb. Name a test_data_set_N folder, or a file.")
-        yield from (value for file in files for value in _from_path(file, role))
+        found = files.data_set(path, role)
+        has_no_inputs = role == "input" and files.data_set(path, "output")
+        if not found and not has_no_inputs:
+            raise KitError(
+                f"{path} has no {role}_0{files.suffix}. Name a test_data_set_N folder, or a file."
+            )
+        yield from (value for file in found for value in _from_path(file, role, files))
         return
     data = read_file(path, require_tensor_fits)
     suffix = path.suffix.lower()
     if suffix in (".bin", ".raw"):
         yield RawBytes(path.name, data)
-    elif suffix == ".pb":
+    elif suffix == files.suffix:
         yield ValueFile(path, data)
     elif data.startswith(_ZIP) and suffix == ".npz":
         yield from _from_npz(data, path)
@@ -117,15 +123,9 @@ def _from_path(path: Path, role: str) -> Iterator[Any]:
         yield read_npy_from(io.BytesIO(data), str(path))
     else:
         raise KitError(
-            f"{path} is not a .npy, .npz, .bin or .pb file. Pickles, such as .pt files, are never "
-            "loaded; save the tensor with numpy.save."
+            f"{path} is not a .npy, .npz, .bin or {files.suffix} file. Pickles, such as .pt files, "
+            "are never loaded; save the tensor with numpy.save."
         )
-
-
-def _data_set(folder: Path, role: str) -> list[Path]:
-    pattern = rf"{role}_\d+\.pb"
-    files = (file for file in folder.iterdir() if re.fullmatch(pattern, file.name.lower()))
-    return sorted(files, key=lambda file: int(file.stem.partition("_")[2]))
 
 
 def _from_npz(data: bytes, path: Path) -> Iterator[Named]:

@@ -1,7 +1,8 @@
-"""Tensors as IREE's tools write them: `2x2xf32=1 2 3 4`, `4xi8=0x7f`, `3xf16=@x.bin`."""
+"""Tensors written out on a command line: `2x2xf32=1 2 3 4`, `4xi8=0x7f`, `3xf16=@x.bin`."""
 
 import math
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +14,14 @@ from kit.core.values.arrays import ELEMENT_TYPES, Array, DType, is_inexact
 
 _LITERAL = re.compile(r"\s*((?:[0-9]{1,18}x){0,32})((?:[su]?i|b?f)[0-9]\w*)\s*(?:=(.*))?", re.S)
 _TRUTH = {"true": "1", "false": "0"}
-# What C's strtol and strtod read, since IREE's tools call those.
+# What C's strtol and strtod read.
 _INTEGER = re.compile(r"[-+]?(?:(0x[\da-f]+)|(0[0-7]*)|[1-9]\d*)", re.I)
 _FLOAT = re.compile(
     r"[-+]?(?:(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d+)?)"
     r"|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)",
     re.I,
 )
+ReadElement = Callable[[str, str], float | np.generic]
 
 
 def is_literal(text: str) -> bool:
@@ -40,11 +42,10 @@ def literal_type(text: str) -> tuple[list[int], DType]:
     return shape, dtype
 
 
-def parse_literal(text: str, lenient: bool = False) -> Array:
+def parse_literal(text: str, read_element: ReadElement | None = None) -> Array:
     """Return the tensor. One value fills it, and none gives zeros.
 
-    `lenient` also takes what IREE's tools take though it may be a slip: they ignore whatever
-    follows a number, so that 1.5 is the integer 1, and wrap an integer that is out of range.
+    A compiler whose tools read a number in another way gives its own `read_element`.
     """
     shape, dtype = literal_type(text)
     name, _, content = (part.strip() for part in text.partition("="))
@@ -62,10 +63,8 @@ def parse_literal(text: str, lenient: bool = False) -> Array:
     element = name.rpartition("x")[2]
     try:
         with np.errstate(over="ignore"):
-            values = np.array([_element(word, element, lenient) for word in words])
-            if lenient and is_inexact(dtype) and dtype.itemsize < 4:
-                values = values.astype(np.float32)  # they round twice
-            values = values.astype(dtype)
+            read = read_element or parse_element
+            values = np.array([read(word, element) for word in words]).astype(dtype)
     except (ValueError, OverflowError) as error:
         raise KitError(f"Mend this value of {name}: {error}.") from error
     return values.reshape(shape) if len(words) == count else np.full(shape, values[0])
@@ -78,11 +77,10 @@ def parse_number(word: str) -> int | float | None:
     return _float(found) if (found := _FLOAT.fullmatch(word)) else None
 
 
-def _element(word: str, element: str, lenient: bool) -> float | np.uint64:
+def parse_element(word: str, element: str) -> float | np.uint64:
+    """Return one value of the type named `element`, or raise `ValueError`."""
     is_float = is_inexact(ELEMENT_TYPES[element])
-    pattern = _FLOAT if is_float else _INTEGER
-    found = (pattern.match if lenient else pattern.fullmatch)(_TRUTH.get(word.lower(), word))
-    if not found:
+    if not (found := number_pattern(element).fullmatch(_TRUTH.get(word.lower(), word))):
         raise ValueError(f"{word!r} is not {'a number' if is_float else 'an integer'}")
     if is_float:
         return _float(found)
@@ -90,11 +88,13 @@ def _element(word: str, element: str, lenient: bool) -> float | np.uint64:
     # A type without a sign, such as i8, takes both -1 and 255.
     low = 0 if element.startswith("u") or bits == 1 else -(2 ** (bits - 1))
     high = 2 ** (bits - 1) if element.startswith("s") else 2**bits
-    if not low <= value < high and not (lenient and bits >= 32):
-        raise ValueError(f"{word} is out of range")
-    if bits == 64 and lenient and not -(2**63) <= value < 2**64:
+    if not low <= value < high:
         raise ValueError(f"{word} is out of range")
     return np.uint64(value % 2**64)
+
+
+def number_pattern(element: str) -> re.Pattern[str]:
+    return _FLOAT if is_inexact(ELEMENT_TYPES[element]) else _INTEGER
 
 
 def _integer(found: re.Match[str]) -> int:

@@ -1,7 +1,8 @@
-"""Weights that a program loads when it runs, from an IREE archive or a safetensors file."""
+"""Weights that a program loads when it runs, from files of their own."""
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +11,6 @@ from typing import Any
 from kit.core.errors import KitError
 from kit.core.limits import require_program_fits
 from kit.core.reading import read_file
-
-SUFFIXES = (".irpa", ".safetensors", ".gguf")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +28,13 @@ class ParameterFile:
         return f"{self.scope}={folder / self.name}" if self.scope else str(folder / self.name)
 
 
-def read_parameters(given: Any) -> tuple[ParameterFile, ...]:
+def read_parameters(given: Any, suffixes: Sequence[str]) -> tuple[ParameterFile, ...]:
     """Read one `[SCOPE=]FILE`, a list of them, or a dict from scope to file."""
     if isinstance(given, dict):
         given = [f"{scope}={path}" for scope, path in given.items()]
     files: list[ParameterFile] = []
     for item in given if isinstance(given, list | tuple) else [given]:
-        file = item if isinstance(item, ParameterFile) else _read(os.fspath(item))
+        file = item if isinstance(item, ParameterFile) else _read(os.fspath(item), suffixes)
         while file.name in (other.name for other in files):
             file = replace(file, name=f"other-{file.name}")
         files.append(file)
@@ -47,11 +46,11 @@ def scope_and_path(text: str) -> tuple[str, str]:
     return (scope, path) if equals and not os.path.exists(text) else ("", text)
 
 
-def _read(text: str) -> ParameterFile:
+def _read(text: str, suffixes: Sequence[str]) -> ParameterFile:
     scope, name = scope_and_path(text)
     path = Path(name).expanduser()
-    if path.suffix.lower() not in SUFFIXES:
-        raise KitError(f"{path} is no file of parameters. Give one of: {', '.join(SUFFIXES)}.")
+    if path.suffix.lower() not in suffixes:
+        raise KitError(f"{path} is no file of parameters. Give one of: {', '.join(suffixes)}.")
     # The runtime tells the format by the suffix, and splits its flag at `=`.
     plain_name = path.stem.replace("=", "-") + path.suffix.lower()
     return ParameterFile(scope, plain_name, read_file(path, require_program_fits))

@@ -10,12 +10,19 @@ from kit.core.errors import Failure
 from kit.core.format import Format
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
+from kit.core.language import Language
 from kit.core.options import Options
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.parameters import ParameterFile
 from kit.formats.hlo.optimised import as_input
-from kit.ir.ops import op_names
 
+HLO = Language(
+    name="hlo",
+    suffix=".hlo",
+    op=r"^ *(?:ROOT )?%?[\w.-]+ = .*?[\]})] ([a-z][\w-]*)\(",
+    program=r"^\s*HloModule\s",
+    value_name=r"%[\w$.-]+",
+)
 _HEADER = re.compile(r"^\s*(?:HloModule\s|ENTRY\s[^\n]*\{)", re.M)
 _STRUCTURAL_OPS = {"parameter", "tuple", "get-tuple-element"}
 
@@ -25,7 +32,7 @@ class HloFormat(Format):
     suffixes = (".hlo",)
     hunted_suffixes = (".hlo",)
     text_suffix = ".hlo"
-    language = "hlo"
+    language = HLO
 
     def recognises(self, text: str, path: Path) -> bool:
         return path.suffix == ".hlo" or bool(_HEADER.search(text))
@@ -36,7 +43,7 @@ class HloFormat(Format):
         return HloDisguise(source)
 
     def op_names(self, source: bytes) -> set[str]:
-        return op_names(source.decode(), self.language, without=_STRUCTURAL_OPS)
+        return HLO.op_names(source.decode(), without=_STRUCTURAL_OPS)
 
     def reference_name(self, source: bytes) -> str | None:
         return "a StableHLO interpreter"

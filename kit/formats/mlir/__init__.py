@@ -3,16 +3,31 @@
 import functools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from kit.core.disguise import Disguise
 from kit.core.format import Format
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
+from kit.core.language import Language
 from kit.core.options import Options
+from kit.core.program import Program, ProgramOptions
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.parameters import ParameterFile
-from kit.ir.ops import op_names
 
+MLIR = Language(
+    name="mlir",
+    suffix=".mlir",
+    # `torch.operator "onnx.Add"` counts as onnx.Add, which is what a reader looks for.
+    op=r'^ *(?:%[^=\n(]+= )?(?:torch\.operator (?="))?"?([a-z_]\w*\.[\w.]+|return\b|module\b)',
+    program=r'^\s*"?(?:\w+\.(?:func|executable|module)|module)\b',
+    dump_banner=r"^(?:// -----// |(?:// )?\*\*\* )IR Dump (?:Before|After) .*$",
+    shape=r"(?:tensor|vector|memref)<([\d?x]+\w+)",
+    weights=(r'("0x[0-9A-Fa-f]{129,}")', r"dense<(\[(?:[^<>,\n]*,){16}[^<>\n]*\])>"),
+    value_name=r"%[\w$.-]+|\^bb\d+|#(?:map|set|loc)\d*\b",
+    function_start=r"\.func |\.initializer",
+    lexer="mlir_pygments:MLIRLexer",
+)
 BYTECODE_MAGIC = b"ML\xefR"
 _STRUCTURAL_OPS = {"module", "func", "return", "yield"}
 _LENGTH_BYTES = 4
@@ -25,7 +40,9 @@ class MlirFormat(Format):
     suffixes = (".mlir",)
     hunted_suffixes = (".mlir", ".mlirbc")
     text_suffix = ".mlir"
-    language = "mlir"
+    language = MLIR
+    is_fallback = True
+    parameter_suffixes = (".irpa", ".safetensors", ".gguf")
 
     def __init__(self, function: str | None = None) -> None:
         self._function = function
@@ -48,7 +65,10 @@ class MlirFormat(Format):
         return MlirDisguise(source, parameters)
 
     def op_names(self, source: bytes) -> set[str]:
-        return op_names(self.outline(source), self.language, without=_STRUCTURAL_OPS)
+        return MLIR.op_names(self.outline(source), without=_STRUCTURAL_OPS)
+
+    def name_before_import(self, op: str) -> str:
+        return op.removeprefix("onnx.")
 
     def reference_name(self, source: bytes) -> str | None:
         return "a StableHLO interpreter" if self._is_stablehlo(source) else None
@@ -82,12 +102,17 @@ class MlirFormat(Format):
         """Whether it is StableHLO throughout, and not a mixture that only IREE takes."""
         if not any(dialect.encode() in source for dialect in _STABLEHLO):
             return False
-        names = op_names(self.outline(source), self.language, without=set())
+        names = MLIR.op_names(self.outline(source))
         dialects = {name.partition(".")[0] for name in names if "." in name}
         return dialects.issubset((*_STABLEHLO, *_WITH_STABLEHLO))
 
 
 _calling = functools.cache(MlirFormat)
+
+
+def from_mlir(cls: type[Program], text: str, **options: Unpack[ProgramOptions]) -> Program:
+    """Make a program from the text of an MLIR module or function."""
+    return cls.parse("mlir", text).replace(**options)
 
 
 def _bytecode_inside(data: bytes) -> bytes | None:

@@ -13,6 +13,7 @@ from kit.execution.environments import Environment
 from kit.execution.job import Job
 from kit.execution.workers import Worker
 from kit.formats.mlir.types import interface_of
+from kit.formats.op_words import classes_of
 
 STAGE = "the MLIR bindings"
 
@@ -34,7 +35,9 @@ class Bindings:
 
     def dataflow(self, source: bytes, function: str, dynamic_size: int) -> list[Dataflow]:
         described = self.call("describe_dataflow", source=source, name=function)
-        return [Dataflow.of(each["inputs"], each["ops"], dynamic_size) for each in described]
+        return [
+            Dataflow.of(each["inputs"], each["ops"], dynamic_size, classes_of) for each in described
+        ]
 
     def call(self, function: str, **arguments: Any) -> Any:
         """One of the functions in `worker/`. Raises `Untested` if it fails."""

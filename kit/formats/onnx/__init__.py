@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Unpack
 
 from kit.core.disguise import Disguise
 from kit.core.format import Format
@@ -12,13 +12,24 @@ from kit.core.generator import Generator
 from kit.core.graph import Graph
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.judging.rounding import Rounding
+from kit.core.language import Language
 from kit.core.options import Options
-from kit.core.reading import ValueFile
+from kit.core.program import Program, ProgramOptions
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.interface import Interface, choose_function
 from kit.core.values.parameters import ParameterFile
 from kit.formats.onnx import reference as evaluator
+from kit.formats.onnx.data_sets import OnnxValueFiles
 
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+ONNX_TEXT = Language(
+    name="onnxtxt",
+    suffix=".onnxtxt",
+    op=r"^ *[^ =\n][^=\n]* = ([A-Za-z_][\w.]*) ?[<(]",
+    program="opset_import",
+)
 _TEXT_HEADER = re.compile(r"\A(?:\s*#[^\n]*\n)*\s*<\s*\w+\s*:")
 
 
@@ -26,6 +37,8 @@ class OnnxFormat(Format):
     name = "onnx"
     suffixes = hunted_suffixes = (".onnx", ".onnxtxt")
     text_suffix = ".onnxtxt"
+    language = ONNX_TEXT
+    value_files = OnnxValueFiles()
 
     def __init__(self, evaluators: tuple[str, ...] = evaluator.EVALUATORS) -> None:
         self._evaluators = evaluators
@@ -111,13 +124,6 @@ class OnnxFormat(Format):
 
         return suggestions(source)
 
-    def decode_values(self, source: bytes, values: list[Any], role: str) -> tuple[Any, ...] | None:
-        if not any(isinstance(value, ValueFile) for value in values):
-            return tuple(values)
-        from kit.formats.onnx.values import decode
-
-        return decode(values, role, source)
-
     def interface(self, source: bytes, function: str | None) -> Interface:
         from kit.formats.onnx.source import interface_of
 
@@ -146,3 +152,14 @@ class OnnxFormat(Format):
         from kit.formats.onnx.source import count_nodes
 
         return count_nodes(source)
+
+
+def from_onnx(
+    cls: type[Program], model: "ModelProto | str", **options: Unpack[ProgramOptions]
+) -> Program:
+    """Make a program from a model in memory, or from ONNX's text syntax."""
+    if isinstance(model, str):
+        return cls.parse("onnx", model).replace(**options)
+    source = OnnxFormat().read_binary(model.SerializeToString(), Path("model.onnx"))
+    assert source is not None
+    return cls("onnx", source).replace(**options)

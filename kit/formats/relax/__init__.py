@@ -8,14 +8,23 @@ import re
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 from kit.core.disguise import Disguise
 from kit.core.errors import KitError
 from kit.core.format import Format
+from kit.core.language import Language
+from kit.core.program import Program, ProgramOptions
 from kit.core.reading import TOO_DEEP
 from kit.core.values.parameters import ParameterFile
-from kit.ir.ops import op_names
 
+TVMSCRIPT = Language(
+    name="python",
+    suffix=".py",
+    op=r"\b((?:R|T|I|cls)\.[\w.]+)\(",
+    program=r"ir_module|prim_func|^(?:import|from) tvm\b",
+    lexer="pygments.lexers.python:PythonLexer",
+)
 _USES_TVM = re.compile(r"^ *(?:(?:import|from) tvm\b|@I\.ir_module|@T\.prim_func)", re.M)
 _STRUCTURAL_OPS = {"function", "prim_func", "dataflow", "output", "Tensor", "Tuple", "Buffer"}
 
@@ -25,7 +34,7 @@ class RelaxFormat(Format):
     suffixes = (".py", ".relax")
     hunted_suffixes = (".relax",)  # not .py: that would execute any script among the models
     text_suffix = ".relax"
-    language = "python"
+    language = TVMSCRIPT
     is_code = True
 
     def recognises(self, text: str, path: Path) -> bool:
@@ -48,4 +57,13 @@ class RelaxFormat(Format):
         return RelaxDisguise(source)
 
     def op_names(self, source: bytes) -> set[str]:
-        return op_names(self.outline(source), self.language, without=_STRUCTURAL_OPS)
+        return TVMSCRIPT.op_names(self.outline(source), without=_STRUCTURAL_OPS)
+
+
+def from_relax(cls: type[Program], text: str, **options: Unpack[ProgramOptions]) -> Program:
+    """Make a program from TVMScript, or Python that builds an IRModule.
+
+    TVM's process will execute it. If it stands in a code block, as in an issue's text, that
+    needs `run_code=True`.
+    """
+    return cls.parse("relax", text).replace(**options)

@@ -18,7 +18,7 @@ from kit.core import plugins
 from kit.core.errors import KitError
 from kit.core.format import format_named
 from kit.core.judging.perturbation import disturb, last_bit_deviation
-from kit.core.judging.rounding import POSSIBLE_DEVIATIONS, Scatter
+from kit.core.judging.rounding import POSSIBLE_DEVIATIONS, Scatter, run_trials
 from kit.core.program import Program, Provenance
 from kit.core.values.arrays import Array, Arrays, as_array, is_inexact
 from kit.core.values.interface import Parameter
@@ -92,13 +92,16 @@ def _rounding_error(call: ModuleCall, outputs: Arrays) -> Arrays:
     """
     has_float_input = any(is_inexact(array.dtype) for array in call.inputs)
     weights = {} if has_float_input else dict(call.module.named_parameters())
-    scatters = [Scatter(output) for output in outputs]
-    for seed in range(ROUNDING_TRIALS):
+
+    def trial(seed: int, scale: float) -> Arrays:
         inputs = tuple(_in_the_last_bit(array, seed + n) for n, array in enumerate(call.inputs))
         moved = {k: as_tensor(_in_the_last_bit(as_array(v), seed)) for k, v in weights.items()}
         with contextlib.suppress(Exception):  # a model may refuse any other inputs
-            for scatter, output in zip(scatters, call.run(inputs, moved), strict=True):
-                scatter.add_random(output)
+            return call.run(inputs, moved)
+        return ()
+
+    scatters = [Scatter(output) for output in outputs]
+    run_trials(scatters, trial, ROUNDING_TRIALS)
     return tuple(scatter.rounding(POSSIBLE_DEVIATIONS).error for scatter in scatters)
 
 

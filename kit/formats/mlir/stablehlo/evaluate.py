@@ -3,14 +3,14 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kit.core.errors import Failure
-from kit.core.judging.rounding import MAGNIFICATION, Scatter
+from kit.core.judging.rounding import Scatter, add_legal_outputs, run_trials
 from kit.core.values.arrays import Array, Arrays, is_inexact, widen
 from kit.formats.mlir.interpreter import control, scalars, stablehlo
 from kit.formats.mlir.interpreter.machine import ALTERNATIVES, Machine, Op, Rule
@@ -69,12 +69,15 @@ def measure_rounding(
     precision = np.dtype(widest) if widest else None
     scatters = [Scatter(output) for output in centre]
     unrounded = Trial(root, _RULES, text, precision, 0, 0)
-    for scatter, output in zip(scatters, _run(unrounded, inputs), strict=True):
-        scatter.add_legal(output)
-    for record, trial, given in _trials(root, text, inputs, precision):
-        for scatter, output in zip(scatters, _run(trial, given), strict=True):
-            record(scatter, output)
+    for legal in (unrounded, Flushing(root, _RULES, text, 0)):
+        add_legal_outputs(scatters, _run(legal, inputs))
+    # A compiler that narrowed the program narrowed the inputs too.
+    given = inputs if precision is None else tuple(_narrowed(each, precision) for each in inputs)
 
+    def trial(seed: int, scale: float) -> list[Array]:
+        return _run(Trial(root, _RULES, text, precision, seed, scale), given)
+
+    run_trials(scatters, trial, RANDOM_TRIALS, MAGNIFIED_PAIRS)
     roundings = [replace(each.rounding(), overflow=unrounded.overflow) for each in scatters]
     if machine.left_open:
         masks = _open_values(root, text, inputs, centre)
@@ -88,19 +91,6 @@ def measure_rounding(
 def _sendable(value: Any) -> Any:
     """Return a numpy number as an array with no axes, since JSON would take it for a float."""
     return np.asarray(value) if isinstance(value, np.generic) else value
-
-
-def _trials(
-    root: Op, text: str, inputs: Arrays, precision: Any
-) -> Iterator[tuple[Any, Machine, Arrays]]:
-    yield Scatter.add_legal, Flushing(root, _RULES, text, 0), inputs
-    if precision is not None:  # the compiler narrowed the inputs too
-        inputs = tuple(_narrowed(each, precision) for each in inputs)
-    for seed in range(RANDOM_TRIALS):
-        yield Scatter.add_random, Trial(root, _RULES, text, precision, seed, 1), inputs
-    for seed in range(RANDOM_TRIALS, RANDOM_TRIALS + MAGNIFIED_PAIRS):
-        for scale in (MAGNIFICATION, -MAGNIFICATION):
-            yield Scatter.add_magnified, Trial(root, _RULES, text, precision, seed, scale), inputs
 
 
 def _narrowed(array: Array, precision: Any) -> Array:

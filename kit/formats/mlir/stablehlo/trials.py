@@ -12,6 +12,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from kit.core.judging.op_classes import OpClass, OpTable
 from kit.core.judging.rounding import epsilon, is_round_number, overflows, relative_deviation
 from kit.core.values.arrays import Array, DType, element_name, is_inexact, narrowest
 from kit.formats.mlir.interpreter.machine import Machine, Op, Rule, element_type
@@ -20,16 +21,18 @@ from kit.formats.mlir.interpreter.stablehlo_lapack import is_lapack_call
 from kit.formats.mlir.interpreter.stablehlo_reductions import is_float_sum
 
 _F32 = np.dtype("float32")
-_ROUNDED_ONCE = {"add", "subtract", "multiply", "divide", "sqrt", "convert"}
-_EXPONENTIALS = {"exponential", "power", "sinh", "cosh"}
-# Their error is small beside 1 and not beside the result, which may be far smaller.
-_ABSOLUTE = {
-    *("sine", "cosine", "tan", "tanh", "logistic", "log", "log_plus_one", "erf", "custom_call"),
-    *("exponential_minus_one", "asin", "acos", "asinh", "acosh", "atanh"),
-}
-_FUNCTIONS = {"rsqrt", "cbrt", "atan2", *_EXPONENTIALS, *_ABSOLUTE}
-_PRODUCTS = {"dot", "dot_general", "convolution"}
-_MIXING = {"fft", "triangular_solve", "cholesky", "batch_norm_inference"}
+_classes_of = OpTable(
+    {
+        OpClass.ROUNDED_ONCE: "add subtract multiply divide sqrt convert",
+        OpClass.FUNCTION: "rsqrt cbrt atan2",
+        OpClass.FUNCTION | OpClass.EXPONENTIAL: "exponential power sinh cosh",
+        OpClass.FUNCTION | OpClass.ABSOLUTE_ERROR: """
+            sine cosine tan tanh logistic log log_plus_one erf custom_call exponential_minus_one
+            asin acos asinh acosh atanh""",
+        OpClass.SUM: "dot dot_general convolution",
+        OpClass.MIXING: "fft triangular_solve cholesky batch_norm_inference",
+    }
+).classes_of
 # These are about the bits of the declared type.
 _IN_DECLARED_TYPES = {"constant", "iota", "bitcast_convert", "reduce_precision"}
 # A sum that is added up in order drifts one way, by about this many epsilons a term.
@@ -77,7 +80,7 @@ class Trial(Machine):
         wide = self._wide_op(op)
         if is_lapack_call(op) and self._scale:
             return self._by_lapack(rule, op, operands)
-        if kind in _MIXING and self._scale:
+        if OpClass.MIXING in _classes_of(kind) and self._scale:
             operands = [x + self._error(np.abs(x) * self._deviation(op), x) for x in operands]
         made = rule(self, wide, *operands)
         result = made[0] if type(made) is list and len(made) == 1 else made
@@ -120,20 +123,24 @@ class Trial(Machine):
     ) -> Array | None:
         """A standard deviation for each value; None if the op is exact."""
         kind, size = _kind(op), np.abs(result)
-        if kind in _PRODUCTS or (kind == "reduce" and is_float_sum(op)):
+        if OpClass.SUM in _classes_of(kind) or (kind == "reduce" and is_float_sum(op)):
             return self._error_of_sum(rule, op, operands, result)
-        if kind in _MIXING:
+        if OpClass.MIXING in _classes_of(kind):
             terms = max((*result.shape, 1))
             return np.asarray(self._deviation(op, terms) * np.sqrt(np.mean(size**2)) + 0 * size)
         is_complex = any(np.iscomplexobj(each) for each in operands)
-        if kind in _FUNCTIONS or (is_complex and kind in ("abs", "sign", "divide", "sqrt")):
+        if OpClass.FUNCTION in _classes_of(kind) or (
+            is_complex and kind in ("abs", "sign", "divide", "sqrt")
+        ):
             if kind == "custom_call" and not op.symbol("call_target_name").startswith("mhlo."):
                 return None
-            if kind in _EXPONENTIALS:  # an error in the exponent is a relative one in the result
+            if OpClass.EXPONENTIAL in _classes_of(
+                kind
+            ):  # an error in the exponent is a relative one in the result
                 size = size * np.maximum(1, np.abs(np.log(size)))
-            floor = _floor_of(self._type(op)) if kind in _ABSOLUTE else 0
+            floor = _floor_of(self._type(op)) if OpClass.ABSOLUTE_ERROR in _classes_of(kind) else 0
             return np.asarray(size * self._deviation(op, is_function=True) + floor)
-        if kind not in _ROUNDED_ONCE:
+        if OpClass.ROUNDED_ONCE not in _classes_of(kind):
             return None
         if kind == "convert" and self._widens(op):
             return None
@@ -162,7 +169,7 @@ class Trial(Machine):
     def _type(self, op: Op, widest: DType | None = None) -> DType:
         """The type to which the op rounds. A product may name an algorithm with fewer bits."""
         dtypes = [op.dtype, self._precision, widest]
-        if _kind(op) in _PRODUCTS:
+        if OpClass.SUM in _classes_of(_kind(op)):
             algorithm = op.attributes.get("algorithm", "")
             is_short = "f16" in algorithm or "tf32" in algorithm
             dtypes.append(np.dtype(ml_dtypes.bfloat16) if is_short else None)

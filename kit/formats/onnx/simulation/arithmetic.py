@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 
+from kit.core.judging.op_classes import OpClass
 from kit.core.judging.rounding import epsilon, is_round_number, overflows, relative_deviation
 from kit.core.values.arrays import Array, DType, element_name
 from kit.formats.onnx.simulation import operators
@@ -35,8 +36,17 @@ class Operation:
     @cached_property
     def deviation(self) -> float:
         """The standard deviation of its relative error."""
-        plain = operators.ROUNDED_ONCE | operators.SUMS | operators.JUMPS
-        return relative_deviation(self.dtype, self.terms, self.node.op_type not in plain)
+        is_plain = self.is_plain_sum or self.classes & (OpClass.ROUNDED_ONCE | OpClass.JUMP)
+        return relative_deviation(self.dtype, self.terms, is_function=not is_plain)
+
+    @property
+    def classes(self) -> OpClass:
+        return operators.classes_of(self.node.op_type)
+
+    @property
+    def is_plain_sum(self) -> bool:
+        """Whether the simplest compiler would do no more than add its terms in order."""
+        return self.classes == OpClass.SUM
 
 
 class Arithmetic:
@@ -102,9 +112,9 @@ class Noisy(Arithmetic):
 
     def inputs(self, operation: Operation) -> Inputs:
         kind, inputs = operation.node.op_type, list(operation.inputs)
-        if kind in operators.ROUNDED_ONCE | operators.NO_INPUT_IS_DATA:
+        if OpClass.ROUNDED_ONCE in operation.classes or kind in operators.NO_INPUT_IS_DATA:
             return inputs
-        jumps = kind in operators.JUMPS
+        jumps = OpClass.JUMP in operation.classes
         data = range(len(inputs)) if jumps or kind in operators.ALL_INPUTS_ARE_DATA else [0]
         for position in data:
             if _is_float(value := inputs[position]):
@@ -115,14 +125,14 @@ class Noisy(Arithmetic):
         return inputs
 
     def result(self, operation: Operation, value: Array, dtype: DType) -> Array:
-        kind, size = operation.node.op_type, value
-        if kind in operators.ROUNDED_ONCE | operators.JUMPS:
+        classes, size = operation.classes, value
+        if classes & (OpClass.ROUNDED_ONCE | OpClass.JUMP):
             # f64's own rounding cannot be seen from f64, so there only short values count as exact.
             holder = np.float32 if dtype == np.float64 else dtype
             size = np.where(value.astype(holder) == value, 0, value)
-        elif kind in operators.ABSOLUTE_ERROR:
+        elif OpClass.ABSOLUTE_ERROR in classes:
             size = np.maximum(np.abs(value), 1)
-        elif kind in operators.INTERPOLATES and value.size:
+        elif OpClass.MIXING in classes and value.size:
             largest = np.abs(value[np.isfinite(value)]).max(initial=0)
             coordinates = relative_deviation(min(dtype, _F32, key=epsilon)) * max(value.shape)
             value = self._disturbed(value, np.asarray(largest), coordinates)
@@ -135,7 +145,7 @@ class Noisy(Arithmetic):
 
 
 def _summed_in_order(operation: Operation, value: Array, dtype: DType) -> Array:
-    if operation.node.op_type in operators.SUMS:
+    if operation.is_plain_sum:
         total = sum_in_order(operation.node, operation.inputs, dtype)
         if total is not None:
             return total.reshape(value.shape)

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from kit.core.judging.op_classes import OpClass
 from kit.core.values.arrays import Array, DType, narrowest
 from kit.formats.onnx.simulation import definitions, operators
 from kit.formats.onnx.simulation.arithmetic import Arithmetic, Operation
@@ -134,7 +135,7 @@ class _Node:
         types = {name: type_proto(v.data, v.dtype, shaped=True) for name, v in present.items()}
         self._result_types = definitions.result_types(self.proto, self._opsets, types)
         has_floats = any(value.dtype is not None for value in given.values())
-        is_composite = self.proto.op_type not in operators.CLASSIFIED and not self._is_exact
+        is_composite = not operators.is_classified(self.proto.op_type) and not self._is_exact
         if has_floats and is_composite:
             self._definition = self._working_definition(scope, types)
         needs_f64 = any(v.dtype is not None and v.dtype == np.float64 for v in given.values())
@@ -174,7 +175,7 @@ class _Node:
     def _compute(self, inputs: list[Value], arrays: list[Any], trial: Trial) -> list[Value]:
         declared = narrowest(*(value.dtype for value in inputs))
         dtype = narrowest(self._result_types.get(self.proto.output[0], declared))
-        if self.proto.op_type in operators.JUMPS:
+        if OpClass.JUMP in operators.classes_of(self.proto.op_type):
             dtype = declared
         operation = None
         if dtype is not None and dtype.name in _COMPUTED_TYPES and not self._is_exact:

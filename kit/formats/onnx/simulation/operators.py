@@ -1,6 +1,6 @@
 """How each ONNX operator's result can be inexact.
 
-An operator that is in none of these sets is replaced by its definition in terms of others, if
+An operator that is not in this table is replaced by its definition in terms of others, if
 ONNX has one. Otherwise it is taken for a library function.
 """
 
@@ -10,63 +10,46 @@ from typing import Any
 
 import onnx
 
+from kit.core.judging.op_classes import OpClass, OpTable
 
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# They move, choose or count values, or set them without arithmetic.
-EXACT = _names("""
-    Abs Ceil CenterCropPad Clip Compress Concat ConcatFromSequence Constant ConstantOfShape
-    DepthToSpace Dropout Expand EyeLike Flatten Floor Gather GatherElements GatherND GlobalMaxPool
-    Hardmax Identity Max MaxPool MaxRoiPool MaxUnpool Min Neg OneHot Optional OptionalGetElement
-    Pad ReduceMax ReduceMin Relu Reshape ReverseSequence Round Scatter SequenceAt SequenceConstruct
-    SequenceEmpty SequenceErase SequenceInsert Sign Slice SpaceToDepth Split SplitToSequence
-    Squeeze TensorScatter ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where
-    ArrayFeatureExtractor Binarizer Imputer LabelEncoder TreeEnsemble TreeEnsembleClassifier
-    TreeEnsembleRegressor
-""")
-
-# They round once, and so are exact wherever the true result fits the type.
-ROUNDED_ONCE = _names("""
-    Add Cast CastLike DequantizeLinear Div LeakyRelu Mul PRelu Reciprocal Shrink Sqrt Sub
-""")
-
-# Their usual formulas subtract from, or add to, a number near 1. So the error is small beside 1,
-# and not beside a result that is close to 0.
-ABSOLUTE_ERROR = _names("""
-    Acos Acosh Asin Asinh Atan Atanh BlackmanWindow Celu Cos Elu Erf GRU HammingWindow HannWindow
-    LSTM Log LogSoftmax RNN Selu Sigmoid Sin Sinh Softplus Tan Tanh
-""")
-
-# They round inside, and then jump: to a whole number, or to another element.
-JUMPS = _names("""
-    Mod NonMaxSuppression QLinearConv QLinearMatMul QuantizeLinear
-""")
-
-# Plain sums, which are also done in order, as the simplest compiler would.
-SUMS = _names("""
-    CumSum Gemm GlobalAveragePool MatMul ReduceL1 ReduceL2 ReduceMean ReduceSum ReduceSumSquare
-""")
-
+classes_of = OpTable(
+    {
+        OpClass.EXACT: """
+            Abs Ceil CenterCropPad Clip Compress Concat ConcatFromSequence Constant
+            ConstantOfShape DepthToSpace Dropout Expand EyeLike Flatten Floor Gather
+            GatherElements GatherND GlobalMaxPool Hardmax Identity Max MaxPool MaxRoiPool
+            MaxUnpool Min Neg OneHot Optional OptionalGetElement Pad ReduceMax ReduceMin Relu
+            Reshape ReverseSequence Round Scatter SequenceAt SequenceConstruct SequenceEmpty
+            SequenceErase SequenceInsert Sign Slice SpaceToDepth Split SplitToSequence Squeeze
+            TensorScatter ThresholdedRelu Tile TopK Transpose Trilu Unique Unsqueeze Where
+            ArrayFeatureExtractor Binarizer Imputer LabelEncoder TreeEnsemble
+            TreeEnsembleClassifier TreeEnsembleRegressor""",
+        OpClass.ROUNDED_ONCE: """
+            Add Cast CastLike DequantizeLinear Div LeakyRelu Mul PRelu Reciprocal Shrink Sqrt
+            Sub""",
+        OpClass.ABSOLUTE_ERROR: """
+            Acos Acosh Asin Asinh Atan Atanh BlackmanWindow Celu Cos Elu Erf GRU HammingWindow
+            HannWindow LSTM Log LogSoftmax RNN Selu Sigmoid Sin Sinh Softplus Tan Tanh""",
+        OpClass.JUMP: "Mod NonMaxSuppression QLinearConv QLinearMatMul QuantizeLinear",
+        OpClass.SUM: """
+            CumSum Gemm GlobalAveragePool MatMul ReduceL1 ReduceL2 ReduceMean ReduceSum
+            ReduceSumSquare""",
+        OpClass.SUM | OpClass.FUNCTION: """
+            AveragePool Col2Im Conv ConvTranspose DFT DeformConv Det Einsum GlobalLpPool
+            InstanceNormalization LRN LpNormalization LpPool Mean Range ReduceProd STFT
+            ScatterElements ScatterND Sum""",
+        OpClass.MIXING: "DFT DeformConv GridSample Resize RoiAlign STFT Upsample",
+        OpClass.QUANTISING: "DynamicQuantizeLinear QLinearConv QLinearMatMul QuantizeLinear",
+    }
+).classes_of
 # Each of their inputs is a term, where for the rest only the first is data and not a setting.
-ALL_INPUTS_ARE_DATA = _names("Einsum Mean Sum")
+ALL_INPUTS_ARE_DATA = {"Einsum", "Mean", "Sum"}
 # They use their input as it is: to set a shape, or in a formula that is careful near its poles.
-NO_INPUT_IS_DATA = _names("Acos Acosh Asin Atanh Log Log1p MelWeightMatrix Range")
+NO_INPUT_IS_DATA = {"Acos", "Acosh", "Asin", "Atanh", "Log", "Log1p", "MelWeightMatrix", "Range"}
 
-# Their weights come from coordinates or angles, whose error grows with the length of an axis. So a
-# result takes in a little of values that should have had no weight in it.
-INTERPOLATES = _names("DFT DeformConv GridSample Resize RoiAlign STFT Upsample")
 
-# After these, a value beside a step moves all that follows by a whole step.
-QUANTISES = _names("DynamicQuantizeLinear QLinearConv QLinearMatMul QuantizeLinear")
-
-_OTHER_SUMS = _names("""
-    AveragePool Col2Im Conv ConvTranspose DFT DeformConv Det Einsum GlobalLpPool
-    InstanceNormalization LRN LpNormalization LpPool Mean Range ReduceProd STFT ScatterElements
-    ScatterND Sum
-""")
-CLASSIFIED = EXACT | ROUNDED_ONCE | ABSOLUTE_ERROR | JUMPS | SUMS | INTERPOLATES | _OTHER_SUMS
+def is_classified(operator: str) -> bool:
+    return bool(classes_of(operator) & ~OpClass.QUANTISING)
 
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
@@ -79,7 +62,7 @@ def is_exact(node: onnx.NodeProto) -> bool:
         return bool(attributes_of(node).get("mode", default) == b"nearest")
     if node.op_type in ("ScatterElements", "ScatterND"):
         return attributes_of(node).get("reduction") not in (b"add", b"mul")
-    return node.op_type in EXACT
+    return OpClass.EXACT in classes_of(node.op_type)
 
 
 def count_terms(node: onnx.NodeProto, shapes: Sequence[tuple[int, ...]], produced: int) -> int:

@@ -2,25 +2,30 @@
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import onnx
 
-from kit.core.judging.rounding import MAGNIFICATION, Rounding, Scatter
+from kit.core.judging.op_classes import OpClass
+from kit.core.judging.rounding import (
+    MAGNIFICATION,
+    Rounding,
+    Scatter,
+    add_legal_outputs,
+    run_trials,
+)
 from kit.core.values.arrays import Array, Arrays, DType, narrowest, widen
 from kit.formats.onnx.inlining import inlined
 from kit.formats.onnx.randomness import random_outputs
 from kit.formats.onnx.simulation.arithmetic import Arithmetic, Noisy, OverflowFinder, Strict
 from kit.formats.onnx.simulation.choices import CHOICES, Chooser
 from kit.formats.onnx.simulation.interpreter import Interpreter, Trial, Value, within_range
-from kit.formats.onnx.simulation.operators import QUANTISES
+from kit.formats.onnx.simulation.operators import classes_of
 from kit.formats.onnx.simulation.undefined import Freedom
 from kit.formats.onnx.source import all_nodes, graph_inputs
 
 RANDOM_TRIALS = 20
-# Magnified trials come in opposite pairs, so that a value beside a threshold is pushed over it.
 MAGNIFIED_PAIRS = 4
 _LEGAL_EVALUATIONS = (Strict(), Strict("zero", in_order=False), Strict("normal", in_order=False))
 _REORDERED_SUM = 1e-12  # how far the order of its terms moves a sum in f64
@@ -68,22 +73,19 @@ def measure_rounding(
     centre = runner.run(unrounded, usual)
     scatters = [Scatter(output) for output in centre]
 
-    def add(record: Callable[[Scatter, Array], None], arithmetic: Arithmetic) -> None:
-        for scatter, output in zip(scatters, runner.attempt(arithmetic), strict=False):
-            record(scatter, output)
-
     # Whether any value crosses a step is luck, so trials of a quantised model make sure of it.
-    is_quantised = any(node.op_type in QUANTISES for node in all_nodes(model))
-    for seed in range(RANDOM_TRIALS):
-        started = time.monotonic()
-        add(Scatter.add_random, Noisy(seed, MAGNIFICATION if is_quantised else 1))
-        if seed == 0 and (time.monotonic() - started) * RANDOM_TRIALS > seconds:
-            return None
+    is_quantised = any(OpClass.QUANTISING in classes_of(node.op_type) for node in all_nodes(model))
+    scale, started = MAGNIFICATION if is_quantised else 1, time.monotonic()
+    first = runner.attempt(Noisy(0, scale))
+    if (time.monotonic() - started) * RANDOM_TRIALS > seconds:
+        return None
+
+    def trial(seed: int, size: float) -> list[Array]:
+        return runner.attempt(Noisy(seed, size)) if seed else first
+
+    run_trials(scatters, trial, RANDOM_TRIALS, MAGNIFIED_PAIRS, scale)
     for arithmetic in _LEGAL_EVALUATIONS:
-        add(Scatter.add_legal, arithmetic)
-    for seed in range(RANDOM_TRIALS, RANDOM_TRIALS + MAGNIFIED_PAIRS):
-        for sign in (1, -1):
-            add(Scatter.add_magnified, Noisy(seed, sign * MAGNIFICATION))
+        add_legal_outputs(scatters, runner.attempt(arithmetic))
     roundings = [replace(each.rounding(), overflow=unrounded.overflow) for each in scatters]
 
     roundings = _with_open_values(roundings, runner, Arithmetic(), usual, centre)
