@@ -94,7 +94,7 @@ class Resuming(Capability):
 
     @abstractmethod
     def resumptions(self, ir: str, trace: Trace, retarget: bool) -> dict[str, Resumption]:
-        """The ways to finish a snapshot, by description, the most faithful first.
+        """Return how to finish a snapshot from each start, the most faithful first.
 
         With `retarget`, only those that are still open to another backend.
         """

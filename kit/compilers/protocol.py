@@ -94,6 +94,10 @@ class Compiler(ABC):
         """Whether an error message is a deliberate "not supported"."""
         return "not supported" in message.lower() or "unimplemented" in message.lower()
 
+    def op_in_error(self, log: str) -> str | None:
+        """Return the op that a front end was converting when it printed this, if that shows."""
+        return None
+
     def backend_in(self, flags: Sequence[str]) -> str | None:
         """The backend that raw flags choose, if they do."""
         return None

@@ -72,6 +72,10 @@ class Format:
     def is_text(self, source: bytes) -> bool:
         return True
 
+    def is_written_out(self, source: bytes) -> bool:
+        """Whether the source is the IR itself, and not only code that makes it."""
+        return bool(self.op_names(source)) or not self.is_text(source)
+
     def outline(self, source: bytes) -> str:
         """The source for a person to read. It may leave out weights."""
         return source.decode()

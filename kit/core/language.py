@@ -17,7 +17,6 @@ class Language:
     op: str = NEVER  # its group is the name of an op
     program: str = NEVER  # found in a program, and not in the logs and commands around one
     dump_banner: str = NEVER  # the line that a compiler prints above each dump
-    shape: str = NEVER  # its group is the shape and type of a tensor
     weights: tuple[str, ...] = ()  # the group of each is a constant that is too long to show
     value_name: str = NEVER  # a name that passes renumber, which a diff therefore hides
     function_start: str = NEVER  # labels of blocks are reused from here on

@@ -68,7 +68,7 @@ class Finding(Displayable):
         return "not-supported" if declines(self.message) else "other-error"
 
     @property
-    def has_telling_signature(self) -> bool:
+    def has_specific_signature(self) -> bool:
         """That of a wrong result, a hang or a runtime's death is the same for many bugs."""
         is_severe = self.category in ("silently-wrong", "crash-or-hang")
         return not is_severe or self.verdict == Verdict.CRASH

@@ -100,7 +100,7 @@ class Hunt(Displayable):
         groups: dict[object, list[Finding]] = defaultdict(list)
         for f in self:
             if f.category == category or (category is None and f.verdict.failed):
-                operator = None if f.has_telling_signature else f.operator
+                operator = None if f.has_specific_signature else f.operator
                 which = f.verdict, f.category, f.signature or f.message, operator
                 groups[f.toolchain, self._config(f), which].append(f)
         ranked = sorted(groups.values(), key=lambda g: (CATEGORIES.index(g[0].category), -len(g)))

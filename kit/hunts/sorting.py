@@ -77,7 +77,7 @@ class _Lead:
         failure = self.toolchain.compiler, finding.verdict, finding.signature
         if failure != (bug.compiler, bug.verdict, bug.signature):
             return False
-        if finding.has_telling_signature:
+        if finding.has_specific_signature:
             return True
         # A case says more exactly what it needs, and a new bug must not hide behind it.
         is_like_its_case = all(resemblance(self.symptoms, Case(m.case)) for m in bug.known[:1])

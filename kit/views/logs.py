@@ -42,7 +42,7 @@ def _line_of(message: str, lines: list[str]) -> int:
 
 
 def _last_word(message: str) -> str:
-    """Return the message's last word if it is a qualified name, which is telling enough."""
+    """Return the message's last word if it is a qualified name, which is specific enough."""
     word = message.rpartition(" ")[2]
     return word if "::" in word else ""
 

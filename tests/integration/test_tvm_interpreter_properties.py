@@ -49,6 +49,12 @@ def drawn_ops(random):
         f"R.nn.max_pool2d(x, {numbers(2, 3)}, {window()})",
         f"R.nn.avg_pool2d(x, {numbers(2, 3)}, {window()}, count_include_pad=True)",
         f"R.nn.avg_pool2d(x, {numbers(2, 3)}, {window()}, count_include_pad=False)",
+        "R.nn.avg_pool2d(x, [2, 3], [2, 2], ceil_mode=True, count_include_pad=True)",
+        "R.nn.avg_pool1d(R.sum(x, 3), [2], [2], ceil_mode=True)",
+        "R.nn.max_pool1d(R.sum(x, 3), [1], [2], padding=[-1, 0])",
+        "R.nn.max_pool3d(R.expand_dims(x, 0), [2, 2, 3], [1, 2, 2], ceil_mode=True)",
+        "R.nn.conv1d(R.sum(x, 3), R.sum(w, 3), padding=[1, 0], groups=2)",
+        "R.one_hot(at, R.prim_value(5), R.prim_value(2), depth=3, axis=0)",
     ]
 
 

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import seeded
 
-from kit.analysis.blame.edges import find_first_yes, stretches
+from kit.analysis.blame.edges import find_first_yes, segments
 from kit.core.predicate import Answer
 
 END = 40
@@ -28,11 +28,11 @@ def answers(guilty, unknown):
 @settings(seeded, max_examples=200)
 @given(st.integers(1, END - 1), st.sets(st.integers(1, END - 1)))
 def test_the_guilty_pass_is_never_ruled_out_and_no_other_is_named(guilty, unknown):
-    edge = find_first_yes(answers(guilty, unknown), stretches(END, KERNELS), KERNELS)
+    edge = find_first_yes(answers(guilty, unknown), segments(END, KERNELS), KERNELS)
     assert guilty in edge.suspects and edge.position in (None, guilty)
     if not unknown:
         assert edge.position == guilty
 
 
 def test_only_the_failing_kernel_is_searched():
-    assert stretches(END, KERNELS, only="b") == [range(1, 10), range(18, 25)]
+    assert segments(END, KERNELS, only="b") == [range(1, 10), range(18, 25)]

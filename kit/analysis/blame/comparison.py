@@ -4,11 +4,10 @@ That is so when a fix adds a pass, moves one, or chooses other tile sizes.
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kit.analysis.blame.edges import find_first_yes, stretches
+from kit.analysis.blame.edges import find_first_yes, segments
 from kit.analysis.blame.finishing import Finisher, counterparts, kernels_of
 from kit.analysis.check.bug import Bug
 from kit.compilers.capabilities import Tracing, require
@@ -60,16 +59,16 @@ class Comparison:
             """
             report(f"handing snapshot {position} of {self._good} to {bad.setup}")
             control = own[min(matching[position], len(own) - 1 - own[-1].failed)]
-            for way, resumption in bad.ways(bad.text_of(trace[position]), trace).items():
+            for start, resumption in bad.resumptions(bad.text_of(trace[position]), trace).items():
                 if (fails := bad.finish(resumption)) is Answer.YES:
                     return Answer.NO
-                own_way = bad.ways(bad.text_of(control), own).get(way)
-                if fails is Answer.NO and bad.finish(own_way) is Answer.YES:
+                its_own = bad.resumptions(bad.text_of(control), own).get(start)
+                if fails is Answer.NO and bad.finish(its_own) is Answer.YES:
                     return Answer.YES
             return Answer.UNKNOWN
 
         kernels = self._kernels
-        edge = find_first_yes(is_cured, stretches(len(trace), kernels, self._kernel), kernels)
+        edge = find_first_yes(is_cured, segments(len(trace), kernels, self._kernel), kernels)
         if edge.last_no is None or edge.first_yes is None:
             return None
         found = self._describe(trace[edge.first_yes])
@@ -105,20 +104,6 @@ class Comparison:
         sentence = f"For this kernel, {snapshot.name} chooses {'; '.join(changes)}."
         return Difference((snapshot.name,), sentence, snapshot)
 
-    def first_divergence(self) -> Difference | None:
-        """The first pass after which the failing kernel, alike until then, is not."""
-        if not self._kernel:
-            return None
-        for step, (ours, theirs) in enumerate(zip(self._ours, self._theirs, strict=False)):
-            if ours.name == theirs.name and _outline(ours) == _outline(theirs):
-                continue
-            if not step:
-                return None
-            found = self._describe(theirs)
-            sentence = f"Until {theirs.name}, both make the same IR of this kernel."
-            return replace(found, sentence=f"{sentence} {found.sentence}".strip())
-        return None
-
     def _passes_on(self, kernel: str | None) -> tuple[list[Snapshot], list[Snapshot]]:
         """The bad and the good release's passes on that kernel; with None, all of them."""
         if kernel not in self._bad_kernels.values():
@@ -153,13 +138,6 @@ class Comparison:
             sentence = f"{good} runs {name} before {moved[-1]}, and {self._bug.setup} after it."
             return Difference((name, moved[-1]), sentence, snapshot, True)
         return Difference((name,), "", snapshot)
-
-
-def _outline(snapshot: Snapshot) -> Counter[str]:
-    """The ops and shapes, without the dialects' names, which change between releases."""
-    language, text = snapshot.trace.language, snapshot.scope_text
-    ops = (op.rpartition(".")[2] for op in language.count_ops(text).elements())
-    return Counter([*ops, *re.findall(language.shape, text)])
 
 
 def _without_clean_ups(snapshots: Sequence[Snapshot]) -> list[str]:

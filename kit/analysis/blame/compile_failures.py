@@ -12,6 +12,7 @@ from kit.analysis.blame.replaying import isolated, run_alone
 from kit.analysis.blame.result import Blame, Method
 from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import PassRun
+from kit.compilers.registry import compiler_of
 from kit.core.errors import Failure, Untested, Verdict
 from kit.core.setup import Setup
 from kit.ir.diff import Diff
@@ -27,7 +28,8 @@ def by_detection(investigation: Investigation) -> Iterator[Evidence]:
         blame = Blame(failure, summary)
     elif not trace:
         summary = f"The {failure.verdict} is in the front end, before any pass."
-        blame = Blame(failure, summary, Method.FRONT_END)
+        op = compiler_of(bug.setup.toolchain).op_in_error(failure.log)
+        blame = Blame(failure, summary, Method.FRONT_END, op=op)
     elif not name:
         blame = Blame(failure, f"The {failure.verdict} was detected outside any pass.")
     else:
@@ -113,7 +115,7 @@ class _Against:
             yield from self._suspects_replayed(search, comparison, edge)
             yield from self._cured_by_a_step(search, comparison, edge)
             yield from self._too_late_after_a_pass(comparison, edge)
-            yield from self._differences(comparison, edge)
+            yield from self._other_decisions(comparison, edge)
             yield from self._candidates(edge)
 
     def _option_dropped(self, search: HandOver, edge: Edge) -> Iterator[Evidence]:
@@ -169,11 +171,9 @@ class _Against:
             )
             yield self._likely(Difference((snapshot.name,), sentence, snapshot), not self._has_fix)
 
-    def _differences(self, comparison: Comparison, edge: Edge) -> Iterator[Evidence]:
+    def _other_decisions(self, comparison: Comparison, edge: Edge) -> Iterator[Evidence]:
         if (decisions := comparison.in_decisions()) and decisions.snapshot.index in edge.suspects:
             yield self._likely(decisions, is_guess=True)
-        if self._fails_in_both and (divergence := comparison.first_divergence()):
-            yield self._likely(divergence, is_guess=True)
 
     def _candidates(self, edge: Edge) -> Iterator[Evidence]:
         if edge.first_yes is None:

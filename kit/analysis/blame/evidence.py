@@ -28,6 +28,7 @@ class Evidence:
     has_bug: Callable[[str], Answer] | None = None
     good: Setup | None = None  # what the bad setup was compared with
     is_guess: bool = False
+    doubts_the_bug: bool = False  # the program or its reference may be what is wrong
     clears_detecting_pass: bool = False  # the fix is shown to be elsewhere than in that pass
 
     @property

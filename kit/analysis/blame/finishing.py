@@ -27,7 +27,7 @@ class Finisher:
     def text_of(self, snapshot: Snapshot) -> str:
         return self._build.resumable_text(snapshot)
 
-    def ways(self, ir: str, trace: Trace) -> dict[str, Resumption]:
+    def resumptions(self, ir: str, trace: Trace) -> dict[str, Resumption]:
         retarget = self.setup.backend != self._bug.setup.backend
         return self._build.resumptions(ir, trace, retarget)
 

@@ -8,7 +8,7 @@ from the same point, finished in the same way, comes out right.
 from collections.abc import Callable, Sequence
 
 from kit.analysis.bisect.edges import find_edge
-from kit.analysis.blame.edges import Edge, find_first_yes, stretches
+from kit.analysis.blame.edges import Edge, SnapshotSearch, segments
 from kit.analysis.blame.finishing import Finisher, counterparts, kernels_of
 from kit.analysis.blame.replaying import replayed_on_both
 from kit.analysis.blame.result import SnapshotProbe
@@ -20,7 +20,6 @@ from kit.ir.diff import Diff
 from kit.ir.trace import Snapshot, Trace
 
 REPLAY_BUDGET = 60
-WORDS = {Answer.YES: "wrong", Answer.NO: "right", Answer.UNKNOWN: "no answer"}
 # Whether the bug is in a module's text.
 IrTest = Callable[[str], Answer]
 
@@ -36,7 +35,12 @@ class HandOver:
         self._kernels = kernels_of(trace, bug.setup)
         self._counterparts = counterparts(trace, bug.setup, good_trace, good)
         self._shown_by: dict[int, tuple[Finisher, str]] = {}
-        self.probes: list[SnapshotProbe] = []
+        self._search = SnapshotSearch(trace, self._has_bug)
+        self._replays: list[SnapshotProbe] = []
+
+    @property
+    def probes(self) -> list[SnapshotProbe]:
+        return [*self._search.probes, *self._replays]
 
     @property
     def failing_kernel(self) -> str | None:
@@ -51,8 +55,8 @@ class HandOver:
         With `only`, the passes on other kernels than that one are not suspected.
         """
         kernels, reach = self._kernels, self._reach()
-        searched = stretches(reach, kernels, only or self.failing_kernel)
-        edge = find_first_yes(self._ask, searched, kernels)
+        searched = segments(reach, kernels, only or self.failing_kernel)
+        edge = self._search.by_kernel(searched, kernels)
         if edge.first_yes is None and not self._trace.verdict.failed:
             return Edge(edge.last_no, None, (*edge.suspects, *range(reach, len(self._trace))))
         return edge
@@ -67,27 +71,27 @@ class HandOver:
             if not (results := replayed_on_both(snapshot, bad, good)):
                 continue
             for finisher in (self._good, self._bad):
-                ours, theirs = (finisher.ways(text, trace) for text in results)
-                for way in (way for way in ours if way in theirs):
+                ours, theirs = (finisher.resumptions(text, trace) for text in results)
+                for start in (start for start in ours if start in theirs):
                     if (
-                        Diff(ours[way].ir, theirs[way].ir, language=trace.language)
-                        and finisher.finish(ours[way]) is Answer.YES
-                        and finisher.finish(theirs[way]) is Answer.NO
+                        Diff(ours[start].ir, theirs[start].ir, language=trace.language)
+                        and finisher.finish(ours[start]) is Answer.YES
+                        and finisher.finish(theirs[start]) is Answer.NO
                     ):
                         detail = (
                             f"run by {bad} it is wrong, run by {good} it is right; "
-                            f"both finished by {finisher.setup}, {way}"
+                            f"both finished by {finisher.setup}, {start}"
                         )
                         probe = SnapshotProbe(snapshot.index, snapshot.name, "replayed", detail)
-                        self.probes.append(probe)
-                        self._shown_by[snapshot.index] = finisher, way
+                        self._replays.append(probe)
+                        self._shown_by[snapshot.index] = finisher, start
                         return snapshot
         return None
 
     def test_at(self, position: int) -> IrTest:
         """The experiment that showed that snapshot to be wrong, for other IR of the same stage."""
-        finisher, way = self._shown_by[position]
-        return lambda ir: finisher.finish(finisher.ways(ir, self._trace).get(way))
+        finisher, start = self._shown_by[position]
+        return lambda ir: finisher.finish(finisher.resumptions(ir, self._trace).get(start))
 
     def _reach(self) -> int:
         """Return how many snapshots the good setup can take over.
@@ -100,33 +104,31 @@ class HandOver:
             return end
 
         def is_too_late(positions: Sequence[int]) -> list[Answer]:
-            ways = (self._good.ways(trace[position].text, trace) for position in positions)
-            return [Answer.NO if each else Answer.YES for each in ways]
+            found = (self._good.resumptions(trace[position].text, trace) for position in positions)
+            return [Answer.NO if each else Answer.YES for each in found]
 
         return find_edge(0, end, is_too_late)[1]
 
-    def _ask(self, position: int) -> Answer:
-        """Whether the bug is already in the IR of this snapshot."""
-        snapshot, good = self._trace[position], self._good
+    def _has_bug(self, snapshot: Snapshot) -> tuple[Answer, str]:
+        position, good = snapshot.index, self._good
         self._report(f"handing snapshot {position} of {len(self._trace)} to {good.setup}")
         answer, detail = Answer.UNKNOWN, "it cannot be resumed"
-        for way, resumption in good.ways(good.text_of(snapshot), self._trace).items():
+        for start, resumption in good.resumptions(good.text_of(snapshot), self._trace).items():
             result = good.finish(resumption)
             if result is Answer.UNKNOWN:
                 continue
-            if result is Answer.NO or self._control_is_right(position, way):
-                answer, detail = result, f"finished by {good.setup}, {way}"
-                self._shown_by[position] = good, way
+            if result is Answer.NO or self._control_is_right(position, start):
+                answer, detail = result, f"finished by {good.setup}, {start}"
+                self._shown_by[position] = good, start
                 break
             detail = "wrong, but resuming here is not shown to work for correct IR either"
-        self.probes.append(SnapshotProbe(position, snapshot.name, WORDS[answer], detail))
-        return answer
+        return answer, detail
 
-    def _control_is_right(self, position: int, way: str) -> bool:
+    def _control_is_right(self, position: int, start: str) -> bool:
         if position == 0:  # that is no resumption: it is how the good compiler always starts
             return True
         if position not in self._counterparts:
             return False
         good, trace = self._good, self._good_trace
         text = good.text_of(trace[self._counterparts[position]])
-        return good.finish(good.ways(text, trace).get(way)) is Answer.NO
+        return good.finish(good.resumptions(text, trace).get(start)) is Answer.NO

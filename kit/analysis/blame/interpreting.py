@@ -8,9 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kit.analysis.blame.edges import Edge
-from kit.analysis.blame.handover import WORDS
-from kit.analysis.blame.result import SnapshotProbe
+from kit.analysis.blame.edges import SnapshotSearch
 from kit.analysis.check.bug import Bug
 from kit.analysis.check.preparing import Call, call_on
 from kit.analysis.check.reference import judging_format
@@ -24,12 +22,10 @@ from kit.core.predicate import Answer
 from kit.core.progress import Listener
 from kit.core.values.arrays import Arrays, is_inexact
 from kit.execution.job import Job
-from kit.ir.trace import Edit, Snapshot, Trace, compress
+from kit.ir.trace import Edit, Snapshot, Trace
 
 # For telling two results apart, where the check has worked out no bounds.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-2, 1e-4
-LONGEST_STEP = 8
-UNKNOWN_IN_A_ROW = 5  # after so many, the IR is taken to have left what the interpreter knows
 
 
 class Interpreter:
@@ -38,7 +34,7 @@ class Interpreter:
     ) -> None:
         self._bug, self._trace, self._report = bug, trace, report
         self._build, self._call = build, call
-        self.probes: list[SnapshotProbe] = []
+        self.search = SnapshotSearch(trace, self._has_bug)
 
     @classmethod
     def of(cls, bug: Bug, trace: Trace, report: Listener) -> "Interpreter | None":
@@ -61,45 +57,12 @@ class Interpreter:
             found.outputs, failure.expected, failure.bounds
         )
 
-    def search(self) -> Edge:
-        """Steps grow while the answer is no, since only the early IR can be interpreted."""
-        end = len(self._trace)
-        last_no, first_yes, position, step, unknown = None, None, 0, 1, 0
-        while position < (end if first_yes is None else first_yes) and unknown < UNKNOWN_IN_A_ROW:
-            answer = self._ask(position)
-            if answer is Answer.NO:
-                last_no, step, unknown = position, min(2 * step, LONGEST_STEP), 0
-                position += step if position + step < (first_yes or end) else 1
-                continue
-            if answer is Answer.YES:
-                first_yes = position
-            if step > 1 and last_no is not None and position > last_no + 1:
-                position = last_no
-            else:
-                unknown += answer is Answer.UNKNOWN
-            position, step = position + 1, 1
-        stop = end if first_yes is None else first_yes + 1
-        return Edge(last_no, first_yes, tuple(range((last_no or 0) + 1, stop)))
-
     def test(self, ir: str) -> Answer:
         """Answer whether a module that is not in the trace has the bug."""
-        edits = [Edit("rewrites", compress(ir))]
-        return self._judge(replace(self._trace, edits=edits)[0])[0]
+        return self._has_bug(replace(self._trace, edits=[Edit.of("rewrites", ir)])[0])[0]
 
-    def what_went_wrong(self, edge: Edge) -> str:
-        return next(probe.detail for probe in self.probes if probe.snapshot == edge.first_yes)
-
-    def _ask(self, position: int) -> Answer:
-        for probe in self.probes:
-            if probe.snapshot == position:
-                return next(answer for answer, word in WORDS.items() if word == probe.answer)
-        snapshot = self._trace[position]
-        self._report(f"interpreting snapshot {position} of {len(self._trace)}")
-        answer, detail = self._judge(snapshot)
-        self.probes.append(SnapshotProbe(position, snapshot.name, WORDS[answer], detail))
-        return answer
-
-    def _judge(self, snapshot: Snapshot) -> tuple[Answer, str]:
+    def _has_bug(self, snapshot: Snapshot) -> tuple[Answer, str]:
+        self._report(f"interpreting the IR after {snapshot.name}")
         bug, call = self._bug, self._call
         failure = bug.outcome
         try:

@@ -45,7 +45,7 @@ class Investigation:
 
     @cached_property
     def good_setups(self) -> list[Setup]:
-        """The setups to hand IR over to, the most telling first; none if that cannot be done."""
+        """The setups to hand IR over to, the best first; none if that cannot be done."""
         bug = self.bug
         if not isinstance(self.build, Resuming):
             return []

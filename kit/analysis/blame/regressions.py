@@ -15,12 +15,13 @@ from kit.analysis.blame.handover import HandOver
 from kit.analysis.blame.locate import locate
 from kit.analysis.blame.profile import Profile
 from kit.analysis.blame.profiling import profile
-from kit.analysis.blame.result import Blame, Location, Method
+from kit.analysis.blame.result import WORDS, Blame, Location, Method
 from kit.analysis.check.bug import Bug
 from kit.analysis.trace import record_trace
 from kit.compilers.capabilities import Resuming, Tracing, require
 from kit.compilers.registry import open_build, select_one
 from kit.core.errors import Failure
+from kit.core.predicate import Answer
 from kit.core.progress import Listener
 from kit.core.setup import Setup
 from kit.core.values.arrays import is_inexact, widen
@@ -125,8 +126,10 @@ def _find_pass(bug: Bug, good: Setup, found: Profile, report: Listener) -> Blame
     else:
         method, summary = Method.HAND_OVER, _range_in_words(trace, edge, good, better, worse)
         if skipped := _passes_only_of_good(trace, bad, good_trace, good, edge):
-            summary += f" Over that stretch, only {good} changes the IR with {', '.join(skipped)}."
-    words = {"right": better, "wrong": worse}
+            summary += (
+                f" Between those passes, only {good} changes the IR with {', '.join(skipped)}."
+            )
+    words = {WORDS[Answer.NO]: better, WORDS[Answer.YES]: worse}
     named = trace[edge.position] if edge.position else named
     last_no, first_yes = (named.index - 1, named.index) if named else (edge.last_no, edge.first_yes)
     return Blame(

@@ -11,11 +11,13 @@ from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.compilers.capabilities import PassRun
 from kit.core.display import Displayable
 from kit.core.outcome import Outcome
+from kit.core.predicate import Answer
 from kit.core.program import Program
 from kit.ir.diff import Diff
 from kit.ir.trace import Snapshot
 
 LISTED_NODES = 8
+WORDS = {Answer.YES: "wrong", Answer.NO: "right", Answer.UNKNOWN: "no answer"}
 _OP_NAME = re.compile(r'(?:%[^=]+= )?"?([\w.]+)')
 
 

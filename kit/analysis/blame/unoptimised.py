@@ -3,15 +3,13 @@
 An interpreter's word comes first, since it has none of the compiler's kernels.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from kit.analysis.bisect.edges import find_edge
 from kit.analysis.bisect.good import find_good
-from kit.analysis.blame.edges import PROBE_BUDGET, Edge
+from kit.analysis.blame.edges import SnapshotSearch
 from kit.analysis.blame.evidence import Evidence
 from kit.analysis.blame.finishing import with_values_written_in
-from kit.analysis.blame.handover import WORDS
 from kit.analysis.blame.investigation import Investigation
 from kit.analysis.blame.leaving_out import Omissions
 from kit.analysis.blame.result import Blame, CauseKind, Method, SnapshotProbe
@@ -54,19 +52,20 @@ class _Unoptimised:
         self._bug, self._build, self._trace, self._report = bug, build, trace, report
         self._pinned = with_values_written_in(bug)
         self._omissions = Omissions(bug, build, trace, report)
-        self._probes: list[SnapshotProbe] = []
+        self._search = SnapshotSearch(trace, self._has_bug)
+        self._interpreted: tuple[SnapshotProbe, ...] = ()
         self._seen: dict[tuple[int, Setup], Probe | None] = {}
 
     def first_wrong(self, good: Setup | None) -> Evidence:
         """Return the evidence on a wrong result, or on a failure at run time."""
         found = interpreted(self._bug, self._trace, self._report)
         blame = found.blame if found else Blame(self._bug.outcome, "")
-        self._probes += blame.probes
+        self._interpreted = blame.probes
         right, wrong = blame.last_right, blame.first_wrong
         if found and wrong and (not wrong.index or (right and right.index + 1 == wrong.index)):
             return replace(found, blame=self._with_cure(blame))
-        if found and not right and any(p.answer == WORDS[Answer.YES] for p in blame.probes):
-            return found  # the program or its reference is at fault
+        if found and found.doubts_the_bug:
+            return found
         if right and right.index == len(self._trace) - 1:
             return Evidence(self._with_cure(self._below_the_ir(blame, good)))
         if self._omissions.most:
@@ -83,7 +82,7 @@ class _Unoptimised:
         name, before, most = detected.detected_in, detected.last_right, self._omissions.most
         if name in most and before:
             others = self._omissions.without([each for each in most if each != name])
-            is_right = self._ask(before.index) is Answer.NO
+            is_right = self._search.ask(before.index) is Answer.NO
             if is_right and self._finish(before, others) is Answer.YES and self._runs_right(before):
                 summary = (
                     f"The {detected.outcome.verdict} is caused by {name}: the IR from before it "
@@ -103,19 +102,19 @@ class _Unoptimised:
             f"That points to {_BELOW}."
         )
         trace = self._trace
-        if self._omissions.most and self._ask(0) is Answer.NO:
-            low, high = find_edge(0, len(trace), self._ask_all, budget=PROBE_BUDGET)
-            is_sharp = high == low + 1 < len(trace) and not trace[high].together_with
-            if is_sharp and (ops := ", ".join(self._build.ops_brought_in(trace[high]))):
-                name = trace[high].name
+        if self._omissions.most and self._search.ask(0) is Answer.NO:
+            edge = self._search.between(0, len(trace))
+            first = trace[edge.position] if edge.position else None
+            if first and not first.together_with and (ops := self._ops_brought_in(first)):
+                name = first.name
                 summary = f"It first fails after {name}, which brings in {ops}."
                 doubt = (
                     "An interpreter gives the right result for that IR, so either the kernel is "
                     "wrong, or the pass uses it for more than it is made for."
                 )
-                named = between(self._bug, trace, Edge(low, high, (high,)), Method.LEFT_OUT, ())
+                named = between(self._bug, trace, edge, Method.LEFT_OUT, ())
                 named = replace(named, summary=summary, pass_name=name)
-                return self._pass_or_kernel(named, trace[high], good, doubt)
+                return self._pass_or_kernel(named, first, good, doubt)
         cleared = Blame(blame.outcome, summary, Method.INTERPRETER, last_right=blame.last_right)
         return replace(cleared, below_the_ir=self._kind_below)
 
@@ -125,7 +124,7 @@ class _Unoptimised:
         """Between the snapshots that an interpreter found right and wrong, if it did."""
         trace, outcome = self._trace, self._bug.outcome
         low, high = right.index if right else 0, wrong.index if wrong else len(trace)
-        start = self._ask(low)
+        start = self._search.ask(low)
         if start is Answer.YES and right:
             summary = (
                 f"An interpreter gives the right result for the IR after {right.name}, and yet "
@@ -136,22 +135,25 @@ class _Unoptimised:
             summary = (
                 "Leaving out passes cures it, but their IR could not be run to say which errs."
             )
-            return Blame(outcome, summary, Method.LEFT_OUT)
-        low, high = find_edge(low, high, self._ask_all, budget=PROBE_BUDGET)
-        first_yes = high if high < len(trace) else None
-        edge = Edge(low, first_yes, tuple(range(low + 1, min(high + 1, len(trace)))))
-        blame = between(self._bug, trace, edge, Method.LEFT_OUT, ())
-        is_shown = edge.position and self._ask(low) is Answer.NO and self._ask(high) is Answer.YES
-        if not is_shown or len(blame.candidates) > 1:
+            names = tuple(dict.fromkeys(snapshot.name for snapshot in trace[1:]))
+            return Blame(outcome, summary, Method.LEFT_OUT, candidates=names)
+        edge = self._search.between(low, high)
+        blame, at = between(self._bug, trace, edge, Method.LEFT_OUT, ()), edge.position
+        if not at or len(blame.candidates) > 1:
             return blame
-        return self._accused(replace(blame, pass_name=trace[high].name), trace[high], good)
+        if self._search.ask(at - 1) is not Answer.NO or self._search.ask(at) is not Answer.YES:
+            return blame
+        return self._accused(replace(blame, pass_name=trace[at].name), trace[at], good)
+
+    def _ops_brought_in(self, snapshot: Snapshot) -> str:
+        return ", ".join(self._build.ops_brought_in(snapshot))
 
     def _accused(self, blame: Blame, guilty: Snapshot, good: Setup | None) -> Blame:
         summary = (
             f"First wrong after {guilty.name}: with the optional passes left out, the IR from "
             "before that pass gives the right result, and from after it the wrong one."
         )
-        if not (ops := ", ".join(self._build.ops_brought_in(guilty))):
+        if not (ops := self._ops_brought_in(guilty)):
             return replace(blame, method=Method.UNOPTIMISED, summary=summary)
         doubt = f"The fault is in that pass, or in the kernel of {ops}, which it brings in."
         return self._pass_or_kernel(replace(blame, summary=summary), guilty, good, doubt)
@@ -160,7 +162,7 @@ class _Unoptimised:
         self, blame: Blame, guilty: Snapshot, good: Setup | None, doubt: str
     ) -> Blame:
         """Ask a release that gets the program right. `doubt` is said if that settles nothing."""
-        ops = ", ".join(self._build.ops_brought_in(guilty))
+        ops = self._ops_brought_in(guilty)
         self._report(f"trying {ops} on another release")
         good = good or find_good(self._bug)
         if good and not good.difference:
@@ -190,7 +192,10 @@ class _Unoptimised:
         if not cure and self._omissions.were_tried and blame.first_wrong and blame.candidates:
             summary += f" {_NO_CURE}."
         return replace(
-            blame, summary=summary, cured_by_leaving_out=cure, probes=tuple(self._probes)
+            blame,
+            summary=summary,
+            cured_by_leaving_out=cure,
+            probes=(*self._interpreted, *self._search.probes),
         )
 
     def _runs_right(self, snapshot: Snapshot) -> bool:
@@ -201,17 +206,10 @@ class _Unoptimised:
         probe = self._probe(snapshot, self._omissions.without(self._omissions.most))
         return probe is not None and not probe.outcome.verdict.failed
 
-    def _ask_all(self, positions: Sequence[int]) -> list[Answer]:
-        return [self._ask(position) for position in positions]
-
-    def _ask(self, position: int) -> Answer:
-        snapshot = self._trace[position]
-        self._report(f"running snapshot {position} of {len(self._trace)} unoptimised")
+    def _has_bug(self, snapshot: Snapshot) -> tuple[Answer, str]:
+        self._report(f"running snapshot {snapshot.index} of {len(self._trace)} unoptimised")
         answer = self._finish(snapshot, self._omissions.without(self._omissions.most))
-        probe = SnapshotProbe(position, snapshot.name, WORDS[answer], "run with passes left out")
-        if probe not in self._probes:
-            self._probes.append(probe)
-        return answer
+        return answer, "run with passes left out"
 
     def _finish(self, snapshot: Snapshot, setup: Setup) -> Answer:
         probe = self._probe(snapshot, setup)

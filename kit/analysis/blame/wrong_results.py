@@ -85,8 +85,8 @@ def interpreted(bug: Bug, trace: Trace, report: Listener) -> Evidence | None:
     """Return what the compiler's interpreter shows; None if it has none."""
     if not (interpreter := Interpreter.of(bug, trace, report)):
         return None
-    edge = interpreter.search()
-    result = between(bug, trace, edge, Method.INTERPRETER, interpreter.probes)
+    edge = interpreter.search.from_the_start()
+    result = between(bug, trace, edge, Method.INTERPRETER, interpreter.search.probes)
     if edge.first_yes == 0:
         if not interpreter.reference_confirms():
             summary = (
@@ -94,16 +94,17 @@ def interpreted(bug: Bug, trace: Trace, report: Listener) -> Evidence | None:
                 "first. The fault is in the program, in a front end that made it, or in the "
                 "reference."
             )
-            return Evidence(Blame(bug.outcome, summary, probes=result.probes))
+            return Evidence(Blame(bug.outcome, summary, probes=result.probes), doubts_the_bug=True)
         summary = (
             "The front end is at fault: an interpreter goes wrong on its IR in the same way as "
             "the compiled program, before any pass."
         )
         return Evidence(replace(result, method=Method.FRONT_END, summary=summary))
     if result.last_right and result.first_wrong and len(result.candidates) == 1:
+        _, what_went_wrong = interpreter.search.results[result.first_wrong.index]
         summary = (
             f"First wrong after {result.candidates[0]}: an interpreter gives the right result for "
-            f"the IR from before that pass. From after it, {interpreter.what_went_wrong(edge)}."
+            f"the IR from before that pass. From after it, {what_went_wrong}."
         )
         result = replace(result, pass_name=result.candidates[0], summary=summary)
         return Evidence(result, interpreter.test if edge.position else None)

@@ -17,7 +17,7 @@ from kit.analysis.check.compile import (
     note_unused_options,
 )
 from kit.analysis.check.measuring import measure
-from kit.analysis.check.parts import most_telling, parts_of
+from kit.analysis.check.parts import parts_of, worst_outcome
 from kit.analysis.check.preparing import Call, on_one_input_set, prepare_call
 from kit.analysis.check.running import Runner
 from kit.analysis.request import as_requested
@@ -86,7 +86,7 @@ def _run_check(program: Program, setup: Setup, compile_only: bool) -> Outcome:
         outcomes.append(outcome)
         if outcome.verdict.failed:
             break
-    outcome = most_telling(parts, outcomes)
+    outcome = worst_outcome(parts, outcomes)
     outcome = replace(outcome, seconds=round(time.monotonic() - started, 3))
     if key and (outcome.verdict.failed or not compile_only):
         caching.save_outcome(key, outcome, setup)

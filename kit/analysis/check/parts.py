@@ -49,7 +49,7 @@ def only_piece(program: Program) -> Program:
     return pieces[0]
 
 
-def most_telling(parts: list[Program], outcomes: list[Outcome]) -> Outcome:
+def worst_outcome(parts: list[Program], outcomes: list[Outcome]) -> Outcome:
     """The failure if there is one, and otherwise the part of which least is known."""
     if len(parts) == 1:
         return outcomes[0]

@@ -72,8 +72,7 @@ def _is_compilers_ir(program: Program) -> bool:
     Such a script may call a front end, whose faults every build and the interpreter would share.
     """
     handler, source = program.handler, program.source
-    has_ops = bool(program.op_names) or not handler.is_text(source)
-    return has_ops and not handler.reference_name(source)
+    return handler.is_written_out(source) and not handler.reference_name(source)
 
 
 def judging_format(program: Program, setup: Setup) -> Format:

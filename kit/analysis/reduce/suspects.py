@@ -1,7 +1,7 @@
 """Guess which step first computes a wrong value, so that a search can begin there.
 
 The whole is compiled with every few values made outputs, and then the steps before the first
-wrong one with all of theirs. Failing that, so is each stretch in turn. A guess is never taken for
+wrong one with all of theirs. Failing that, so is each window in turn. A guess is never taken for
 a verdict.
 """
 
@@ -26,9 +26,9 @@ from kit.execution.budget import OutOfTime
 from kit.execution.parallel import cores, in_parallel
 
 MANY_STEPS = 16  # with fewer, searching costs less than guessing
-STRETCH, OVERLAP = 36, 4
+WINDOW, OVERLAP = 36, 4
 CHECKPOINT_SPACING = 8
-# Errors, as shares of a tensor's largest value, that rounding seldom makes within one stretch.
+# Errors, as shares of a tensor's largest value, that rounding seldom makes within one window.
 PLAIN_ERROR, PLAIN_ERROR_IN_HALF_PRECISION = 1e-4, 0.02
 # For a larger program, guessing beside the first check would hold that check up for too long.
 LARGE_NODES, LARGE_BYTES = 300, 16 * 1024**2
@@ -44,17 +44,17 @@ def find_suspect(slicer: Slicer, setup: Setup, width: int | None = None) -> int 
     if len(slicer.steps) <= MANY_STEPS:
         return None
     if (
-        len(slicer.steps) > STRETCH + OVERLAP
+        len(slicer.steps) > WINDOW + OVERLAP
         and (step := _by_checkpoints(slicer, setup)) is not None
     ):
         return step
     found: dict[int, int | None] = {}
 
     def has_suspect(start: int) -> bool:
-        found[start] = _first_wrong(slicer, slicer.steps[start : start + STRETCH + OVERLAP], setup)
+        found[start] = _first_wrong(slicer, slicer.steps[start : start + WINDOW + OVERLAP], setup)
         return found[start] is not None
 
-    start = first_that(has_suspect, range(0, len(slicer.steps) - OVERLAP, STRETCH), width)
+    start = first_that(has_suspect, range(0, len(slicer.steps) - OVERLAP, WINDOW), width)
     return None if start is None else found[start]
 
 

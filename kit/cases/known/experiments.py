@@ -39,10 +39,12 @@ def with_pass(found: Resemblance, proved: str | None) -> Resemblance | None:
     """Return the resemblance with blame's evidence added; None if another pass is at fault."""
     if not proved or not found.case.guilty_pass:
         return found
-    said = f"the same pass is at fault: {proved}"
     if proved != found.case.guilty_pass:
         return None
-    return found if said in found.evidence else replace(found.with_evidence(said), is_enough=True)
+    if found.has_the_same_pass:
+        return found
+    found = found.with_evidence(f"the same pass is at fault: {proved}")
+    return replace(found, is_enough=True, has_the_same_pass=True)
 
 
 def _tested(bug: Bug, found: Resemblance, proved_pass: ProvedPass) -> Resemblance | None:

@@ -1,7 +1,7 @@
 """How a failure resembles a case, going only by what has been measured already."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kit.cases.case import Case
@@ -50,9 +50,10 @@ class Resemblance:
     evidence: tuple[str, ...]
     # Otherwise the program has the case's ops among others, and any of them may be at fault.
     is_enough: bool
+    has_the_same_pass: bool = False
 
     def with_evidence(self, *more: str) -> "Resemblance":
-        return Resemblance(self.case, (*self.evidence, *more), self.is_enough)
+        return replace(self, evidence=(*self.evidence, *more))
 
     def as_match(self) -> Match:
         case = self.case

@@ -1,4 +1,4 @@
-"""`kit.known`, and the `kit.check` that mentions what it would find at a glance."""
+"""`kit.known`, and the `kit.check` that mentions the cases that plainly match."""
 
 import functools
 import os
@@ -47,7 +47,7 @@ def known(
             return _without_a_failure(subject)
         if subject.known and cases is None:  # those were found with the program at hand
             return Matches(subject.known)
-        return matches_at_a_glance(Symptoms(subject), among)
+        return matches_without_compiling(Symptoms(subject), among)
     if isinstance(subject, str):
         return _of_message(subject, among)
     program, backend, options = as_requested(subject, backend, options)
@@ -90,10 +90,12 @@ def check(
     outcome = checking.check(program, on, backend, cache=cache, **options)
     if not outcome.verdict.failed:
         return outcome
-    return replace(outcome, known=tuple(matches_at_a_glance(Symptoms(outcome, program), _own())))
+    return replace(
+        outcome, known=tuple(matches_without_compiling(Symptoms(outcome, program), _own()))
+    )
 
 
-def matches_at_a_glance(symptoms: Symptoms, cases: Sequence[Case]) -> Matches:
+def matches_without_compiling(symptoms: Symptoms, cases: Sequence[Case]) -> Matches:
     """Return the cases that match without compiling anything more."""
     found = (resemblance(symptoms, case) for case in cases)
     return Matches(each.as_match() for each in best_first([f for f in found if f and f.is_enough]))

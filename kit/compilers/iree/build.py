@@ -102,11 +102,11 @@ class IreeBuild(
     def _resume(self, program: Program, job: Job) -> IreeModule:
         """Finish IR from the middle of a compilation, in the first way that compiles."""
         failures = []
-        for way, resumption in unfinished.ways_to_finish(program.text, job).items():
+        for start, resumption in unfinished.resumptions(program.text, job).items():
             flags = [*self._flags(program, job), *resumption.flags]
             resumed = program
             if resumption.ir != program.text:
-                resumed = replace(program, source=resumption.ir.encode(), label=way)
+                resumed = replace(program, source=resumption.ir.encode(), label=start)
             kept = len(job.commands)
             try:
                 module = self._compile(resumed, flags, job)
@@ -117,8 +117,8 @@ class IreeBuild(
                 del job.commands[kept:]
                 job.log = ""
                 continue
-            job.note(f"this IR is from the middle of a compilation, and was finished {way}")
-            module.why_unreliable = unfinished.why_result_is_unreliable(program.text, way)
+            job.note(f"this IR is from the middle of a compilation, and was finished {start}")
+            module.why_unreliable = unfinished.why_result_is_unreliable(program.text, start)
             return module
         first, job.commands, job.log = failures[0]
         if why := unfinished.why_failure_is_unreliable(program.text, job.log):
@@ -304,12 +304,12 @@ class IreeBuild(
     def resumptions(
         self, ir: str, trace: Trace, retarget: bool
     ) -> dict[str, capabilities.Resumption]:
-        ways = resuming.resumptions(ir, trace, retarget)
+        found = resuming.resumptions(ir, trace, retarget)
         version = self.tools.toolchain.packaged_version
         precision = demotion.flags_of(trace)
         return {
-            way: replace(each, ir=respelled(each.ir, version), flags=(*each.flags, *precision))
-            for way, each in ways.items()
+            start: replace(each, ir=respelled(each.ir, version), flags=(*each.flags, *precision))
+            for start, each in found.items()
         }
 
     def resumable_text(self, snapshot: Snapshot) -> str:

@@ -47,7 +47,7 @@ def pass_tests(
     wrong, right = (text and respelled(text, release) for text in (wrong, right))
     words = [f"--pass-pipeline={run.pipeline}", *run.flags, "--mlir-print-local-scope"]
     command = f"iree-opt {_quoted(words)} %s | FileCheck %s"
-    for checks in _ways_to_check(ir, wrong, right):
+    for checks in _candidate_checks(ir, wrong, right):
         for module in dict.fromkeys([without_targets(ir), ir]):
             text = _lit_test(command, module, checks)
             yield RegressionTest(PASS_TEST, text, "a lit test of the pass alone")
@@ -71,7 +71,7 @@ def _quoted(words: Sequence[str]) -> str:
     return shlex.join(words).replace("%", "%%")
 
 
-def _ways_to_check(ir: str, wrong: str | None, right: str | None) -> Iterator[list[str]]:
+def _candidate_checks(ir: str, wrong: str | None, right: str | None) -> Iterator[list[str]]:
     """The shortest first. The longest also ties each operand to where it was made."""
     function = _FUNCTION.search(right or ir)
     label = [f"// CHECK-LABEL: {function[1]}"] if function else ["// CHECK: module"]
@@ -79,10 +79,10 @@ def _ways_to_check(ir: str, wrong: str | None, right: str | None) -> Iterator[li
         yield label  # it is enough that the pass succeeds
         return
     difference = Diff(wrong, right)
-    added, removed = (_telling(lines) for lines in (difference.added, difference.removed))
+    added, removed = (_checkable(lines) for lines in (difference.added, difference.removed))
     if present := [line for line in added if _masked(line) not in map(_masked, wrong.split("\n"))]:
         yield [*label, *(f"// CHECK: {_masked(line)}" for line in present[:MOST_CHECK_LINES])]
-    lines = _telling(right.split("\n"))
+    lines = _checkable(right.split("\n"))
     if added:
         used = {name for line in added for name in _VALUE.findall(line)}
         nearby = [line for line in lines if line in added or _defined_in(line) & used]
@@ -102,7 +102,7 @@ def _defined_in(line: str) -> set[str]:
     return set(_VALUE.findall(line.partition(" = ")[0])) if line.lstrip().startswith("%") else set()
 
 
-def _telling(lines: Sequence[str]) -> list[str]:
+def _checkable(lines: Sequence[str]) -> list[str]:
     """Those that hold a value; targets and braces say nothing of the bug."""
     return [line for line in lines if "%" in line and "hal.device.target" not in line]
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from enum import StrEnum
 
 from kit.compilers.capabilities import Resumption
 from kit.ir.trace import Trace
@@ -18,51 +19,64 @@ _EXPORT = re.compile(r"^( *)hal\.executable\.export \w+ (@\S+).*\{\n(?:.*\n)*?\1
 _COUNT_UNKNOWN = "workgroup_count_from_slice"
 _HALF_DONE = {
     r"flow\.executable\.export (?!.*workgroups).*$|flow\.dispatch\.workgroups(?![\s\S]* count\()": (
-        "the passes leave a dispatch without its count of workgroups, which "
+        "it has a dispatch without its count of workgroups, which "
         "iree-dispatch-creation-materialize-default-workgroup-count-region adds"
     ),
-    r"\bstream\.(?:tensor|async|cmd)\.": "the passes stop inside the stream phase",
+    r"\bstream\.(?:tensor|async|cmd)\.": "it is inside the stream phase",
 }
 
 
+class Start(StrEnum):
+    """Where iree-compile takes the IR up."""
+
+    TOP = "from the start"
+    VM = "from the VM"
+    FINISHED_VM = "as a finished VM module"
+    STREAM = "from the stream phase"
+    HAL = "from the HAL phase"
+    AFTER_CODEGEN = "after code generation"
+    CODEGEN = "from code generation"
+    SKIPPING_PIPELINE = "without the kernel's pipeline"
+
+
 def resumptions(ir: str, trace: Trace | None, retarget: bool) -> dict[str, Resumption]:
-    """The ways to resume, by a description of each, the most faithful first."""
+    """Return the IR and flags for each start, the most faithful first."""
     trailer = trace.trailer if trace else ""
 
     def resumed(phase: str, text: str = ir) -> Resumption:
         return Resumption("mlir", text + trailer, (f"--compile-from={phase}",))
 
     if not _TARGET_IS_FIXED.search(ir):
-        return {"from the start": Resumption("mlir", without_targets(ir) + trailer)}
+        return {Start.TOP: Resumption("mlir", without_targets(ir) + trailer)}
     if retarget:
         return {}
     if re.search(r"^  vm\.module ", ir, re.M):
-        return {"from the VM": resumed("hal"), "as a finished VM module": resumed("vm")}
+        return {Start.VM: resumed("hal"), Start.FINISHED_VM: resumed("vm")}
     if "stream.cmd." not in ir and not re.search(r"^  hal\.executable ", ir, re.M):
         if "stream." in ir.partition("\n")[2]:
-            return {"from the stream phase": resumed("flow")}
-        return {"from the VM": resumed("hal")}
+            return {Start.STREAM: resumed("flow")}
+        return {Start.VM: resumed("hal")}
     if not re.search(r"^  hal\.executable ", ir, re.M):
-        return {"from the HAL phase": resumed("stream")}
+        return {Start.HAL: resumed("stream")}
     if "stream.cmd." not in ir:
         return {
-            "after code generation": resumed("executable-targets"),
-            "from the VM": resumed("hal"),
+            Start.AFTER_CODEGEN: resumed("executable-targets"),
+            Start.VM: resumed("hal"),
         }
     # The pass that distributes a kernel also edits its export op, which its dump does not show.
     if trace and lacks_workgroup_count(ir):
         exports = _final_exports(trace)
-        ir = _EXPORT.sub(lambda found: exports.get(found[2], found[0]), ir)
-    ways = {"from code generation": resumed("executable-sources", ir)}
+        ir = _EXPORT.sub(lambda export: exports.get(export[2], export[0]), ir)
+    found: dict[str, Resumption] = {Start.CODEGEN: resumed("executable-sources", ir)}
     # Run again on IR that is already tiled, a kernel's pipeline often fails; it can be skipped.
     skipped = _PIPELINE.sub(
         lambda m: m[1] + ("#iree_codegen.no_pipeline" if "#" in m[2] else "None"), ir
     )
     if skipped != ir:
-        ways["without the kernel's pipeline"] = resumed("executable-configurations", skipped)
+        found[Start.SKIPPING_PIPELINE] = resumed("executable-configurations", skipped)
     if re.search(r"\b(?:llvm\.func|vm\.func|spirv\.module)\b", ir):
-        ways["after code generation"] = resumed("executable-targets", ir)
-    return ways
+        found[Start.AFTER_CODEGEN] = resumed("executable-targets", ir)
+    return found
 
 
 def lacks_workgroup_count(ir: str) -> bool:

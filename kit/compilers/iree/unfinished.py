@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from kit.compilers.capabilities import Resumption
 from kit.compilers.iree import resuming
 from kit.compilers.iree.flags import backend_called, flag_name
+from kit.compilers.iree.resuming import Start
 from kit.core.errors import Unsupported
 from kit.core.options import COMPILERS_OWN_TARGET
 from kit.execution.job import Job
@@ -19,7 +20,6 @@ _KERNEL_IS_TILED = re.compile(
 )
 _DEVICES_ARE_SET_UP = "hal.devices.count"
 _FAILED_IN_CODE_GENERATION = "failed to run translation of source executable"
-_FROM_THE_VM = "from the VM"
 
 
 def is_unfinished(ir: str, flags: Sequence[str]) -> bool:
@@ -38,24 +38,26 @@ def backend_of_devices(ir: str) -> str | None:
     return backend_called(names.pop()) if len(names) == 1 else None
 
 
-def ways_to_finish(ir: str, job: Job) -> dict[str, Resumption]:
-    """Return the ways to finish this IR, by description, the most faithful first."""
+def resumptions(ir: str, job: Job) -> dict[str, Resumption]:
+    """Return the IR and flags for each start, the most faithful first."""
     own, wanted = backend_of_devices(ir), job.options.backend
     if own not in (None, wanted):
         if _LOWERED.search(ir):
             raise Unsupported(f"this IR is already lowered for {own}, and cannot go to {wanted}")
         job.note(f"the IR's own device, for {own}, was replaced by one for {wanted}")
-        return {"from the start": Resumption("mlir", resuming.without_targets(ir))}
+        return {Start.TOP: Resumption("mlir", resuming.without_targets(ir))}
     if own and job.options.target not in (None, COMPILERS_OWN_TARGET):
         job.note(f"target {job.options.target} was dropped: the IR names its own")
     if not _LOWERED.search(ir):
-        return {"from the start": Resumption("mlir", ir)}
-    ways = resuming.resumptions(ir, None, retarget=False)
-    if _DEVICES_ARE_SET_UP in ir and _FROM_THE_VM in ways:
-        ways = {_FROM_THE_VM: ways[_FROM_THE_VM], **ways}
+        return {Start.TOP: Resumption("mlir", ir)}
+    found = resuming.resumptions(ir, None, retarget=False)
+    if _DEVICES_ARE_SET_UP in ir and Start.VM in found:
+        found = {Start.VM: found[Start.VM], **found}
     # Its types are final, so the values that it is run on must not be demoted either.
     kept = "--iree-input-demote-f64-to-f32=false"
-    return {way: Resumption("mlir", each.ir, (*each.flags, kept)) for way, each in ways.items()}
+    return {
+        start: Resumption("mlir", each.ir, (*each.flags, kept)) for start, each in found.items()
+    }
 
 
 def why_failure_is_unreliable(ir: str, log: str) -> str | None:
@@ -71,13 +73,11 @@ def why_failure_is_unreliable(ir: str, log: str) -> str | None:
         return "it is inside code generation" if _KERNEL_IS_TILED.search(ir) else None
     if _FAILED_IN_CODE_GENERATION in log:
         return None
-    if why := resuming.why_unfinishable("", ir):
-        return why.replace("the passes leave", "it has").replace("the passes stop", "it is")
-    return None
+    return resuming.why_unfinishable("", ir)
 
 
-def why_result_is_unreliable(ir: str, way: str) -> str | None:
-    """Run a second time, the HAL phase queries the devices before they exist."""
-    if _DEVICES_ARE_SET_UP in ir and way != _FROM_THE_VM:
+def why_result_is_unreliable(ir: str, start: str) -> str | None:
+    """Return why a run may go wrong: resumed, the HAL phase queries devices too early."""
+    if _DEVICES_ARE_SET_UP in ir and start != Start.VM:
         return "may come of taking up IR inside the HAL phase; use an earlier or a later dump"
     return None

@@ -41,5 +41,8 @@ class Tvm(Compiler):
     def declines(self, message: str) -> bool:
         return diagnostics.declines(message)
 
+    def op_in_error(self, log: str) -> str | None:
+        return diagnostics.op_in_error(log)
+
     def safer_options(self, options: Options) -> Iterator[tuple[dict[str, Any], str]]:
         yield {"backend": options.backend, "opt_level": "O0"}, "no flags and O0"

@@ -7,6 +7,9 @@ from kit.execution.workers import MESSAGE_CHARACTERS
 
 _UNKNOWN_CPU = re.compile(r"`-mcpu=\S+` is not valid")
 _PRINTED_ERROR = re.compile(r"^error: (.*)", re.M)
+_ONNX_CONVERTER = re.compile(r"Error converting operator (\w+)")
+# The frame that the importer's table of converters leads to is named after its op.
+_TORCH_CONVERTER = re.compile(r'convert_map\[.*\n(?: +[~^]+\n)? +File ".*", line \d+, in _(\w+)')
 _DECLINED = re.compile(
     r"NotImplemented|[Ss]upport|cannot handle|must be (?:a )?constant|only applies to"
     r"|datatype should be one of|requires .* to have \w+ dtype|unknown dtype"
@@ -21,6 +24,11 @@ def require_known_cpu(log: str) -> None:
 
 def declines(message: str) -> bool:
     return bool(_DECLINED.search(message))
+
+
+def op_in_error(log: str) -> str | None:
+    found = _ONNX_CONVERTER.search(log) or _TORCH_CONVERTER.search(log)
+    return found[1] if found else None
 
 
 def explain(raised: str, stderr: str) -> tuple[str, str]:

@@ -32,13 +32,13 @@ def resumptions(ir: str, trace: Trace, retarget: bool) -> dict[str, Resumption]:
     if (index := _index_of(ir, trace)) is None:
         return {"from the start": Resumption("relax", _packed(ir, Position(None, [])))}
     position = History.of(trace).positions[index]
-    ways = {"from the next pass": _resumed(ir, trace, index, position)}
+    texts = {"from the next pass": _resumed(ir, trace, index, position)}
     if position.call is None and position.done:
         # Functions that are set aside have been through their whole pipeline.
         last_in_relax = _set_aside(ir, trace, index)
         done = [] if last_in_relax is None else History.of(trace).positions[last_in_relax + 1].done
-        ways["from the start"] = _resumed(ir, trace, index, Position(None, done))
-    return {way: Resumption("relax", text) for way, text in ways.items()}
+        texts["from the start"] = _resumed(ir, trace, index, Position(None, done))
+    return {start: Resumption("relax", text) for start, text in texts.items()}
 
 
 def just_before(snapshot: Snapshot) -> Program | None:

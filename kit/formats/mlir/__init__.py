@@ -22,7 +22,6 @@ MLIR = Language(
     op=r'^ *(?:%[^=\n(]+= )?(?:torch\.operator (?="))?"?([a-z_]\w*\.[\w.]+|return\b|module\b)',
     program=r'^\s*"?(?:\w+\.(?:func|executable|module)|module)\b',
     dump_banner=r"^(?:// -----// |(?:// )?\*\*\* )IR Dump (?:Before|After) .*$",
-    shape=r"(?:tensor|vector|memref)<([\d?x]+\w+)",
     weights=(r'("0x[0-9A-Fa-f]{129,}")', r"dense<(\[(?:[^<>,\n]*,){16}[^<>\n]*\])>"),
     value_name=r"%[\w$.-]+|\^bb\d+|#(?:map|set|loc)\d*\b",
     function_start=r"\.func |\.initializer",

@@ -56,6 +56,9 @@ class RelaxFormat(Format):
 
         return RelaxDisguise(source)
 
+    def is_written_out(self, source: bytes) -> bool:
+        return b"@T.prim_func" in source or super().is_written_out(source)
+
     def op_names(self, source: bytes) -> set[str]:
         return TVMSCRIPT.op_names(self.outline(source), without=_STRUCTURAL_OPS)
 

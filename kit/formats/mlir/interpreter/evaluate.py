@@ -16,6 +16,7 @@ from kit.formats.mlir.interpreter.machine import (
     Machine,
     Op,
     Rule,
+    fits,
     undefined,
 )
 
@@ -40,7 +41,7 @@ class _Checking(Machine):
         made = rule(self, op, *operands)
         results = made if type(made) is list else [made]
         for result, (_, shape) in zip(results, op.types, strict=False):
-            if shape and isinstance(result, np.ndarray) and not _fits(result.shape, shape):
+            if shape and isinstance(result, np.ndarray) and not fits(result.shape, shape):
                 if op.name == "tensor.cast":
                     raise undefined(f"tensor.cast gives the shape {shape} to {list(result.shape)}")
                 raise Unsupported(f"the result of {op.name} has another shape than is declared")
@@ -76,11 +77,6 @@ def evaluate(module: dict[str, Any], source: str, function: str, inputs: Arrays)
     except Exception as error:  # an op was used in a way that its rule does not foresee
         return {"unknown": f"the interpreter cannot follow {machine.current}: {error}"}
     return {"outputs": outputs}
-
-
-def _fits(actual: Sequence[int], declared: Sequence[Any]) -> bool:
-    pairs = zip(actual, declared, strict=False)
-    return len(actual) == len(declared) and all(size in (real, "?") for real, size in pairs)
 
 
 def _same(one: list[Array], other: list[Array]) -> bool:

@@ -204,3 +204,8 @@ def reinterpreted(value: Any, dtype: DType | None) -> Array:
     if dtype is not None and array.dtype.kind in "iu" and dtype.kind in "iu":
         return array.astype(dtype)
     return array
+
+
+def fits(actual: Sequence[int], declared: Sequence[Any]) -> bool:
+    pairs = zip(actual, declared, strict=False)
+    return len(actual) == len(declared) and all(size in (real, "?") for real, size in pairs)

@@ -1,6 +1,7 @@
 """The torch dialect: its ATen ops by PyTorch itself, and its ONNX ops by the kit's reference."""
 
 import json
+import re
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,11 +16,14 @@ from kit.formats.mlir.interpreter.machine import (
     Machine,
     Op,
     Rule,
+    fits,
     reinterpreted,
     undefined,
 )
 
 _ONNX_ATTRIBUTE = "torch.onnx."
+_POOL = re.compile(r"_pool(\d)d")
+_FILL_VALUES = ("value", "fill_value")
 _UNINITIALISED = ("empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided")
 
 
@@ -44,7 +48,8 @@ def _aten(machine: Machine, op: Op, *operands: Any) -> Any:
     try:
         function = getattr(getattr(getattr(torch.ops, namespace), name), (*overload, "default")[0])
         schema = function._schema  # noqa: SLF001 - PyTorch has no public name for it
-        pairs = list(zip(schema.arguments, map(given, operands), strict=False))
+        listed = zip(schema.arguments, operands, strict=False)
+        pairs = [(each, given(_as_in_pytorch(op, each.name, value))) for each, value in listed]
         if schema.is_mutable:
             raise Unsupported(f"the interpreter does not know {op.name}, which changes a tensor")
         chance = torch.get_rng_state()
@@ -58,11 +63,25 @@ def _aten(machine: Machine, op: Op, *operands: Any) -> Any:
     for value, (element, shape) in zip(results, op.types, strict=True):
         if shape is not None and ELEMENT_TYPES.get(element, value.dtype) != value.dtype:
             raise Unsupported(f"PyTorch gives {op.name} another type than is declared")
+        if shape and len(shape) == value.ndim and not fits(value.shape, shape):
+            raise undefined(f"{op.name} is declared to give {shape}, and gives {[*value.shape]}")
     if name in _UNINITIALISED:
         return machine.garbage(result.shape, result.dtype, UNWRITTEN)
     named = {argument.name: value for (argument, _), value in zip(pairs, operands, strict=False)}
     results = torch_undefined.with_open_values(machine, name, named, results)
     return [int(result)] if op.types and op.types[0][0] == "!torch.int" else results
+
+
+def _as_in_pytorch(op: Op, argument: str, value: Any) -> Any:
+    """Return an operand in the form that PyTorch takes, where the dialect allows more."""
+    if argument == "padding" and (pool := _POOL.search(op.name)):
+        rank = int(pool[1])  # the dialect may list the padding at both ends
+        return value[:rank] if value[:rank] == value[rank:] else value
+    is_fill_value = argument in _FILL_VALUES and "addc" not in op.name  # there it is a factor
+    if is_fill_value and type(value) in (int, float) and op.types:
+        element = ELEMENT_TYPES.get(op.types[0][0])  # it converts what does not fit
+        return value if element is None else np.array(value).astype(element).item()
+    return value
 
 
 def _onnx(machine: Machine, op: Op, *operands: Any) -> Any:

@@ -53,7 +53,9 @@ def make_edits(
     details = defaultdict(list)
     for place, detail in edits:
         details[place].append(detail)
-    spared = set() if runnable else set(filter(structure.is_dead, module.ops))
+    spared = set(filter(structure.is_dead, module.ops))
+    if runnable:  # the entry function's own are dropped by cutting its graph
+        spared = {op for op in spared if not control_flow.is_in_function_body(op, module.entry)}
     # From the end, so that no edit meets an op that an earlier one has erased.
     for place in sorted(details, reverse=True):
         getattr(module, f"make_{kind}")(module.ops[place], details[place])

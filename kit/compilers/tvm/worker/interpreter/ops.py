@@ -104,6 +104,11 @@ def _matmul(given: Any, a: Any, b: Any) -> Any:
     return np.matmul(*(x.astype(np.int64) if x.dtype.kind in "iu" else x for x in (a, b)))
 
 
+def _one_hot(given: Any, indices: Any, on: Any, off: Any) -> Any:
+    is_on = indices[..., np.newaxis] == np.arange(int(given.depth))
+    return np.moveaxis(np.where(is_on, on, off), -1, int(given.axis))
+
+
 def _softmax(given: Any, x: Any) -> Any:
     powers = np.exp(x - x.max(int(given.axis), keepdims=True))
     return powers / powers.sum(int(given.axis), keepdims=True)
@@ -149,6 +154,11 @@ _PLAIN: dict[str, Op] = {
     "nn.silu": lambda x: x * FUNCTIONS["sigmoid"](x),
     "nn.gelu": lambda x: x * (1 + FUNCTIONS["erf"](x / np.sqrt(2))) / 2,
 }
+_WINDOWED: dict[str, Op] = {
+    f"nn.{rule.__name__}{rank}d": rule
+    for rule in (windows.conv, windows.max_pool, windows.avg_pool)
+    for rank in (1, 2, 3)
+}
 _WITH_ATTRIBUTES: dict[str, Op] = {
     **{name: _reduction(getattr(np, name)) for name in ("sum", "prod", "mean", "max", "min")},
     "argmax": _position_of(np.argmax, np.max),
@@ -157,10 +167,9 @@ _WITH_ATTRIBUTES: dict[str, Op] = {
     "concat": lambda given, parts: np.concatenate(parts, _axes(given.axis)),
     "expand_dims": lambda given, x: np.expand_dims(x, _axes(given.axis)),
     "matmul": _matmul,
-    "nn.avg_pool2d": windows.avg_pool2d,
-    "nn.conv2d": windows.conv2d,
+    **_WINDOWED,
+    "one_hot": _one_hot,
     "nn.leakyrelu": lambda given, x: np.where(x > 0, x, x * float(given.alpha)),
-    "nn.max_pool2d": windows.max_pool2d,
     "nn.softmax": _softmax,
     "split": _split,
     "stack": lambda given, parts: np.stack(parts, _axes(given.axis) or 0),
@@ -171,7 +180,7 @@ _WITH_ATTRIBUTES: dict[str, Op] = {
 }
 _UNDEFINED_ON_NAN = {
     *("maximum", "minimum", "max", "min", "argmax", "argmin", "clip", "sign", "not_equal"),
-    *("nn.max_pool2d", "nn.leakyrelu"),
+    *("nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d", "nn.leakyrelu"),
     *("nn.relu", "nn.softmax", "logical_and", "logical_or", "logical_xor", "logical_not"),
 }
 _CAN_OVERFLOW = {
@@ -183,7 +192,5 @@ _ONLY_ON_FLOATS = {
     "power",
     "mean",
     *("nn.silu", "nn.gelu", "nn.leakyrelu", "nn.softmax"),
-    "nn.conv2d",
-    "nn.max_pool2d",
-    "nn.avg_pool2d",
+    *_WINDOWED,
 }
