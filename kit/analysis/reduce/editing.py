@@ -49,5 +49,5 @@ def edit_down(
 
 
 def _next_size(size: int) -> int:
-    """Pairs seldom save a probe."""
+    """Return the next chunk size to try. It skips 2, which seldom saves a probe."""
     return size // 2 if size > 5 else min(1, size - 1)

@@ -8,6 +8,8 @@ from typing import cast
 
 from kit.analysis.bisect.good import find_good
 from kit.analysis.check.bug import Bug
+from kit.analysis.check.preparing import call_on
+from kit.analysis.check.reference import evaluated_reference
 from kit.analysis.reduce.editing import OPENING, WHILE_RUNNABLE, WITHOUT_RUNNING, edit_down
 from kit.analysis.reduce.loops import one_iteration
 from kit.analysis.reduce.narrowing import first_that, narrow
@@ -196,7 +198,22 @@ class Reducer:
             any(self._make_edits(slicer, editor, [kind]) for kind in OPENING)
             or self._leave_loop(slicer, editor)
             or self._make_edits(slicer, editor, WHILE_RUNNABLE)
+            or (is_in_compiler and self._edit_loop_control(slicer, graph.editor(False)))
         )
+
+    def _edit_loop_control(self, slicer: Slicer, editor: Editor) -> bool:
+        """Change what decides when loops end, as long as the program is still seen to end."""
+        if not any(node.has_body for node in slicer.graph.nodes):
+            return False
+        before = self.bug
+
+        def has_bug(source: bytes) -> bool:
+            candidate = slicer.with_source(source)
+            return self._try(slicer, candidate) and _ends(candidate, before.setup)
+
+        for source in edit_down(editor, before.program.source, WHILE_RUNNABLE, has_bug):
+            self._keep_tried(slicer.with_source(source), "editing loops")
+        return self.bug is not before
 
     def _make_edits(
         self, slicer: Slicer, editor: Editor, kinds: Sequence[EditKind], runnable: bool = True
@@ -282,3 +299,9 @@ class Reducer:
         self.bug = Bug(program, setup, outcome, self.bug.predicate.narrowed_to(outcome))
         self._on_improvement(self._result())
         self._report(f"{state} after {self._probes} probes")
+
+
+def _ends(program: Program, setup: Setup) -> bool:
+    with suppress(Failure, KitError):
+        return evaluated_reference(program, call_on(program, setup), setup) is not None
+    return False
