@@ -25,7 +25,10 @@ Place = str | os.PathLike[str]
 
 
 class Case(Displayable):
-    """Open one by its name, or by the path of its folder."""
+    """A documented bug, with its reproducer and its recorded verdicts.
+
+    Open one by its name, or by the path of its folder.
+    """
 
     def __init__(self, name: Place) -> None:
         folder = _case_folder(name)

@@ -24,7 +24,10 @@ class Capability(ABC):
 
 
 class Inspecting(Capability):
-    """Needed for a format that only a compiler can parse, such as MLIR."""
+    """Reads a program's interface and data flow.
+
+    Needed for a format that only a compiler can parse, such as MLIR.
+    """
 
     purpose = "read a program's inputs and outputs"
 
@@ -123,7 +126,10 @@ class Evaluating(Capability):
 
 
 class LeavingOut(Capability):
-    """With `Tracing`, this lets blame name a pass though no release gets the program right."""
+    """Compiles without the passes that it is told to leave out.
+
+    With `Tracing`, this lets blame name a pass though no release gets the program right.
+    """
 
     purpose = "leave passes out"
     has_prebuilt_kernels = False  # whether the last IR's ops are run as they are, with no code made
@@ -140,12 +146,13 @@ class LeavingOut(Capability):
     def without_passes(self, options: Options, names: Sequence[str]) -> Options:
         """Options with which these passes do not run, nor any that `options` already leave out."""
 
-    @abstractmethod
     def as_program(self, snapshot: Snapshot, job: Job) -> Program | None:
         """A snapshot of a complete trace, for this build to compile from the start; or None.
 
         Only its format and source are used. It takes and returns what the traced program does.
+        Without it, blame can name a pass but not prove it.
         """
+        return None
 
     def ops_brought_in(self, snapshot: Snapshot) -> list[str]:
         """Ops that its pass made, each of which has a kernel that may be at fault instead."""

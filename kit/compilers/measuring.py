@@ -21,7 +21,10 @@ REPETITION_SECONDS = 0.01
 
 @dataclass(frozen=True)
 class Meter:
-    """Making one adds to the job's commands one that prints the same figure without the kit."""
+    """Takes samples of one metric.
+
+    Making one adds to the job's commands one that prints the same figure without the kit.
+    """
 
     sample: Callable[[], float]  # measures afresh, in seconds or bytes; raises `Failure`
     method: str  # such as "CPU time on one thread, by iree-benchmark-module"

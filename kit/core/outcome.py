@@ -118,6 +118,14 @@ class Outcome(Displayable):
         return self.reason is not None and self.reason.is_refusal
 
     @property
+    def output_types(self) -> list[str]:
+        return [describe(output) for output in self.outputs]
+
+    @property
+    def baseline(self) -> Measurement | None:
+        return self.measurement.baseline if self.measurement else None
+
+    @property
     def verdict_label(self) -> str:
         return f"{self.verdict} (emulated)" if self.emulated else str(self.verdict)
 
@@ -130,7 +138,7 @@ class Outcome(Displayable):
         record = {key: getattr(self, key) for key in _JSON_KEYS}
         record["known"] = [match.to_json() for match in self.known]
         record |= self.measurement_json()
-        return {**record, "output_types": [describe(output) for output in self.outputs]}
+        return {**record, "output_types": self.output_types}
 
     def measurement_json(self) -> dict[str, Any]:
         """The keys that the option `metric` adds."""
@@ -146,3 +154,38 @@ class Outcome(Displayable):
         emulated = " (emulated)" if self.emulated else ""
         message = f": {self.message}" if self.message else ""
         return f"{self.toolchain} {self.backend}{emulated}: {self.verdict}{message}"
+
+
+class AboutAnOutcome:
+    """Gives the result of a search the facts of the outcome that it is about."""
+
+    KEYS = ("toolchain", "backend", "verdict", "signature", "emulated")
+    outcome: Outcome
+
+    @property
+    def toolchain(self) -> str:
+        return self.outcome.toolchain
+
+    @property
+    def backend(self) -> str:
+        return self.outcome.backend
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.outcome.verdict
+
+    @property
+    def signature(self) -> str | None:
+        return self.outcome.signature
+
+    @property
+    def emulated(self) -> bool:
+        return self.outcome.emulated
+
+    @property
+    def measurement(self) -> Measurement | None:
+        return self.outcome.measurement
+
+    @property
+    def baseline(self) -> Measurement | None:
+        return self.outcome.baseline

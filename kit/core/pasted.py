@@ -1,6 +1,5 @@
 """Get the program out of text that was copied from a report or a log."""
 
-import ast
 import re
 import warnings
 from collections.abc import Iterable, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from kit.core.errors import KitError
 from kit.core.language import Language
+from kit.core.python_syntax import parse_module
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w-]*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.M | re.S)
 _HERE_DOCUMENT = re.compile(r"^.*\bcat\b.*<<-? *(['\"]?)(\w+)\1.*\n((?:.*\n)*?)[ \t]*\2$", re.M)
@@ -79,7 +79,7 @@ def _is_python(text: str) -> bool:
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(text)
+            parse_module(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True

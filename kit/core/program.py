@@ -76,7 +76,10 @@ class _WithConstructors(type):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program(Displayable, metaclass=_WithConstructors):
-    """Make one with `load`, or with the `from_...` method of its format or framework."""
+    """A source, with its inputs and what it should return.
+
+    Make one with `load`, or with the `from_...` method of its format or framework.
+    """
 
     format: str
     source: bytes

@@ -10,7 +10,10 @@ IDLE_POLLS = 3
 
 
 class HangDetector:
-    """Polled once a command is past its time limit by the clock."""
+    """Tells a command that hangs from one that a busy machine holds up.
+
+    Polled once a command is past its time limit by the clock.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._idle_polls = seconds, 0

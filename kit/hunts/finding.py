@@ -98,7 +98,11 @@ class Finding(Displayable):
             record |= {"measurement": self.measurement, "ratio": self.ratio}
         if self.found_after is not None:
             record["found_after"] = self.found_after
-        return {**record, "backend": self.options["backend"]}
+        return {**record, "backend": self.backend}
+
+    @property
+    def backend(self) -> str:
+        return str(self.options["backend"])
 
     def __repr__(self) -> str:
         verdict = f"{self.verdict} (emulated)" if self.emulated else self.verdict

@@ -33,7 +33,10 @@ _COLUMNS = (
 
 
 class Hunt(Displayable):
-    """Iterate over its findings, or index it by (name, toolchain)."""
+    """The stored results of checking a suite of models.
+
+    Iterate over its findings, or index it by (name, toolchain).
+    """
 
     def __init__(
         self,

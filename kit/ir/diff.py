@@ -15,7 +15,10 @@ CONTEXT = 3
 
 
 class Diff(Displayable):
-    """False when the sides differ in nothing but value names and indentation."""
+    """The lines that differ between two texts of IR.
+
+    False when the sides differ in nothing but value names and indentation.
+    """
 
     def __init__(
         self,

@@ -192,6 +192,10 @@ class Trace(Displayable, Sequence[Snapshot]):
         return self._view("steps", names, fixed, scope, focus)
 
     @property
+    def passes(self) -> list[Snapshot]:
+        return list(self)
+
+    @property
     def frame(self) -> "pandas.DataFrame":
         import pandas
 

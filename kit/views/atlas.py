@@ -81,7 +81,10 @@ class CaseMenu(ipywidgets.Dropdown):  # type: ignore[misc]
 
 
 class Atlas(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
-    """`grid`, `lifetimes` and `layers` can be shown alone. They and `frame` follow the filters."""
+    """A widget that shows all the cases, with filters.
+
+    `grid`, `lifetimes` and `layers` can be shown alone. They and `frame` follow the filters.
+    """
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self._cases = {case.name: case for case in cases}

@@ -17,7 +17,10 @@ NONE = "none"
 
 
 class Controls(ipywidgets.VBox):  # type: ignore[misc]
-    """`releases` and `on` are offered even if no compiler lists them."""
+    """The menus and fields that choose a setup.
+
+    `releases` and `on` are offered even if no compiler lists them.
+    """
 
     def __init__(
         self,

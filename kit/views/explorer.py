@@ -32,7 +32,10 @@ MAX_ERROR_MAPS = 4
 
 
 class Explorer(WithStaticOutput, ipywidgets.VBox):  # type: ignore[misc]
-    """`outcome` is the result now on show, or None after a failure."""
+    """A widget that checks a program again whenever a control changes.
+
+    `outcome` is the result now on show, or None after a failure.
+    """
 
     def __init__(self, subject: Subject, setup: Setup, vary: Mapping[str, Sequence[Any]]) -> None:
         self._subject = functools.cache(subject) if callable(subject) else subject

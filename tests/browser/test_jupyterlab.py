@@ -141,8 +141,7 @@ def choose_release(widget, release):
 
 def try_both_sides_of_the_fix(widget, case):
     before, after = (choose_release(widget, release) for release in (case.affected, case.fixed))
-    is_race = "repeat" in case.options()  # it may be right by luck
-    assert is_race or before == case.verdicts[case.affected]
+    assert before == case.verdicts[case.affected]
     assert not after.failed
 
 

@@ -228,12 +228,19 @@ def test_a_diff_has_one_column_on_a_phone_and_two_on_a_laptop(site, browser):
             assert count == columns and width > 300
 
 
+def require_in_the_first_three(case, finder, query, alike):
+    """Where more than three cases fit a query equally, any three of those will do."""
+    first = [name for name in find(finder, query) if (ROOT / "data/cases" / name).is_dir()][:3]
+    assert case.name in first or (len(first) == 3 and set(first) <= alike), query
+    assert case.name in find(finder, query), query
+
+
 def test_the_finder_has_each_case_in_its_first_three_by_its_message(finder):
     cases = [case for case in CASES if case.message]
     for case in cases:
-        alike = sum(other.message == case.message for other in cases)
+        alike = {other.name for other in cases if other.message == case.message}
         for query in (case.message, f"net.mlir:12:3: error: {case.message}\n  see %4 = "):
-            assert place_of(case, finder, query) <= max(3, alike), query
+            require_in_the_first_three(case, finder, query, alike)
 
 
 def fits(op, ops):
@@ -245,19 +252,23 @@ def test_the_finder_has_each_case_in_its_first_three_by_its_op_and_symptom(finde
     kinds = {c: (Summary.of(c).failure, c.program().op_names) for c in CASES}
     for case, (failure, ops) in kinds.items():
         # A reader would name the op that the title names, or else an unusual one.
-        alike = {op: sum(k == failure and fits(op, its) for k, its in kinds.values()) for op in ops}
+        alike = {
+            op: {c.name for c, (k, its) in kinds.items() if k == failure and fits(op, its)}
+            for op in ops
+        }
         op = min(
-            ops, key=lambda op: (op.split(".")[-1].lower() not in case.title.lower(), alike[op])
+            ops,
+            key=lambda op: (op.split(".")[-1].lower() not in case.title.lower(), len(alike[op])),
         )
-        for query in (f"{SYMPTOMS[failure]} {op}", f"{op}: {case.symptom}"):
-            assert place_of(case, finder, query) <= max(3, alike[op]), query
+        require_in_the_first_three(case, finder, f"{SYMPTOMS[failure]} {op}", alike[op])
+        assert place_of(case, finder, f"{op}: {case.symptom}") <= 3, case.name
 
 
 def test_the_finder_takes_an_issue_number_or_a_real_log(finder):
     for case in CASES:
         if number := re.search(r"/issues/(\d+)", case.links.get("report", "")):
-            alike = sum(number[0] in str(other.links) for other in CASES)
-            assert place_of(case, finder, f"#{number[1]}") <= max(3, alike)
+            alike = {other.name for other in CASES if number[0] in str(other.links)}
+            require_in_the_first_three(case, finder, f"#{number[1]}", alike)
     for name in ("iree-20699-topk-indices-only", "iree-24448-one-element-weight"):
         case = kit.Case(name)
         log = kit.check(case.program(), case.affected, **case.options()).log
@@ -295,8 +306,7 @@ def test_the_sites_search_leads_from_a_symptom_to_the_lesson(site, browser):
         page.goto((site / "index.html").as_uri())
         page.locator(".search-button:visible").click()
         page.keyboard.type("wrong result from LpPool\n")
-        # Three cases fit these words, and one of them has a lesson.
-        page.locator("[data-found]").get_by_role("link", name="Lesson").first.click()
+        page.locator("[data-found]").first.get_by_role("link", name="Lesson").click()
         expect(page).to_have_url(re.compile("10-lppool.html"))
 
 

@@ -106,3 +106,26 @@ def test_ir_that_differs_from_run_to_run_is_not_taken_for_rewrites():
     failed = kit.trace(report("iree-24719-vmap-scatter"), "iree@3.11.0")[-1]
     names = [step.name for step in failed.rewrites()[1:]]
     assert names[0] == "ScatterCollapseBatch" and "ZeroExtentTensorCanon" not in names
+
+
+def fixed_bug(name, on):
+    folder = REPORTS / "fixed" / name
+    inputs, expected = (sorted(folder.glob(f"{role}_*.npy")) for role in ("input", "expected"))
+    model = next(folder.glob("model.*"))
+    program = kit.Program.load(model, inputs=inputs or None, expected=expected or None)
+    return kit.blame(program, on, where=False)
+
+
+def test_the_last_pass_is_named_but_not_proved_if_its_ir_cannot_be_run():
+    result = fixed_bug("tvm-18684-floordiv-offset", "tvm@0.21.0")
+    assert (result.pass_name, result.method, result.proved) == (
+        "tir.LowerIntrin",
+        "elimination",
+        False,
+    )
+
+
+def test_an_importers_pass_is_proved_though_an_older_release_hides_its_fault():
+    case = kit.Case("iree-lppool-ceil-mode")
+    result = kit.blame(case.program(), case.affected, good="iree@3.6.0", where=False)
+    assert result.proved_pass == "convert-torch-onnx-to-torch"

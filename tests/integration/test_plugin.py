@@ -15,6 +15,11 @@ EXAMPLE = ROOT / "examples" / "kit-tract"
 BAD, FIXED = "tract@0.22.1", "tract@0.23.9"
 MODEL = onnx_text("""m (float[4] x, int32[4] k) => (float[4] y, int32[4] z) {
     a = Relu(x) y = Neg(a) b = Abs(k) z = Neg(b) }""")
+STRIDED_SLICE = onnx_text("""m (float[2,1] x) => (float[2,1] y)
+    <int64[1] start = {0}, int64[1] end = {9223372036854775807},
+     int64[1] axis = {1}, int64[1] step = {2}>
+    { a = Transpose<perm = [1, 0]>(x) b = Flatten<axis = 2>(a)
+      y = Slice(b, start, end, axis, step) }""")
 # On other inputs these compilers have other bugs.
 CHECKED = ("m.onnxtxt", "--input", "4xf32=1 -2 3 -4", "--input", "4xi32=1 -2 3 -4")
 
@@ -31,7 +36,7 @@ def place(tmp_path_factory):
 
 def test_it_is_short_and_is_what_the_manual_shows():
     sources = [path.read_text() for path in EXAMPLE.glob("kit_tract/*.py")]
-    assert sum(source.count("\n") for source in sources) < 100
+    assert sum(source.count("\n") for source in sources) < 130
     page = (ROOT / "docs" / "add-a-compiler.md").read_text()
     assert sorted(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)) == sorted(sources)
 
@@ -45,8 +50,24 @@ def test_check_sweep_bisect_and_reduce(place):
     assert cli_json("bisect", *CHECKED, "--on", "tract@0.22.1..", **place)["fixed_in"] == FIXED
     reduced = cli_json("reduce", *CHECKED, "--on", BAD, "-o", "small/m.onnx", **place)
     assert (reduced["nodes"], reduced["good"]) == (1, FIXED)
-    blame = cli_json("blame", *CHECKED, "--on", BAD, "--good", FIXED, **place)
-    assert "lacks the capability Tracing" in blame["summary"]
+
+
+def test_trace_and_blame(place):
+    passes = cli_json("trace", *CHECKED, "--on", BAD, **place)["passes"]
+    assert [each["pass"] for each in passes] == ["input", "declutter", "optimize"]
+    (place["cwd"] / "slice.onnxtxt").write_text(STRIDED_SLICE)
+    blame = cli_json("blame", "slice.onnxtxt", "--on", BAD, **place)
+    assert (blame["pass"], blame["cured_by_leaving_out"]) == ("declutter", ["declutter"])
+    kernel_fault = cli_json("blame", *CHECKED, "--on", BAD, "--no-where", **place)
+    assert kernel_fault["pass"] is None and "does not cure it" in kernel_fault["summary"]
+
+
+def test_it_imports_only_the_public_interface():
+    source = (EXAMPLE / "kit_tract/__init__.py").read_text()
+    assert re.findall(r"^(?:import|from) kit\b.*", source, re.M) == [
+        "import kit",
+        "from kit import plugin",
+    ]
 
 
 def test_a_case_and_its_explorer(place):

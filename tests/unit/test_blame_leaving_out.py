@@ -62,7 +62,13 @@ class Optimiser(plugin.Build, capabilities.Tracing, capabilities.LeavingOut):
         if steps[-1][1]:
             return Trace("fake", "cpu", edits)
         return Trace(
-            "fake", "cpu", edits, "text", kit.Verdict.COMPILE_ERROR, "refused", steps[-1][0]
+            "fake",
+            "cpu",
+            edits,
+            plugin.Language(),
+            kit.Verdict.COMPILE_ERROR,
+            "refused",
+            steps[-1][0],
         )
 
     def optional_passes(self, program, job):
@@ -163,3 +169,9 @@ def test_an_error_is_only_detected_if_the_ir_before_it_was_broken_already():
     breaking = ("miscompile", "nop inc double nop", "invalid double")
     result = blame(breaking, REFUSE)
     assert (result.proved_pass, result.method, result.detected_in) == (None, "detected", "refuse")
+
+
+def test_a_pass_that_is_cleared_of_the_error_gives_way_to_the_one_whose_absence_cures():
+    breaking = ("miscompile", "double nop neg", "double neg")
+    result = blame(breaking, REFUSE, ("refuse again", "double neg", None), needed=("refuse again",))
+    assert (result.pass_name, result.detected_in, result.proved) == ("miscompile", "refuse", False)

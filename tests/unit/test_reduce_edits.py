@@ -6,7 +6,7 @@ from support import seeded
 
 import kit
 from kit.analysis.reduce.editing import edit_down
-from kit.analysis.reduce.suspects import STRETCH, check_with_head_start
+from kit.analysis.reduce.suspects import WINDOW, check_with_head_start
 from kit.compilers.registry import configure, select_one
 from kit.core.graph import Edit, EditKind
 
@@ -32,7 +32,7 @@ def test_only_what_the_bug_or_the_verifier_needs_is_left(letters, needed):
 
 
 def test_a_bug_is_suspected_wherever_it_lies_in_a_long_program():
-    for before in (0, STRETCH - 1, 2 * STRETCH + 20):
+    for before in (0, WINDOW - 1, 2 * WINDOW + 20):
         program = fake.program(f"{'inc ' * before}{fake.TRIGGER}{' inc' * 30}")
         with fake.installed("y"):
             setup = configure(select_one(release(0)), None, {}, cache=False)

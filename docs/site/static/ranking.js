@@ -1,6 +1,6 @@
 // Rank the cases for a query, which may be a few words, an issue number or a whole pasted log.
 //
-// The method is BM25F: a term counts for more the rarer it is among the cases, and the more telling
+// The method is BM25F: a term counts for more the rarer it is among the cases, and the weightier
 // the field that has it. Pairs of neighbouring words are terms too, which rewards phrases.
 // `Stemmer` and `stopwords` are those of Sphinx's own search, which the theme loads on each page.
 
@@ -13,6 +13,7 @@ const LENGTH_PENALTY = 0.5; // BM25's b
 const PAIR_WEIGHT = 0.5;
 const PART_WEIGHT = 0.4; // of a part of a name, such as "pool" in LpPool
 const QUOTED_MESSAGE_WEIGHT = 2;
+const LESSON_WEIGHT = 1.15; // of cases that fit about equally, one with a lesson helps most
 const WEAKEST_SHOWN = 0.25; // of the best score
 
 const stemmer = new Stemmer();
@@ -74,6 +75,7 @@ class Ranking {
     const said = plain(query);
     const scored = this.cases
       .map((each, index) => ({ each, score: this.score(index, wanted) + this.quoted(index, said) }))
+      .map(({ each, score }) => ({ each, score: each.lesson ? LESSON_WEIGHT * score : score }))
       .filter(({ each, score }) => score > 0 && passes(each))
       .sort((a, b) => b.score - a.score);
     return scored.filter(({ score }) => score >= WEAKEST_SHOWN * scored[0].score).map(({ each }) => each);

@@ -30,16 +30,26 @@ class Bisection(Displayable):
         """Whether no release said either that it has a bug or that it has none."""
         return not self.failure and len(self.skipped) == len(self.probes)
 
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.failure.verdict if self.failure else None
+
+    @property
+    def signature(self) -> str | None:
+        return self.failure.signature if self.failure else None
+
+    @property
+    def emulated(self) -> bool:
+        return any(probe.emulated for probe in self.probes)
+
+    @property
+    def summary(self) -> str:
+        return repr(self)
+
     def to_json(self) -> dict[str, Any]:
         edges = ("first_bad", "last_bad", "last_good", "fixed_in", "predates_range", "skipped")
-        return {
-            **{name: getattr(self, name) for name in (*edges, "came_back")},
-            "verdict": self.failure and self.failure.verdict,
-            "signature": self.failure and self.failure.signature,
-            "emulated": any(probe.emulated for probe in self.probes),
-            "summary": repr(self),
-            "probes": self.probes.to_json(),
-        }
+        keys = (*edges, "came_back", "verdict", "signature", "emulated", "summary")
+        return {key: getattr(self, key) for key in keys} | {"probes": self.probes.to_json()}
 
     def __repr__(self) -> str:
         if not self.failure:

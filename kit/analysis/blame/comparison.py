@@ -30,7 +30,7 @@ class Difference:
 
 
 class Comparison:
-    """Of the two traces; if the bad one stopped inside a kernel, of that kernel's passes."""
+    """Compares two traces or, if the bad one stopped inside a kernel, that kernel's passes."""
 
     def __init__(
         self, bug: Bug, good: Setup, trace: Trace, good_trace: Trace, kernel: str | None

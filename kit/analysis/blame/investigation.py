@@ -19,7 +19,10 @@ from kit.ir.trace import Trace
 
 @dataclass
 class Investigation:
-    """Each costly thing is worked out when a strategy first asks for it."""
+    """What is known of one bug so far.
+
+    Each costly thing is worked out when a strategy first asks for it.
+    """
 
     bug: Bug
     named_good: Setup | None

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from kit.analysis.blame.profile import Profile
+from kit.analysis.blame.profile import PassTime, Profile, ProfiledKernel
 from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.compilers.capabilities import PassRun
 from kit.core.display import Displayable
-from kit.core.outcome import Outcome
+from kit.core.outcome import AboutAnOutcome, Outcome
 from kit.core.predicate import Answer
 from kit.core.program import Program
 from kit.ir.diff import Diff
@@ -30,6 +30,7 @@ class Method(StrEnum):
     INTERPRETER = "interpreter"
     UNOPTIMISED = "unoptimised"  # the IR on each side of the pass, run with passes left out
     LEFT_OUT = "left-out"  # leaving out passes cures it, and no more could be proved
+    ELIMINATION = "elimination"  # the IR is right up to the last pass, after which none can tell
     COMPARISON = "comparison"  # a good release parts from the bad one in the pass
     OPTION = "option"  # after the pass, dropping an option no longer helps
     PROFILE = "profile"  # the pass lost most compile time, perhaps on account of an earlier one
@@ -103,7 +104,9 @@ class Location:
 
 
 @dataclass(frozen=True, repr=False)
-class Blame(Displayable):
+class Blame(AboutAnOutcome, Displayable):
+    """The cause of a failure, with the evidence for it."""
+
     outcome: Outcome
     summary: str
     method: Method = Method.NONE
@@ -145,6 +148,14 @@ class Blame(Displayable):
         return self.pass_name if self.method in _PROOFS else None
 
     @property
+    def kernel(self) -> tuple[ProfiledKernel, ProfiledKernel] | None:
+        return self.profile.kernels if self.profile else None
+
+    @property
+    def pass_times(self) -> tuple[PassTime, ...]:
+        return self.profile.passes if self.profile else ()
+
+    @property
     def diff(self) -> Diff | None:
         """What the pass did, or all that changed over the candidates."""
         before, after = self.last_right, self.first_wrong
@@ -157,7 +168,6 @@ class Blame(Displayable):
 
     def to_json(self) -> dict[str, Any]:
         sides = {"last_right": self.last_right, "first_wrong": self.first_wrong}
-        of_outcome = ("toolchain", "backend", "verdict", "signature", "emulated")
         return {
             "pass": self.pass_name,
             "candidates": self.candidates,
@@ -174,7 +184,7 @@ class Blame(Displayable):
             "method": self.method,
             "summary": self.summary,
             "good": self.good,
-            **{key: getattr(self.outcome, key) for key in of_outcome},
+            **{key: getattr(self, key) for key in self.KEYS},
             **{key: s and {"index": s.index, "pass": s.name} for key, s in sides.items()},
             "diff": None if (diff := self.diff) is None else str(diff),
             "location": self.location and self.location.to_json(),

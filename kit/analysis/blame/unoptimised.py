@@ -46,7 +46,10 @@ def by_putting_the_pass_back(investigation: Investigation) -> Iterator[Evidence]
 
 
 class _Unoptimised:
-    """`trace` is the bug's, and is complete."""
+    """Runs the snapshots of a bug with the optional passes left out.
+
+    `trace` is the bug's, and is complete.
+    """
 
     def __init__(self, bug: Bug, build: LeavingOut, trace: Trace, report: Listener) -> None:
         self._bug, self._build, self._trace, self._report = bug, build, trace, report
@@ -89,7 +92,17 @@ class _Unoptimised:
                     "works without the optional passes, and fails with only that one put back."
                 )
                 detected = replace(detected, method=Method.UNOPTIMISED, summary=summary)
-        return self._with_cure(detected)
+        cured = self._with_cure(detected)
+        cure = cured.cured_by_leaving_out
+        if not cured.proved and name in most and len(cure) == 1 and cure != (name,):
+            summary = (
+                f"The {detected.outcome.verdict} was detected at {name}, but leaving that out does "
+                f"not cure it, and leaving out {cure[0]} does. Either that pass is at fault, or it "
+                "makes valid IR that later ones cannot handle."
+            )
+            named = Blame(detected.outcome, summary, Method.LEFT_OUT, cure[0], cure)
+            return replace(named, detected_in=name, cured_by_leaving_out=cure, probes=cured.probes)
+        return cured
 
     @property
     def _kind_below(self) -> CauseKind:

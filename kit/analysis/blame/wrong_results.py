@@ -108,6 +108,14 @@ def interpreted(bug: Bug, trace: Trace, report: Listener) -> Evidence | None:
         )
         result = replace(result, pass_name=result.candidates[0], summary=summary)
         return Evidence(result, interpreter.test if edge.position else None)
+    if result.last_right and not result.first_wrong and len(result.candidates) == 1:
+        summary = (
+            f"An interpreter gives the right result for the IR from before {result.candidates[0]}, "
+            "the last pass, and cannot run the IR from after it. The fault is in that pass, or "
+            "in code generation."
+        )
+        named = replace(result, method=Method.ELIMINATION, pass_name=result.candidates[0])
+        return Evidence(replace(named, summary=summary))
     if edge.last_no is None and edge.first_yes is None:
         why = f"{NO_GOOD} As for the IR from before the first pass, {result.probes[0].detail}."
         return Evidence(Blame(bug.outcome, why))

@@ -34,7 +34,10 @@ Record = Callable[..., None]  # fills in fields of the outcome
 
 
 class Runner:
-    """Each method raises `Failure` unless what it ran was shown to be right."""
+    """Runs a compiled module, and judges each run.
+
+    Each method raises `Failure` unless what it ran was shown to be right.
+    """
 
     def __init__(
         self, program: Program, setup: Setup, build: Build, module: Module, job: Job, record: Record

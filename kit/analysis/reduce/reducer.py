@@ -34,7 +34,10 @@ PROBES_AHEAD = 4
 
 
 class Reducer:
-    """`bug` is always the smallest so far. With a `good` setup, it must stay absent there."""
+    """Shrinks a program and its options while they keep the bug.
+
+    `bug` is always the smallest so far. With a `good` setup, it must stay absent there.
+    """
 
     def __init__(
         self,

@@ -6,12 +6,14 @@ from typing import Any
 
 from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.core.display import Displayable
-from kit.core.outcome import Outcome
+from kit.core.outcome import AboutAnOutcome, Outcome
 from kit.core.program import Program
 
 
 @dataclass(frozen=True, repr=False)
-class Reduction(Displayable):
+class Reduction(AboutAnOutcome, Displayable):
+    """The smallest program and options that were found to keep a bug."""
+
     program: Program
     outcome: Outcome  # of the reduced program
     options: dict[str, Any]  # the backend and the other keyword arguments that it still needs
@@ -29,17 +31,18 @@ class Reduction(Displayable):
         require_free(self.program, path, overwrite)
         save_reproducer(self.program, self.outcome, path)
 
+    @property
+    def flags(self) -> list[str]:
+        return list(self.options.get("flags", ()))
+
+    @property
+    def summary(self) -> str:
+        return repr(self)
+
     def to_json(self) -> dict[str, Any]:
         own = ("options", "nodes_before", "nodes", "probes", "good", "interrupted", "notes")
-        of_outcome = ("toolchain", "backend", "verdict", "signature", "emulated")
-        return {
-            **{key: getattr(self, key) for key in own},
-            **{key: getattr(self.outcome, key) for key in of_outcome},
-            **self.outcome.measurement_json(),
-            "out_of_time": self.out_of_time,
-            "flags": self.options.get("flags", []),
-            "summary": repr(self),
-        }
+        keys = (*own, *self.KEYS, "out_of_time", "flags", "summary")
+        return {key: getattr(self, key) for key in keys} | self.outcome.measurement_json()
 
     def __repr__(self) -> str:
         start = "Reduced"

@@ -4,6 +4,8 @@ import ast
 import operator
 from collections.abc import Callable, Mapping
 
+from kit.core.python_syntax import parse_expression
+
 _OPERATORS: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -44,6 +46,6 @@ def size_of(dimension: str, sizes: Mapping[str, int], default: int | None = None
         raise ValueError(node)
 
     try:
-        return value(ast.parse(dimension.strip(), mode="eval").body)
+        return value(parse_expression(dimension.strip()))
     except (SyntaxError, ValueError, KeyError, TypeError, ZeroDivisionError):
         return None

@@ -20,7 +20,10 @@ _BETWEEN_INITIALIZERS = re.compile(r"(?<=[}\]]), (?=[a-z]\w*[\[ ])")
 
 
 class Stage:
-    """`weights` holds the large tensors by checksum, once for all the stages that share it."""
+    """A model as it stands after one pass.
+
+    `weights` holds the large tensors by checksum, once for all the stages that share it.
+    """
 
     def __init__(self, source: bytes, weights: dict[str, bytes]) -> None:
         self._model, self._weights = onnx.load_model_from_string(source), weights

@@ -3,7 +3,6 @@
 It is Python, and is executed in TVM's process alone. Here only its syntax is checked.
 """
 
-import ast
 import re
 import textwrap
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from kit.core.errors import KitError
 from kit.core.format import Format
 from kit.core.language import Language
 from kit.core.program import Program, ProgramOptions
+from kit.core.python_syntax import parse_module
 from kit.core.reading import TOO_DEEP
 from kit.core.values.parameters import ParameterFile
 
@@ -44,7 +44,7 @@ class RelaxFormat(Format):
     def read_text(self, text: str, folder: Path) -> bytes:
         source = textwrap.dedent(text)
         try:
-            ast.parse(source)
+            parse_module(source)
         except (SyntaxError, ValueError) as error:
             raise KitError(f"A Relax program must be valid Python. Mend this: {error}.") from error
         except (RecursionError, MemoryError) as error:  # how Python's parser says so

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kit.core.errors import Unsupported
+from kit.core.python_syntax import parse_module
 from kit.formats.relax.spelling import names_in
 
 # Without the rest of the function, what these give is undefined.
@@ -71,7 +72,7 @@ class Body:
         name = self._names[printed] = (
             f"{printed}_in_{block}" if printed in self._defined() else printed
         )
-        (statement,) = ast.parse(f"{name} = {ast.unparse(value)}").body
+        (statement,) = parse_module(f"{name} = {ast.unparse(value)}").body
         label = f"{name} = {_op_of(value)}"
         if _op_of(value) == "R.call_tir" and isinstance(value, ast.Call):
             label += f"({ast.unparse(value.args[0]).removeprefix('cls.')})"

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from kit.core.python_syntax import parse_expression, parse_module
 from kit.core.values.arrays import Array, is_numpy_native, widen
 
 INLINE_VALUES = 64
@@ -32,7 +33,7 @@ def with_constants(tree: ast.Module) -> ast.Module:
     inliner.visit(tree)
     position = tree.body.index(table)
     needed = "import ml_dtypes\nimport numpy as np\n" if inliner.definitions else ""
-    definitions = ast.parse(needed + "\n".join(inliner.definitions.values())).body
+    definitions = parse_module(needed + "\n".join(inliner.definitions.values())).body
     tree.body[position : position + 1] = [*([table] if inliner.needs_table else []), *definitions]
     return tree
 
@@ -85,7 +86,7 @@ class _Inliner(ast.NodeTransformer):
             raw = f"bytes.fromhex('0x{value.tobytes().hex().upper()}'[2:])"
             array = f"np.frombuffer({raw}, {dtype!r}).reshape({value.shape})"
         elif value.size and np.isfinite(widen(value)).all():
-            return ast.parse(f"R.const({_listed(value)}, {dtype!r})", mode="eval").body
+            return parse_expression(f"R.const({_listed(value)}, {dtype!r})")
         else:
             array = array_expression(value)
         self.definitions[name] = f"{name} = R.const({array}, {dtype!r})"

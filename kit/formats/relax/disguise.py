@@ -10,6 +10,7 @@ import numpy as np
 
 from kit.core.disguise import Disguised, NeutralNames
 from kit.core.errors import Untested
+from kit.core.python_syntax import parse_expression, parse_module
 from kit.core.values.arrays import Array, dtype_named
 from kit.execution.fingerprints import files_quoted_in
 from kit.formats.relax.constants import with_constants
@@ -34,7 +35,7 @@ class RelaxDisguise:
         """Take the program apart, or raise `Untested` if it has weights that cannot be found."""
         if files_quoted_in(source):
             raise Untested("it reads a file")
-        self._tree = tree = with_constants(ast.parse(source))
+        self._tree = tree = with_constants(parse_module(source))
         for node in ast.walk(tree):
             if isinstance(node, (ast.Module, *_DEFINITIONS)):
                 node.body = [each for each in node.body if not _is_remark(each)] or [ast.Pass()]
@@ -102,7 +103,7 @@ class _Replacer(ast.NodeTransformer):
         if _is_hex(node):
             return ast.Constant(f"0x{self._new[node].tobytes().hex().upper()}")
         text = re.sub(r"inf|nan", r"float('\g<0>')", repr(self._new[node].tolist()))
-        return ast.parse(text, mode="eval").body
+        return parse_expression(text)
 
 
 def _is_remark(statement: ast.stmt) -> bool:

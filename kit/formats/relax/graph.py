@@ -11,6 +11,7 @@ from itertools import groupby
 
 from kit.core.errors import Unsupported
 from kit.core.graph import Cut, Node, smaller_sizes, trimmed
+from kit.core.python_syntax import parse_module
 from kit.core.values.arrays import Array, Arrays
 from kit.formats.relax.bindings import Binding, Body, renamed
 from kit.formats.relax.script import PRINTED_NAME, Surroundings
@@ -21,7 +22,7 @@ _TAKES_INDICES = re.compile(r"take|gather|scatter|index|one_hot")
 
 class RelaxGraph:
     def __init__(self, printed: str, function: str, script: Surroundings | None) -> None:
-        *self._constants, module = ast.parse(printed).body
+        *self._constants, module = parse_module(printed).body
         assert isinstance(module, ast.ClassDef)
         self._module, self._script = module, script or Surroundings([], [])
         self._functions = {f.name: f for f in module.body if isinstance(f, ast.FunctionDef)}
@@ -122,7 +123,7 @@ def _statements(
 
 
 def _parsed(*lines: str) -> list[ast.stmt]:
-    return ast.parse("\n".join(lines)).body
+    return parse_module("\n".join(lines)).body
 
 
 def _callees(function: ast.FunctionDef) -> set[str]:

@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from kit.core.errors import Unsupported
+from kit.core.python_syntax import parse_module
 from kit.formats.relax.spelling import names_in
 
 PRINTED_NAME = "Module"  # what TVM calls every module that it prints
@@ -28,7 +29,7 @@ class Surroundings:
 
     @classmethod
     def of(cls, script: str, first: FirstPass) -> "Surroundings":
-        body = ast.parse(script).body
+        body = parse_module(script).body
         start = max(index for index, each in enumerate(body) if each.lineno <= first.line)
         after = body[start:]
         if not first.variables:
@@ -40,7 +41,7 @@ class Surroundings:
             if (_defined(statement) - {PRINTED_NAME, *first.variables}) & needed:
                 before.insert(0, statement)
                 needed.update(names_in(statement))
-        renaming = ast.parse("\n".join(f"{name} = {PRINTED_NAME}" for name in aliases)).body
+        renaming = parse_module("\n".join(f"{name} = {PRINTED_NAME}" for name in aliases)).body
         return cls(before, [*renaming, *after])
 
 

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 
+from kit.core.python_syntax import parse_expression, parse_module
 from kit.formats.relax.constants import with_constants
 
 # Each old name, with the new one.
@@ -20,7 +21,7 @@ class Dialect:
 def respelled(text: str, dialect: Dialect) -> str:
     """Where one spelling suits every release, that is the one chosen."""
     try:
-        tree = with_constants(ast.parse(text))
+        tree = with_constants(parse_module(text))
     except SyntaxError:
         return text  # the parser will say so
     sizes = _take_type_variables(tree)
@@ -64,7 +65,7 @@ def _respell_types(node: ast.AST, is_new: bool) -> None:
 def _as_prim_value(argument: ast.expr) -> ast.expr:
     match argument:
         case ast.Constant(int(number)):
-            return ast.parse(f"R.prim_value({number})", mode="eval").body
+            return parse_expression(f"R.prim_value({number})")
     return argument
 
 
@@ -110,7 +111,7 @@ def _declare(function: ast.FunctionDef, sizes: list[str]) -> None:
     declared |= {parameter.arg for parameter in function.args.args}
     for size in names_in(function):
         if size in sizes and size not in declared:
-            function.body[:0] = ast.parse(f"{size} = T.int64()").body
+            function.body[:0] = parse_module(f"{size} = T.int64()").body
 
 
 def _declares_size(statement: ast.stmt) -> bool:
@@ -146,9 +147,9 @@ def _match_symbolic_buffers(kernel: ast.FunctionDef) -> None:
                 if names_in(buffer) == ["T"]:
                     continue
                 name, parameter.arg = parameter.arg, f"{parameter.arg}_handle"
-                parameter.annotation = ast.parse("T.handle", mode="eval").body
+                parameter.annotation = parse_expression("T.handle")
                 given = ", ".join(map(ast.unparse, [*buffer.args, *buffer.keywords]))
-                matches += ast.parse(f"{name} = T.match_buffer({parameter.arg}, {given})").body
+                matches += parse_module(f"{name} = T.match_buffer({parameter.arg}, {given})").body
     if matches:
         sizes = [each for each in kernel.body if _declares_size(each)]
         kernel.body = [*sizes, *matches, *(each for each in kernel.body if each not in sizes)]
@@ -157,5 +158,5 @@ def _match_symbolic_buffers(kernel: ast.FunctionDef) -> None:
 def _unquoted(size: ast.expr) -> ast.expr:
     match size:
         case ast.Constant(str(text)):
-            return ast.parse(text, mode="eval").body
+            return parse_expression(text)
     return size

@@ -18,7 +18,10 @@ from kit.core.values.arrays import Array, Arrays, as_array, is_numpy_native
 
 
 class ModuleCall:
-    """`module(*example)` is what to export. The caller's module is left unchanged."""
+    """A PyTorch module with its arguments, flattened to tensors.
+
+    `module(*example)` is what to export. The caller's module is left unchanged.
+    """
 
     def __init__(self, given: Any, arguments: Any, keywords: Any, dynamic_shapes: Any) -> None:
         given = getattr(given, "_orig_mod", given)  # what `torch.compile` wraps

@@ -49,7 +49,10 @@ class Flushing(Machine):
 
 
 class Trial(Machine):
-    """With `scale` 0 nothing is rounded, which is legal too: a compiler may keep more bits."""
+    """Evaluates with a random error in each op.
+
+    With `scale` 0 nothing is rounded, which is legal too: a compiler may keep more bits.
+    """
 
     def __init__(
         self,

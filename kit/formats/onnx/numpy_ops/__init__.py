@@ -20,7 +20,10 @@ from kit.formats.onnx.numpy_ops import adjustments, contrib, corrections, older,
 
 
 class _Evaluator(ReferenceEvaluator):
-    """onnx.reference makes one of its own class for each subgraph and function, at its opset."""
+    """ONNX's reference evaluator, with the kit's corrections.
+
+    onnx.reference makes one of its own class for each subgraph and function, at its opset.
+    """
 
     def _init(self) -> None:
         opset = self.opsets_.setdefault("", self.opsets_.get("ai.onnx", 1))

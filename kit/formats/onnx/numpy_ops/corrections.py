@@ -25,7 +25,10 @@ class Clip(OpRun):
 
 
 class Slice(OpRun):
-    """Going backwards from before the start, its own gives nothing, and ONNX the first element."""
+    """Corrects the reference's Slice.
+
+    Going backwards from before the start, its own gives nothing, and ONNX the first element.
+    """
 
     op_schema = None
 

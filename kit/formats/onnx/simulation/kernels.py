@@ -77,7 +77,10 @@ def one_node_model(
 
 
 class NodeEvaluator:
-    """Call it with the node's inputs by name, floats as f64. It returns the outputs that exist."""
+    """Evaluates one node.
+
+    Call it with the node's inputs by name, floats as f64. It returns the outputs that exist.
+    """
 
     def __init__(self, node: onnx.NodeProto, opsets: Opsets, needs_f64: bool) -> None:
         self._node, self._opsets = node, opsets

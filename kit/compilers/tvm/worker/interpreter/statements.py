@@ -9,6 +9,7 @@ from .. import kernels
 from .expressions import Scope, address, binding, expression
 from .memory import Fault, Memory, Pointer, Tensor, Unknown, Unwritten, dtype_named
 from .nodes import data_key, element_of, kind_of, layout_of, op_name
+from .packed import as_packed
 
 Step = Callable[[Scope], Any]
 LOOP_ITERATIONS = 400_000  # a few seconds
@@ -43,7 +44,7 @@ class InterpretedKernel:
     def run(self, arguments: Sequence[Any]) -> None:
         function = self._function
         if function.attrs and int(function.attrs.get("calling_conv", 0)) == _PACKED_CALL:
-            arguments = [None, list(arguments), len(arguments), None]
+            arguments = as_packed(arguments, len(function.params))
         if len(arguments) != len(function.params):
             raise Unknown("a kernel takes other arguments than it is given")
         scope: Scope = {}
