@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from kit.compilers import capabilities
+from kit.compilers import capabilities, python_scripts, python_tests
 from kit.compilers.onnxruntime import optimizers, scripts
 from kit.compilers.onnxruntime.driver import Driver
 from kit.compilers.onnxruntime.flags import settings_for, with_disabled
 from kit.compilers.onnxruntime.runtime import Session
 from kit.compilers.protocol import Build
-from kit.core.errors import Failure, Untested, Verdict
+from kit.core.errors import Untested
 from kit.core.format import format_named
 from kit.core.judging.reference import NoReference
 from kit.core.options import Options
@@ -42,12 +42,12 @@ class OnnxRuntimeBuild(
         model = driver.stage(program.source, job)
         driver.require_known_names(settings, job)
         spelled = driver.call(job, "spell", settings=settings) if job.options.flags else None
-        configuring = scripts.configuring(settings, spelled)
-        job.record(scripts.command([*configuring, f"session = {scripts.session(settings)}"]))
+        making = f"session = {scripts.session(settings, spelled)}"
+        job.record(python_scripts.command(scripts.STOCK, [making]))
         for key in spelled["unread"] if spelled else ():
             job.note(f"{key} probably had no effect: this release's library does not name it")
         driver.call(job, "build", model=model, settings=settings)
-        return Session(driver, job, model, configuring)
+        return Session(driver, job, model, spelled)
 
     def tool_command(self, name: str) -> tuple[list[str | Path], Mapping[str, str]] | None:
         environment = self._driver.environment
@@ -101,10 +101,7 @@ class OnnxRuntimeBuild(
 
         settings = settings_for(job.options)
         spelled = self._driver.call(job, "spell", settings=settings)
-        if not (text := write_test(program, failure, settings, spelled)):
-            return None
-        return capabilities.RegressionTest("test_regression.py", text, "a pytest", is_program=False)
+        return write_test(program, failure, settings, spelled)
 
     def run_test(self, test: capabilities.RegressionTest, job: Job) -> None:
-        if message := self._driver.call(job, "run_test", script=test.text):
-            raise Failure(Verdict.WRONG, message, "values")
+        python_tests.run_test(self._driver.worker, test, job)

@@ -24,12 +24,12 @@ class Driver:
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
         self.environment = environment_for(toolchain, requirements(toolchain), "onnxruntime")
-        script = Path(__file__).with_name("worker.py")
-        self._worker = Worker(self.environment, script, diagnostics.explain, shares_numpy=True)
+        script = Path(__file__).with_name("worker")
+        self.worker = Worker(self.environment, script, diagnostics.explain, shares_numpy=True)
 
     def call(self, job: Job, function: str, /, **arguments: Any) -> Any:
         try:
-            return self._worker.call(job, function, **arguments)
+            return self.worker.call(job, function, **arguments)
         except Failure as failure:
             diagnostics.require_old_enough(failure)
             raise
@@ -42,14 +42,14 @@ class Driver:
         return path
 
     def optimised(self, model: Path, settings: Settings, job: Job) -> bytes:
-        """The model as a session with these settings saves it."""
+        """Return the model as a session with these settings saves it."""
         saved = job.folder / "optimised.onnx"
         with job.off_the_record():
             self.call(job, "optimise", model=model, settings=settings, saved=saved, log=False)
         return saved.read_bytes()
 
     def log_of(self, model: Path, settings: Settings, job: Job) -> str:
-        """What making a session logs, up to any failure."""
+        """Return what making a session logs, up to any failure."""
         with Job(job.options) as own:
             saved = own.folder / "optimised.onnx"
             try:
@@ -60,11 +60,11 @@ class Driver:
             return own.log
 
     def transformers(self, settings: Settings, job: Job) -> list[str]:
-        """All that this build runs with these settings at its highest level."""
+        """Return all that this build runs with these settings at its highest level."""
         from kit.formats.onnx.source import read_text
 
         settings = at_highest_level(settings)
-        key = self._worker, repr(settings)
+        key = self.worker, repr(settings)
         if key not in _transformers:
             model = job.folder / "trivial.onnx"
             model.write_bytes(read_text(_TRIVIAL_MODEL))
@@ -73,7 +73,7 @@ class Driver:
         return _transformers[key]
 
     def require_known_names(self, settings: Settings, job: Job) -> None:
-        """ONNX Runtime itself accepts any name in silence."""
+        """Refuse unknown optimisers, since ONNX Runtime itself accepts any name in silence."""
         if not settings["disabled"]:
             return
         known = optimizers.optional(self.transformers(settings, job))

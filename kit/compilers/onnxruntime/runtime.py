@@ -1,24 +1,34 @@
 """Run a model. Each request makes its session anew, since one with threads cannot be forked."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kit.compilers.measuring import Measurable, Meter
-from kit.compilers.onnxruntime import measuring, scripts
+from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS, Measurable, Meter
+from kit.compilers.onnxruntime import scripts
 from kit.compilers.onnxruntime.driver import Driver
 from kit.compilers.onnxruntime.flags import settings_for
 from kit.compilers.protocol import Module
+from kit.compilers.python_scripts import SAVING_OUTPUTS, command, standalone
 from kit.core.errors import CannotRun, Unsupported
 from kit.core.values.arrays import Arrays, DType, is_numpy_native, npy_bytes
 from kit.core.values.interface import Interface
 from kit.execution.job import RUNTIME, Job
 
+MEMORY_RESOLUTION = 1024**2
+_TIMED = "CPU time, on one thread unless a flag says otherwise"
+
 
 class Session(Module, Measurable):
-    def __init__(self, driver: Driver, job: Job, model: Path, configuring: list[str]) -> None:
-        """`configuring` is the start of a script for the same session options."""
+    def __init__(
+        self, driver: Driver, job: Job, model: Path, spelled: Mapping[str, Any] | None
+    ) -> None:
         self._driver, self._job, self._model = driver, job, model
-        self._settings, self._configuring = settings_for(job.options), configuring
+        self._settings = settings_for(job.options)
+        self._session = partial(scripts.session, self._settings, spelled)
+        is_chosen = "intra_op_num_threads" in self._settings["attributes"]
+        self._one_thread = {} if is_chosen else {"intra_op_num_threads": "1"}
         self._position = len(job.commands) - 1
         self._repeated: Arrays | None = None
         self._later_runs: list[Any] = []
@@ -27,7 +37,8 @@ class Session(Module, Measurable):
         raw, job = _raw_types(interface), self._job
         # One script makes the session and runs it.
         del job.commands[self._position :]
-        job.record(scripts.command([*self._ready_to_run(raw), *scripts.SAVING]))
+        lines, run = self._ready_to_run(interface)
+        job.record(command(scripts.STOCK, [*lines, f"outputs = {run}", *SAVING_OUTPUTS]))
         if inputs is self._repeated and self._later_runs:
             outputs = self._later_runs.pop(0)
         else:
@@ -48,46 +59,52 @@ class Session(Module, Measurable):
         return tuple(output.view(p.dtype) if size else output for output, p, size in sides)
 
     def run_time(self, interface: Interface, inputs: Arrays) -> Meter:
-        lines = self._ready_to_run(_raw_types(interface), *self._one_thread())
-        return self._meter([*lines, *measuring.RUN_TIME], inputs, method=measuring.TIMED)
+        lines, run = self._ready_to_run(interface, **self._one_thread)
+        return self._meter([*lines, _timing(run)], inputs, method=_TIMED)
 
     def compile_time(self) -> Meter:
-        making = f"run = lambda: {scripts.session(self._settings)}"
-        lines = [*self._configuring, *self._one_thread(), making, *measuring.RUN_TIME]
-        return self._meter(lines, method=f"{measuring.TIMED}, of making the session")
+        timing = _timing(self._session(**self._one_thread))
+        return self._meter([timing], method=f"{_TIMED}, of making the session")
 
     def size(self) -> Meter:
-        lines = [*self._configuring, measuring.SAVE, scripts.session(self._settings)]
-        method = "bytes of the optimised model"
-        return self._meter([*lines, *measuring.SIZE], method=method, is_exact=True)
+        saved = '"optimised.onnx"'
+        lines = [
+            self._session(optimized_model_filepath=saved),
+            f"figure = os.path.getsize({saved})",
+        ]
+        return self._meter(lines, method="bytes of the optimised model", is_exact=True)
 
     def memory(self, interface: Interface, inputs: Arrays) -> Meter:
-        if not Path(measuring.PEAK_RESET).exists():
+        if not Path("/proc/self/clear_refs").exists():
             raise Unsupported("peak memory is measured only on Linux")
-        lines = self._ready_to_run(_raw_types(interface), *self._one_thread(), *measuring.NO_POOLS)
+        # The arena would keep what the warm-up had used.
+        lines, run = self._ready_to_run(interface, enable_cpu_mem_arena="False", **self._one_thread)
         return self._meter(
-            [*lines, *measuring.MEMORY],
+            [*lines, f"figure = added_memory(lambda: {run})"],
             inputs,
             method="peak resident memory that a run adds, without the arena",
-            resolution=measuring.MEMORY_RESOLUTION,
+            resolution=MEMORY_RESOLUTION,
         )
 
-    def _one_thread(self) -> list[str]:
-        is_chosen = "intra_op_num_threads" in self._settings["attributes"]
-        return [] if is_chosen else ["options.intra_op_num_threads = 1"]
-
-    def _ready_to_run(self, raw: dict[str, Any], *options: str) -> list[str]:
-        making = f"session = {scripts.session(self._settings)}"
-        return [*self._configuring, *options, making, *scripts.feeding(raw)]
+    def _ready_to_run(self, interface: Interface, **attributes: str) -> tuple[list[str], str]:
+        """Return the lines that prepare a run, and the expression that makes it."""
+        files = [f'np.load("input_{index}.npy")' for index in range(len(interface.inputs))]
+        feeding, run = scripts.running(files, _raw_types(interface))
+        return [f"session = {self._session(**attributes)}", feeding], run
 
     def _meter(self, lines: list[str], inputs: Arrays = (), **description: Any) -> Meter:
         """Return a meter that has the worker run the very script that is recorded."""
         job = self._job
         for index, array in enumerate(inputs):
             (job.folder / f"input_{index}.npy").write_bytes(npy_bytes(array))
-        job.record(scripts.command([*lines, "print(figure)"]))
-        request = {"stage": RUNTIME, "folder": job.folder, "script": "\n".join(lines)}
+        job.record(command(scripts.STOCK, [*lines, "print(figure)"]))
+        script = standalone(scripts.STOCK, "\n".join(lines))
+        request = {"stage": RUNTIME, "folder": job.folder, "script": script}
         return Meter(lambda: float(self._driver.call(job, "measure", **request)), **description)
+
+
+def _timing(work: str) -> str:
+    return f"figure = cpu_seconds(lambda: {work}, {REPETITIONS}, seconds={REPETITION_SECONDS})"
 
 
 def _raw_types(interface: Interface) -> dict[str, Any]:

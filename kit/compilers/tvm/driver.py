@@ -62,18 +62,21 @@ class Driver:
             _dialects[self._worker] = Dialect(**self.call(job, "describe_dialect"))
         return _dialects[self._worker]
 
-    def has_only_kernels(self, source: dict[str, Any], job: Job) -> bool:
-        text = source["path"].read_bytes()
-        if b"@R.function" in text or source["uses_torch"]:
-            return False
+    def bare_kernels(self, source: dict[str, Any], job: Job) -> dict[str, bool] | None:
+        """Tell whether each public kernel has its symbol. None if the module has Relax too."""
+        if source["format"] != "relax" or source["uses_torch"]:
+            return None
+        if b"@R.function" in source["path"].read_bytes():
+            return None
         try:
             with job.off_the_record():
-                return bool(self.call(job, "has_only_kernels", source=source))
+                kernels: dict[str, bool] | None = self.call(job, "bare_kernels", source=source)
         except Failure:
-            return False  # building it will say why
+            return None  # building it will say why
+        return kernels
 
     def _stage_resumption(self, program: Program, job: Job) -> tuple[bytes, dict[str, Any] | None]:
-        """What to execute, and where to put the snapshot into that; see worker/resuming.py."""
+        """Return what to execute, and where the snapshot goes in that; see worker/resuming.py."""
         text, plan = resuming.unpacked(program)
         if not plan:
             return program.source, None
@@ -86,7 +89,7 @@ class Driver:
         return text.encode(), {"call": plan.call, "done": plan.done, "snapshot": snapshot}
 
     def _worker_for(self, source: dict[str, Any]) -> Worker:
-        """A program that imports PyTorch gets the kit's, in a worker that has imported it."""
+        """Return the worker. For a program that imports PyTorch, it has imported the kit's."""
         if not source.get("uses_torch") or not (torch := find_spec("torch")) or not torch.origin:
             return self._worker
         variables = (
@@ -97,7 +100,7 @@ class Driver:
 
 
 def name_in_module(program: Program, function: str) -> str:
-    """The importer renames an ONNX graph, and IR that was printed from one keeps the new name."""
+    """Return a function's name in TVM, which renames an ONNX graph, even once printed."""
     if program.format == "onnx":
         return _ONNX_ENTRY
     text = resuming.unpacked(program)[0]

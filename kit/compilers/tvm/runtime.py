@@ -6,6 +6,7 @@ from typing import Any
 
 from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS, Measurable, Meter
 from kit.compilers.protocol import Module
+from kit.compilers.python_scripts import SAVING_OUTPUTS, keywords, literal, loaded_inputs
 from kit.compilers.tvm import scripts
 from kit.compilers.tvm.driver import Driver, name_in_module
 from kit.compilers.tvm.flags import settings_for
@@ -17,6 +18,7 @@ from kit.execution.job import Job
 
 # A first call also pages in code, and the allocator asks the system for memory in steps.
 RESIDENT_MEMORY_RESOLUTION = 4 * 1024**2
+_REPEATING = {"repeat": REPETITIONS, "min_repeat_ms": round(REPETITION_SECONDS * 1000)}
 
 
 class TvmModule(Module, Measurable):
@@ -27,13 +29,12 @@ class TvmModule(Module, Measurable):
         stem = "after-passes" if job.options.mode == "passes" else "model"
         self._source, settings = driver.stage(program, job, stem), settings_for(job.options)
         self._request = {"source": self._source, "settings": settings}
-        self._only_kernels = program.format == "relax" and driver.has_only_kernels(
-            self._source, job
-        )
-        self._building = scripts.building(settings, self._only_kernels)
-        self._roles = cache(partial(_roles, driver, job, self._source))
+        self._kernels = driver.bare_kernels(self._source, job)
+        self._compiling = scripts.compiled(settings, self._kernels)
+        self._building = scripts.machine(settings, self._kernels)
+        self._roles = cache(partial(_roles, driver, job, self._source, self._kernels is not None))
         self._outputs: Arrays = ()
-        job.record(scripts.command(self._source, self._building))
+        self._record(f"vm = {self._building}")
         self._position = len(job.commands) - 1
         self._machine = driver.call(job, "build", **self._request)
 
@@ -52,55 +53,52 @@ class TvmModule(Module, Measurable):
             raise
         finally:
             # One script builds and runs, since the module is never written to a file.
-            if self._only_kernels:
-                roles = self._roles(function, len(inputs))
-                steps = scripts.running_kernel(function, inputs, self._outputs, *roles)
-            else:
-                steps = scripts.running(function, inputs)
+            calling = scripts.calling(function, self._roles(function, len(inputs)))
             del self._job.commands[self._position :]
-            self._record([*self._building, *steps])
+            self._record(*self._ready_to_call(function, inputs), *calling, *SAVING_OUTPUTS)
 
     def run_time(self, interface: Interface, inputs: Arrays) -> Meter:
-        sample = self._sampler(interface, inputs, scripts.timing, "run_time")
-        return Meter(
-            partial(sample, repeat=REPETITIONS, seconds=REPETITION_SECONDS),
-            "real time on one thread, by TVM's time evaluator",
-        )
+        sample = self._sampler("time_of_call", interface, inputs, **_REPEATING)
+        return Meter(sample, "real time on one thread, by TVM's time evaluator")
 
     def memory(self, interface: Interface, inputs: Arrays) -> Meter:
         return Meter(
-            self._sampler(interface, inputs, scripts.measuring_memory, "memory"),
+            self._sampler("memory_of_call", interface, inputs),
             "how far one call raises the peak of the process's resident memory",
             resolution=RESIDENT_MEMORY_RESOLUTION,
         )
 
     def compile_time(self) -> Meter:
-        self._record(scripts.timed(self._building))
+        self._record(f"print(cpu_seconds(lambda: {self._building}))")
         sample = partial(self._driver.call, self._job, "compile_time", **self._request)
         return Meter(sample, "CPU time of TVM's build, without the importer")
 
     def size(self) -> Meter:
-        self._record([*self._building, *scripts.SIZE])
+        self._record(f"print(object_bytes({self._compiling}))")
         sample = partial(self._driver.call, self._job, "size", **self._request)
         return Meter(sample, "the size of the object files that TVM exports", is_exact=True)
 
     def _sampler(
-        self, interface: Interface, inputs: Arrays, steps: Callable[[str], list[str]], metric: str
-    ) -> Callable[..., float]:
+        self, meter: str, interface: Interface, inputs: Arrays, **options: int
+    ) -> Callable[[], float]:
+        """Return what takes a sample with `meter`, a function of `worker/stock.py`."""
         function = name_in_module(self._program, interface.function)
-        if self._only_kernels:
-            roles = self._roles(function, len(inputs))
-            arguments = scripts.kernel_arguments(inputs, self._outputs, *roles)
-        else:
-            arguments = scripts.arguments(inputs)
-        self._record([*self._building, *arguments, *steps(function)])
-        return partial(
-            self._machine.call, self._job, metric=metric, function=function, inputs=inputs
-        )
+        figure = f"{meter}(vm, {literal(function)}, arguments{keywords(options)})"
+        self._record(*self._ready_to_call(function, inputs), f"print({figure})")
+        request = {"function": function, "inputs": inputs, "meter": meter, **options}
+        return partial(self._machine.call, self._job, **request)
 
-    def _record(self, steps: list[str]) -> None:
+    def _ready_to_call(self, function: str, inputs: Arrays) -> list[str]:
+        roles = self._roles(function, len(inputs))
+        arguments = scripts.arguments(loaded_inputs(inputs), inputs, self._outputs, roles)
+        return [f"vm = {self._building}", arguments]
+
+    def _record(self, *steps: str) -> None:
         self._job.record(scripts.command(self._source, steps))
 
 
-def _roles(driver: Driver, job: Job, source: dict[str, Any], function: str, given: int) -> Any:
-    return driver.call(job, "describe_kernel_call", source=source, name=function, given=given)
+def _roles(
+    driver: Driver, job: Job, source: dict[str, Any], is_kernel: bool, function: str, given: int
+) -> Any:
+    request = {"source": source, "name": function, "given": given}
+    return driver.call(job, "describe_kernel_call", **request) if is_kernel else None

@@ -1,143 +1,85 @@
-"""The plain Python that does what the worker does, for an outcome's commands."""
+"""Spell the calls to `worker/stock.py` that an outcome's commands and a regression test make."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS
-from kit.compilers.python_scripts import load_expression, with_double_quotes
+from kit.compilers import python_scripts
+from kit.compilers.python_scripts import keywords, literal
 from kit.core.values.arrays import Arrays
 
-_LOAD = {
-    "onnx": [
-        "import onnx",
-        "from tvm.relax.frontend.onnx import from_onnx",
-        "mod = from_onnx(onnx.load({file!r}))",
-    ],
-    "relax": [
-        "import importlib.util, sys",
-        "from tvm.script.parser.core.entry import _default_globals",
-        "spec = importlib.util.spec_from_file_location('model', {file!r})",
-        "model = sys.modules['model'] = importlib.util.module_from_spec(spec)",
-        "vars(model).update(_default_globals())",
-        "spec.loader.exec_module(model)",
-        "bare = {{k: v for k, v in vars(model).items() if isinstance(v, tvm.ir.BaseFunc)}}",
-        "mod = [v for v in vars(model).values() if isinstance(v, tvm.IRModule)]",
-        "mod = mod[-1] if mod else tvm.IRModule(bare)",
-    ],
-}
-_PREPARE = [
-    "import ml_dtypes, numpy",
-    "tensor = getattr(tvm.runtime, 'tensor', None) or tvm.nd.array",
-]
-_SAVE = [
-    "for index, value in enumerate([result] if hasattr(result, 'numpy') else result):",
-    "    value = value.numpy() if hasattr(value, 'numpy') else value",
-    '    numpy.save(f"output_{index}.npy", value)',
-    "    print(value)",
-]
-SIZE = [
-    "import os",
-    "add_up = lambda output, objects, **_: print(sum(map(os.path.getsize, objects)))",
-    "compiled.export_library('model.so', fcompile=add_up)",
-]
-ROUND_TRIP = [
-    "tvm.ir.assert_structural_equal(mod, tvm.script.from_source(mod.script(show_meta=True)))"
-]
+STOCK = Path(__file__).with_name("worker") / "stock.py"
+ROUND_TRIP = ["tvm.ir.assert_structural_equal(mod, reparsed(mod))"]
+Settings = dict[str, Any]
+Roles = tuple[list[int], list[int]]  # the positions of a kernel's inputs, and of its outputs
 
 
-def command(source: dict[str, Any], steps: list[str]) -> list[str]:
-    load = [line.format(file=source["path"].name) for line in _LOAD[source["format"]]]
-    if source["format"] == "onnx" and not source["training"]:
-        load.append("mod = relax.transform.DecomposeOpsForInference()(mod)")
-    script = "\n".join(["import tvm", "from tvm import relax", *load, *steps])
-    return ["python", "-c", with_double_quotes(script)]
+def command(source: dict[str, Any], steps: Sequence[str]) -> list[str]:
+    """Return a command that loads the staged source as `mod`, and then takes these steps."""
+    file = literal(source["path"].name)
+    loading = f"mod = load_script({file})"
+    if source["format"] == "onnx":
+        loading = importing(f"onnx.load({file})", source["training"])
+    return python_scripts.command(STOCK, [loading, *steps])
 
 
-def building(settings: dict[str, Any], only_kernels: bool) -> list[str]:
+def importing(model: str, is_training: bool) -> str:
+    return f"mod = import_onnx({model}{', training=True' if is_training else ''})"
+
+
+def applying(settings: Settings, passes: Sequence[str]) -> str:
+    """Return a line that applies passes, which are named as the worker's `find_passes` does."""
+    listed = ", ".join(f"tvm.{name}()" for name in passes)
+    return f"mod = apply_passes(mod, [{listed}]{_configuration(settings)})"
+
+
+def transforming(settings: Settings, passes: Sequence[str], result: str) -> list[str]:
+    saving = f'open({literal(result)}, "w").write(mod.script(show_meta=True))'
+    return [applying(settings, passes), saving]
+
+
+def compiled(settings: Settings, kernels: dict[str, bool] | None) -> str:
+    """Return an expression that compiles `mod`. `kernels` is from `Driver.bare_kernels`."""
+    unnamed = [name for name, has_symbol in (kernels or {}).items() if not has_symbol]
+    module = f"with_symbols(mod, {literal(unnamed)})" if unnamed else "mod"
+    build = "relax.build" if kernels is None else "tvm.build"
+    pipelines = keywords({"pipelines": settings["pipelines"]})
+    return f"compile_module({module}, {build}{_configuration(settings)}{pipelines})"
+
+
+def machine(settings: Settings, kernels: dict[str, bool] | None) -> str:
+    """Return an expression for what runs the functions of `mod`."""
+    library = compiled(settings, kernels)
+    return f"relax.VirtualMachine({library}, tvm.cpu())" if kernels is None else library
+
+
+def arguments(names: Sequence[str], inputs: Arrays, outputs: Arrays, roles: Roles | None) -> str:
+    """Return a line that defines `arguments`, given an expression for each input.
+
+    A kernel has `roles`. It takes its scalars as numbers, and its outputs as buffers of zeros.
+    """
+    values = dict(enumerate(names))
+    if roles:
+        takes, writes = roles
+        values = {
+            position: f"np.zeros({array.shape}, {literal(array.dtype.name)})"
+            for position, array in zip(writes, outputs, strict=False)
+        }
+        for position, array, name in zip(takes, inputs, names, strict=True):
+            values[position] = name if array.ndim or position in writes else f"{name}.item()"
+    return f"arguments = to_tensors([{', '.join(values[each] for each in sorted(values))}])"
+
+
+def calling(function: str, roles: Roles | None) -> list[str]:
+    """Return the lines that define `outputs`."""
+    call = f"vm[{literal(function)}](*arguments)"
+    if not roles:
+        return [f"outputs = to_arrays({call})"]
+    return [call, f"outputs = [arguments[position].numpy() for position in {roles[1]}]"]
+
+
+def _configuration(settings: Settings) -> str:
     cpu = settings["cpu"]
-    spelled = "tvm.target.codegen.llvm_get_system_cpu()" if cpu == "host" else repr(cpu)
-    target = f"{{'kind': 'llvm', 'mcpu': {spelled}}}" if cpu else "'llvm'"
-    return [
-        f"with tvm.target.Target({target}) as target, {_context(settings)}:",
-        *(f"    mod = relax.get_pipeline({name!r})(mod)" for name in settings["pipelines"]),
-        f"    compiled = {'tvm' if only_kernels else 'relax'}.build(mod, target=target)",
-        "vm = compiled" if only_kernels else "vm = relax.VirtualMachine(compiled, tvm.cpu())",
-    ]
-
-
-def transforming(settings: dict[str, Any], passes: list[str], result: str) -> list[str]:
-    return [
-        f"with tvm.target.Target('llvm'), {_context(settings)}:",
-        *(f"    mod = tvm.{name}()(mod)" for name in passes),
-        f"open({result!r}, 'w').write(mod.script(show_meta=True))",
-    ]
-
-
-def running_kernel(
-    function: str, inputs: Arrays, outputs: Arrays, takes: list[int], writes: list[int]
-) -> list[str]:
-    """Return the lines that run a TIR function, whose outputs are its arguments at `writes`."""
-    return [
-        *kernel_arguments(inputs, outputs, takes, writes),
-        f"vm[{function!r}](*arguments)",
-        f"result = [arguments[position] for position in {writes}]",
-        *_SAVE,
-    ]
-
-
-def running(function: str, inputs: Arrays) -> list[str]:
-    return [*arguments(inputs), f"result = vm[{function!r}](*arguments)", *_SAVE]
-
-
-def arguments(inputs: Arrays) -> list[str]:
-    return [*_PREPARE, f"arguments = [{', '.join(_loads(inputs))}]"]
-
-
-def kernel_arguments(
-    inputs: Arrays, outputs: Arrays, takes: list[int], writes: list[int]
-) -> list[str]:
-    values = {
-        position: f"tensor(numpy.zeros({array.shape}, {array.dtype.name!r}))"
-        for position, array in zip(writes, outputs, strict=False)
-    }
-    for position, array, load in zip(takes, inputs, _loads(inputs), strict=True):
-        values[position] = load if array.ndim or position in writes else repr(array.item())
-    return [*_PREPARE, f"arguments = [{', '.join(values[each] for each in sorted(values))}]"]
-
-
-def timing(function: str) -> list[str]:
-    repeating = f"repeat={REPETITIONS}, min_repeat_ms={round(REPETITION_SECONDS * 1000)}"
-    return [
-        "import os",
-        "os.environ['TVM_NUM_THREADS'] = '1'",
-        f"timer = vm.time_evaluator({function!r}, tvm.cpu(), number=1, {repeating})",
-        "print(timer(*arguments).min)",
-    ]
-
-
-def measuring_memory(function: str) -> list[str]:
-    return [
-        "peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])",
-        "print(5, file=open('/proc/self/clear_refs', 'w'), flush=True)",
-        "before = peak()",
-        f"vm[{function!r}](*arguments)",
-        "print((peak() - before) * 1024)",
-    ]
-
-
-def timed(steps: list[str]) -> list[str]:
-    return [
-        "import time",
-        "started = time.process_time()",
-        *steps,
-        "print(time.process_time() - started)",
-    ]
-
-
-def _loads(inputs: Arrays) -> list[str]:
-    arrays = (load_expression(f"'input_{n}.npy'", array) for n, array in enumerate(inputs))
-    return [f"tensor({each})" for each in arrays]
-
-
-def _context(settings: dict[str, Any]) -> str:
-    given = (f"{k}={v!r}" for k, v in settings["context"].items() if v not in ([], {}))
-    return f"tvm.transform.PassContext({', '.join(given)})"
+    spelled = "tvm.target.codegen.llvm_get_system_cpu()" if cpu == "host" else literal(cpu)
+    target = f', {{"kind": "llvm", "mcpu": {spelled}}}' if cpu else ""
+    return target + keywords(settings["context"])

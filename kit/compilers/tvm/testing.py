@@ -25,10 +25,7 @@ class TvmWritingTests(WritingTests, Inspecting):
         self, program: Program, failure: Outcome, job: Job
     ) -> RegressionTest | None:
         options, subject = job.options, self._subject(program, failure, job)
-        text = write_test(program, failure, subject, options.mode, settings_for(options))
-        if text is None:
-            return None
-        return RegressionTest("test_regression.py", text, "a pytest", is_program=False)
+        return write_test(program, failure, subject, options.mode, settings_for(options))
 
     def run_test(self, test: RegressionTest, job: Job) -> None:
         source = self._driver.stage(Program("relax", test.text.encode()), job, "test")
@@ -51,11 +48,11 @@ class TvmWritingTests(WritingTests, Inspecting):
         except Failure:  # the bug is in a pass or a front end that the script calls
             module = _last_module(program.source.decode())
             return Subject(dialect, program.function or "main", module, passes=passes)
-        roles = None
-        if driver.has_only_kernels(source, job):
+        kernels, roles = driver.bare_kernels(source, job), None
+        if kernels is not None:
             request = {"source": source, "name": function, "given": len(failure.inputs)}
             roles = driver.call(job, "describe_kernel_call", **request)
-        return Subject(dialect, function, module, passes=passes, kernel_roles=roles)
+        return Subject(dialect, function, module, passes=passes, kernels=kernels, roles=roles)
 
 
 def _last_module(script: str) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from kit.compilers import capabilities
+from kit.compilers import capabilities, python_tests
 from kit.compilers.protocol import Build
 from kit.compilers.xla import passes, tracing
 from kit.compilers.xla.driver import Driver
 from kit.compilers.xla.flags import flags_for, for_other_devices, with_passes_disabled
 from kit.compilers.xla.runtime import XlaModule
-from kit.core.errors import Failure, Verdict
+from kit.compilers.xla.scripts import Compilation
 from kit.core.judging.dataflow import Dataflow
 from kit.core.options import Options
 from kit.core.outcome import Outcome
@@ -103,12 +103,8 @@ class XlaBuild(
         from kit.compilers.xla.regression_tests import write_test
 
         staged = self._driver.stage(program, job, failure.inputs or None)
-        script = self._driver.script(staged, flags_for(job.options), job)
         source = self._driver.bindings(job).call("print_module", source=staged.path.read_bytes())
-        if not (text := write_test(source, failure, script)):
-            return None
-        return capabilities.RegressionTest("test_regression.py", text, "a pytest", is_program=False)
+        return write_test(source, failure, Compilation.of(staged.path, flags_for(job.options)))
 
     def run_test(self, test: capabilities.RegressionTest, job: Job) -> None:
-        if message := self._driver.run_test(test.text, job):
-            raise Failure(Verdict.WRONG, message, "values")
+        python_tests.run_test(self._driver.worker, test, job)

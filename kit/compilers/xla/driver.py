@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from kit.compilers.xla import diagnostics
-from kit.compilers.xla.flags import as_variable
 from kit.compilers.xla.releases import requirements
-from kit.compilers.xla.scripts import Script
+from kit.compilers.xla.scripts import Compilation
 from kit.core.errors import CannotRun, Failure, Unsupported, Untested
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
@@ -25,12 +24,13 @@ from kit.formats.mlir.stablehlo.jaxlib import BINDINGS
 
 DERIVED = "derived.mlir"
 _PYTHON_CALLBACK = re.compile(rb"xla_(?:ffi_)?(?:partitioned_)?python_\w+_callback")
-_has_jax: dict[Worker, bool] = {}
+# An outcome must depend on the request alone.
+_VARIABLES = (("XLA_FLAGS", ""), ("JAX_PLATFORMS", "cpu"))
 
 
 @dataclass(frozen=True)
 class Staged:
-    """A file that XLA takes as it is: one with a `main` whose shapes are static."""
+    """Names a file that XLA takes as it is: one with a `main` whose shapes are static."""
 
     path: Path
     shapes: list[tuple[int, ...]] | None  # of the inputs, if it was made for those alone
@@ -41,8 +41,8 @@ class Driver:
         self._toolchain = toolchain
         needed = requirements(toolchain) if toolchain.packaged_version else ()
         self.environment = environment_for(toolchain, needed, "jaxlib")
-        script = Path(__file__).with_name("worker.py")
-        self._worker = Worker(self.environment, script, diagnostics.explain)
+        isolated = replace(self.environment, variables=self.environment.variables + _VARIABLES)
+        self.worker = Worker(isolated, Path(__file__).with_name("worker"), diagnostics.explain)
 
     def call(
         self,
@@ -53,10 +53,10 @@ class Driver:
         stage: str = COMPILER,
         **arguments: Any,
     ) -> Any:
-        request = {"path": staged.path, "flags": as_variable(flags), **arguments}
+        request = {"compilation": vars(Compilation.of(staged.path, flags)), **arguments}
         earlier, job.log = job.log, ""
         try:
-            result = self._worker.call(job, function, stage=stage, **request)
+            result = self.worker.call(job, function, stage=stage, **request)
             diagnostics.require_flags_in_effect(job.log)
             return result
         except Untested:
@@ -66,13 +66,6 @@ class Driver:
         finally:
             printed, job.log = job.log, earlier
             job.add_to_log(printed)
-
-    def run_test(self, script: str, job: Job) -> str:
-        """The assertion that failed; empty if the test passes."""
-        if "import jax\n" in script and not self._comes_with_jax(job):
-            raise Unsupported("the test needs jax, which this release is installed without")
-        message: str = self._worker.call(job, "run_test", script=script)
-        return message
 
     def bindings(self, job: Job) -> Bindings:
         return Bindings(self.environment, BINDINGS, job.options.limits)
@@ -114,15 +107,6 @@ class Driver:
             )
         path.write_bytes(source)
         return Staged(path, shapes)
-
-    def script(self, staged: Staged, flags: Sequence[str], job: Job) -> Script:
-        calls_lapack = bool(re.search(b"lapack_|blas_", staged.path.read_bytes()))
-        return Script(staged.path.name, as_variable(flags), self._comes_with_jax(job), calls_lapack)
-
-    def _comes_with_jax(self, job: Job) -> bool:
-        if self._worker not in _has_jax:
-            _has_jax[self._worker] = self._worker.call(job, "has_jax")
-        return _has_jax[self._worker]
 
 
 def _inputs_of(program: Program, interface: Interface) -> Arrays:

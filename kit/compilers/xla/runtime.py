@@ -5,8 +5,9 @@ from typing import Any
 
 from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS, Measurable, Meter
 from kit.compilers.protocol import Module
+from kit.compilers.python_scripts import SAVING_OUTPUTS, loaded_inputs
 from kit.compilers.xla.driver import Driver, Staged
-from kit.compilers.xla.scripts import Script
+from kit.compilers.xla.scripts import Compilation, running
 from kit.core.errors import CannotRun, Failure, Unsupported, Untested
 from kit.core.program import Program
 from kit.core.values.arrays import Arrays
@@ -31,7 +32,7 @@ class XlaModule(Module, Measurable):
             raise CannotRun(f"{opaque[0]} has a type that the kit cannot pass")
         if self._staged.shapes not in (None, [each.shape for each in inputs]):
             self._compile(self._driver.stage(self._program, self._job, inputs))
-        self._record(self._script.running(inputs))
+        self._record(running(loaded_inputs(inputs)), *SAVING_OUTPUTS)
         # Each request compiles again, so the runs that a check repeats are all made in one.
         if self._unread[0] is not inputs or not self._unread[1]:
             times = self._job.options.repeat
@@ -39,44 +40,48 @@ class XlaModule(Module, Measurable):
         return tuple(self._unread[1].pop(0))
 
     def run_time(self, interface: Interface, inputs: Arrays) -> Meter:
-        self._job.record(self._script.timing_a_run(inputs))
+        arguments = f"[{', '.join(loaded_inputs(inputs))}], {REPETITIONS}, {REPETITION_SECONDS}"
+        self._record_timing(f"run_time(executable, {arguments})")
         request = {"inputs": inputs, "repetitions": REPETITIONS, "seconds": REPETITION_SECONDS}
         return Meter(
-            lambda: self._call("time_running", RUNTIME, **request),
+            lambda: self._call("run_time", RUNTIME, **request),
             "CPU time on one core, of a call from Python",
             resolution=CALL_SECONDS,
         )
 
     def compile_time(self) -> Meter:
-        self._job.record(self._script.timing_a_compilation())
+        self._record_timing(f"cpu_seconds(lambda: {self._compilation.expression()})")
         method = "CPU time on one core, of a second compilation in one process"
-        return Meter(lambda: self._call("time_compiling"), method)
+        return Meter(lambda: self._call("compile_time"), method)
 
     def size(self) -> Meter:
-        self._job.record(self._script.sizing())
         sample = self._if_it_can("serialised_size", "serialise an executable")
         return Meter(sample, "bytes of the serialised executable", is_exact=True)
 
     def memory(self, interface: Interface, inputs: Arrays) -> Meter:
-        self._job.record(self._script.counting_buffers())
         sample = self._if_it_can("buffer_bytes", "say how much memory an executable needs")
         return Meter(sample, "bytes of the buffers that XLA assigns", is_exact=True)
 
     def _compile(self, staged: Staged) -> None:
         self._staged = staged
-        self._script: Script = self._driver.script(staged, self._flags, self._job)
-        self._record(self._script.compiling())
+        self._compilation = Compilation.of(staged.path, self._flags)
+        self._record()
         self._call("compile_only")
 
-    def _record(self, command: Sequence[str]) -> None:
+    def _record(self, *steps: str) -> None:
         """Record one script that compiles and runs, since no executable is written out."""
         del self._job.commands[self._position :]
-        self._job.record(command)
+        self._job.record(self._compilation.command(*steps))
+
+    def _record_timing(self, figure: str) -> None:
+        self._job.record(self._compilation.command(f"print({figure})", on_one_core=True))
 
     def _call(self, function: str, stage: str = COMPILER, **arguments: Any) -> Any:
         return self._driver.call(self._job, function, self._staged, self._flags, stage, **arguments)
 
     def _if_it_can(self, function: str, purpose: str) -> Callable[[], float]:
+        self._job.record(self._compilation.command(f"print({function}(executable))"))
+
         def sample() -> float:
             try:
                 figure = float(self._call(function))

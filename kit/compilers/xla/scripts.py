@@ -1,112 +1,52 @@
-"""The plain Python that does what the worker does, for an outcome's commands."""
+"""Spell the calls to `worker/stock.py` that an outcome's commands and a regression test make."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
 
-from kit.compilers.measuring import REPETITION_SECONDS, REPETITIONS
-from kit.compilers.python_scripts import load_expression
-from kit.core.values.arrays import Arrays
+from kit.compilers.python_scripts import command, keywords, literal
+from kit.compilers.xla.flags import as_variable
 
-_EXECUTE = "executable.execute_sharded({}).disassemble_into_single_device_arrays()"
-COMPILE = "executable = compile_source(source)"
-# For both of jaxlib's interfaces, since the script may be tried on another release.
-_COMPILE_SOURCE = """\
-def compile_source(source):
-    if hasattr(client, "compile_and_load"):
-        return client.compile_and_load(source, xla.DeviceList((device,)), xla.CompileOptions())
-    return client.compile(source, xla.CompileOptions())"""
-_ONE_CORE = ["import os, time", "os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})"]
+STOCK = Path(__file__).with_name("worker") / "stock.py"
+_FAST_MIN_MAX = "xla_cpu_enable_fast_min_max"
 
 
 @dataclass(frozen=True)
-class Script:
-    """A method gives a whole command, unless its name says that it gives lines."""
+class Compilation:
+    """Says how to compile a file, both to the worker and in a script."""
 
-    filename: str
-    flags: str
-    has_jax: bool
+    path: Path
+    flags: str  # the value of XLA_FLAGS
+    overrides: dict[str, bool]
     calls_lapack: bool
 
-    def compiling(self) -> list[str]:
-        return self._command([])
+    @classmethod
+    def of(cls, path: Path, flags: Sequence[str]) -> Self:
+        variable = as_variable(flags)
+        # jaxlib turns this one off, whatever XLA_FLAGS says.
+        asked = re.findall(rf"--{_FAST_MIN_MAX}\b=?(\S*)", variable)
+        is_fast = asked and asked[-1].lower() not in ("false", "0")
+        calls_lapack = bool(re.search(b"lapack_|blas_", path.read_bytes()))
+        return cls(path, variable, {_FAST_MIN_MAX: True} if is_fast else {}, calls_lapack)
 
-    def running(self, inputs: Arrays) -> list[str]:
-        return self._command(
-            [
-                *self.execute_lines(_loaded(inputs)),
-                "for index, [output] in enumerate(outputs):",
-                '    numpy.save(f"output_{index}.npy", numpy.asarray(output))',
-                "    print(output)",
-            ]
-        )
+    def expression(self, source: str = "source") -> str:
+        return f"compile_program({source}{keywords(self.overrides)})"
 
-    def timing_a_run(self, inputs: Arrays) -> list[str]:
-        steps = [
-            "def call():",
-            f"    inputs = {self._placed(_loaded(inputs))}",
-            "    started = time.process_time()",
-            f"    for [output] in {_EXECUTE.format('inputs')}:",
-            "        output.block_until_ready()",
-            "    return time.process_time() - started",
-            "def repetition():",
-            "    spent, calls = 0, 0",
-            f"    while spent < {REPETITION_SECONDS}:",
-            "        spent, calls = spent + call(), calls + 1",
-            "    return spent / calls",
-            "call()",
-            f"print(min(repetition() for _ in range({REPETITIONS})))",
-        ]
-        return self._command(steps, _ONE_CORE)
+    def lines(self, source: str = "source") -> list[str]:
+        """Return the lines that define `executable`."""
+        loading = ["load_lapack()"] if self.calls_lapack else []
+        return [*loading, f"executable = {self.expression(source)}"]
 
-    def timing_a_compilation(self) -> list[str]:
-        steps = [
-            "started = time.process_time()",
-            COMPILE,
-            "print(time.process_time() - started)",
-        ]
-        return self._command(steps, _ONE_CORE)
-
-    def sizing(self) -> list[str]:
-        return self._command(["print(len(client.serialize_executable(executable)))"])
-
-    def counting_buffers(self) -> list[str]:
-        sizes = "s.argument_size_in_bytes + s.output_size_in_bytes + s.temp_size_in_bytes"
-        steps = [
-            "s = executable.get_compiled_memory_stats()",
-            f"print({sizes} - s.alias_size_in_bytes)",
-        ]
-        return self._command(steps)
-
-    def client_lines(self) -> list[str]:
-        """Statements that define `client`, `device` and `compile_source`."""
-        lines = ["from jaxlib import xla_client as xla"]
-        if self.has_jax:
-            lines += [
-                "import jax",
-                'jax.config.update("jax_enable_x64", True)',
-                'client = jax.devices("cpu")[0].client',
-            ]
-        else:
-            lines.append("client = xla.make_cpu_client()")
-        if self.calls_lapack:
-            lines += ["from jaxlib.cpu import _lapack", "_lapack.initialize()"]
-        return [*lines, "device = client.devices()[0]", _COMPILE_SOURCE]
-
-    def execute_lines(self, arrays: Sequence[str]) -> list[str]:
-        """Statements that define `outputs`, given an expression for each input."""
-        return [f"inputs = {self._placed(arrays)}", f"outputs = {_EXECUTE.format('inputs')}"]
-
-    def _command(self, steps: list[str], first: Sequence[str] = ()) -> list[str]:
-        reading = f'source = open("{self.filename}", "rb").read()'
-        start = [*first, "import ml_dtypes, numpy", *self.client_lines(), reading]
-        script = "\n".join([*start, COMPILE, *steps])
-        return [*(["env", f"XLA_FLAGS={self.flags}"] if self.flags else []), "python", "-c", script]
-
-    def _placed(self, arrays: Sequence[str]) -> str:
-        put = "jax.device_put" if self.has_jax else "client.buffer_from_pyval"
-        return f"[{', '.join(f'{put}({each}, device)' for each in arrays)}]"
+    def command(self, *steps: str, on_one_core: bool = False) -> list[str]:
+        """Return a command that compiles the file, and then takes these steps."""
+        pinning = ["use_one_core()"] if on_one_core else []
+        reading = f'source = open({literal(self.path.name)}, "rb").read()'
+        script = command(STOCK, [*pinning, reading, *self.lines(), *steps])
+        return ["env", f"XLA_FLAGS={self.flags}", *script] if self.flags else script
 
 
-def _loaded(inputs: Arrays) -> list[str]:
-    """An expression for each input, which reads its file."""
-    return [load_expression(f'"input_{n}.npy"', array) for n, array in enumerate(inputs)]
+def running(inputs: Sequence[str]) -> str:
+    """Return a line that defines `outputs`, given an expression for each input."""
+    return f"outputs = run(executable, [{', '.join(inputs)}])"

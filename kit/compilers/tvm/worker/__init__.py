@@ -1,4 +1,4 @@
-"""A worker's script, which runs in a TVM build's own Python. It cannot import the kit."""
+"""Compile and run programs in a TVM build's own Python, where the kit is not installed."""
 
 import contextlib
 import inspect
@@ -13,11 +13,11 @@ from .interpreter import evaluate
 from .measuring import compile_time, describe_kernels, pass_times, size
 from .modules import describe_dialect
 from .operations import (
+    bare_kernels,
     build,
     describe_functions,
     describe_kernel_call,
     find_passes,
-    has_only_kernels,
     round_trip,
     trace,
     transform,
@@ -25,6 +25,7 @@ from .operations import (
 from .resuming import replay
 
 __all__ = [
+    "bare_kernels",
     "build",
     "compile_time",
     "describe_dataflow",
@@ -34,7 +35,6 @@ __all__ = [
     "describe_kernels",
     "evaluate",
     "find_passes",
-    "has_only_kernels",
     "name_module",
     "pass_times",
     "print_input",

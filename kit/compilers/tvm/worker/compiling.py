@@ -1,54 +1,53 @@
 """Run TVM's passes under the settings of a request."""
 
-import contextlib
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tvm
 from tvm import relax
 
-from .kernels import with_symbols
-from .modules import has_only_kernels
+from . import stock
+from .modules import bare_kernels, has_only_kernels
 from .refusals import reading_options
 
 # `tir` was split into `tirx` and `s_tir` in 0.25.
 _PASS_PACKAGES = ("relax", "tir", "tirx", "s_tir", "ir")
 
 
-@contextlib.contextmanager
-def configured(settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Iterator[None]:
-    with reading_options():
-        cpu = settings["cpu"]
-        cpu = tvm.target.codegen.llvm_get_system_cpu() if cpu == "host" else cpu
-        target = tvm.target.Target({"kind": "llvm", "mcpu": cpu} if cpu else "llvm")
-        context = tvm.transform.PassContext(**settings["context"], instruments=list(instruments))
-    with target, context:
-        yield
-
-
 def require_known(settings: dict[str, Any]) -> None:
-    """Refuse an unknown option, for a request that would otherwise never look at it."""
-    with configured(settings), reading_options():
+    """Refuse an unknown option, which would otherwise count as a failure or never be looked at."""
+    _configuration(settings)
+    with reading_options():
         for name in settings["pipelines"]:
             relax.get_pipeline(name)
 
 
+def _configuration(settings: dict[str, Any], instruments: Sequence[Any] = ()) -> dict[str, Any]:
+    """Return the target and the pass context's arguments, if this release accepts them."""
+    with reading_options():
+        cpu = settings["cpu"]
+        cpu = tvm.target.codegen.llvm_get_system_cpu() if cpu == "host" else cpu
+        target = {"kind": "llvm", "mcpu": cpu} if cpu else "llvm"
+        tvm.target.Target(target)
+        tvm.transform.PassContext(**settings["context"])
+    return {"target": target, **settings["context"], "instruments": list(instruments)}
+
+
 def build(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Any:
-    """A virtual machine or a library, ready to run the module's functions."""
+    """Return a virtual machine or a library, ready to run the module's functions."""
     compiled = compile_module(module, settings, instruments)
     return compiled if has_only_kernels(module) else relax.VirtualMachine(compiled, tvm.cpu())
 
 
 def compile_module(module: Any, settings: dict[str, Any], instruments: Sequence[Any] = ()) -> Any:
-    with reading_options():
-        pipelines = [relax.get_pipeline(name) for name in settings["pipelines"]]
-    with configured(settings, instruments):
-        for pipeline in pipelines:
-            module = pipeline(module)
-        if has_only_kernels(module):
-            return tvm.build(with_symbols(module), target=tvm.target.Target.current())
-        return relax.build(module, tvm.target.Target.current())
+    require_known(settings)
+    kernels = bare_kernels(module)
+    if unnamed := [name for name, has_symbol in (kernels or {}).items() if not has_symbol]:
+        module = stock.with_symbols(module, unnamed)
+    builder = relax.build if kernels is None else tvm.build
+    configuration = _configuration(settings, instruments)
+    return stock.compile_module(module, builder, pipelines=settings["pipelines"], **configuration)
 
 
 def transform(
@@ -56,14 +55,11 @@ def transform(
 ) -> Any:
     with reading_options():
         steps = [operator.attrgetter(name)(tvm)() for name in passes]
-    with configured(settings, instruments):
-        for step in steps:
-            module = step(module)
-    return module
+    return stock.apply_passes(module, steps, **_configuration(settings, instruments))
 
 
 def find_pass(name: str) -> str:
-    """Where under `tvm` a pass is, given its name alone or as a trace spells it."""
+    """Return where under `tvm` a pass is, given its name alone or as a trace spells it."""
     prefix, _, last = name.rpartition(".")
     packages = [p for p in _PASS_PACKAGES if p in prefix.split(".") or not prefix]
     with reading_options():

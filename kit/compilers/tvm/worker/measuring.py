@@ -1,58 +1,24 @@
-"""Take one sample of a metric. `kit/compilers/tvm/scripts.py` does the same in plain Python."""
+"""Measure a compilation: its time, its size, its passes and its kernels."""
 
-import os
-import re
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tvm
 
-from . import compiling, kernels, modules, resuming
+from . import compiling, kernels, modules, resuming, stock
 
 Source = dict[str, Any]
 Settings = dict[str, Any]
 
 
-def run_time(
-    built: Any, module: Any, function: str, inputs: list[Any], repeat: int, seconds: float
-) -> float:
-    os.environ["TVM_NUM_THREADS"] = "1"
-    timer = built.time_evaluator(
-        function, tvm.cpu(), number=1, repeat=repeat, min_repeat_ms=round(seconds * 1000)
-    )
-    return float(timer(*_arguments(module, function, inputs)).min)
-
-
-def memory(built: Any, module: Any, function: str, inputs: list[Any]) -> int:
-    """How far one call raises the peak of this process's resident memory."""
-    arguments = _arguments(module, function, inputs)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = _peak_bytes()
-    built[function](*arguments)
-    return _peak_bytes() - before
-
-
 def compile_time(source: Source, settings: Settings) -> float:
     module = resuming.load(source)
-    started = time.process_time()
-    resuming.build(source, module, settings)
-    return time.process_time() - started
+    return stock.cpu_seconds(lambda: resuming.build(source, module, settings))
 
 
 def size(source: Source, settings: Settings) -> int:
-    """Return the bytes of the object files that `export_library` would link."""
-    sizes: list[int] = []
-
-    def add_up(output: str, objects: list[str], **options: Any) -> None:
-        sizes.extend(map(os.path.getsize, objects))
-
-    with tempfile.TemporaryDirectory() as folder:
-        _executable(source, settings).export_library(f"{folder}/model.so", fcompile=add_up)
-    return sum(sizes)
+    return stock.object_bytes(_executable(source, settings))
 
 
 def pass_times(source: Source, settings: Settings) -> dict[str, float]:
@@ -84,7 +50,7 @@ def pass_times(source: Source, settings: Settings) -> dict[str, float]:
 
 
 def describe_kernels(source: Source, settings: Settings) -> tuple[dict[str, str], str]:
-    """Each kernel's TIR while it still has its loops and blocks, and the assembly of them all."""
+    """Return each kernel's TIR while it has its loops and blocks, and the assembly of them all."""
     scripts: dict[str, str] = {}
 
     class Hooks:
@@ -109,15 +75,3 @@ def _assembly(library: Any) -> list[str]:
 
 def _executable(source: Source, settings: Settings, instruments: Any = ()) -> Any:
     return compiling.compile_module(modules.load(source), settings, instruments)
-
-
-def _arguments(module: Any, function: str, inputs: list[Any]) -> list[Any]:
-    if modules.has_only_kernels(module):
-        inputs = kernels.arguments_for(module[function], inputs)[0]
-    tensor = getattr(tvm.runtime, "tensor", None) or tvm.nd.array
-    return [tensor(each) if isinstance(each, np.ndarray) else each for each in inputs]
-
-
-def _peak_bytes() -> int:
-    [kibibytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return int(kibibytes) * 1024

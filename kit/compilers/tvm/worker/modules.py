@@ -1,17 +1,16 @@
 """Get a program into an IRModule, and describe its functions."""
 
-import importlib.util
+import importlib
 import re
-import sys
 import traceback
 from typing import Any
 
 import tvm
 from tvm import relax
-from tvm.script.parser.core.entry import _default_globals
 
-from . import kernels
+from . import kernels, stock
 from .refusals import Refusal, refusing
+from .stock import run_file as run_file
 
 _HAS_STRUCT_INFO = hasattr(relax, "TensorStructInfo")  # it became plain types in 0.26
 _COMPILING = re.compile(
@@ -20,16 +19,15 @@ _COMPILING = re.compile(
 
 
 def load(source: dict[str, Any]) -> Any:
-    """The module as the front end makes it, before the compiler's own passes."""
+    """Return the module as the front end makes it, before the compiler's own passes."""
     if source["format"] == "onnx":
         with refusing("this build cannot import ONNX models", "unsupported"):
             import onnx
-            from tvm.relax.frontend.onnx import from_onnx
-        module = from_onnx(onnx.load(source["path"]))
-        # Without this, old releases use the batch's statistics; with it, no release does.
-        return module if source["training"] else relax.transform.DecomposeOpsForInference()(module)
+
+            importlib.import_module("tvm.relax.frontend.onnx")
+        return stock.import_onnx(onnx.load(source["path"]), source["training"])
     try:
-        return _execute(source["path"])
+        return stock.load_script(source["path"])
     except Exception as error:
         if is_compilers_own(error):
             raise
@@ -37,40 +35,26 @@ def load(source: dict[str, Any]) -> Any:
 
 
 def is_compilers_own(error: Exception) -> bool:
-    """Whether the program got as far as a front end or a pass, which then failed."""
+    """Tell whether the program got as far as a front end or a pass, which then failed."""
     files = (frame.filename for frame in traceback.extract_tb(error.__traceback__))
     return not isinstance(error, ImportError) and any(map(_COMPILING.search, files))
 
 
-def run_file(path: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Run a file of Python, and return its variables."""
-    # TVMScript's decorators read their own source, so it has to be a real module in a real file.
-    spec = importlib.util.spec_from_file_location("model", path)
-    assert spec and spec.loader
-    model = sys.modules["model"] = importlib.util.module_from_spec(spec)
-    vars(model).update(given)
-    sys.dont_write_bytecode = True
-    spec.loader.exec_module(model)
-    return vars(model)
-
-
-def _execute(path: str) -> Any:
-    variables = run_file(path, _default_globals())  # printed TVMScript has no imports
-    if found := [value for value in variables.values() if isinstance(value, tvm.IRModule)]:
-        return found[-1]
-    kinds = (kernels.tir.PrimFunc, relax.Function)
-    if functions := {name: each for name, each in variables.items() if isinstance(each, kinds)}:
-        return tvm.IRModule(functions)
-    raise ValueError("it defines no IRModule; use @I.ir_module, or assign one to a variable")
-
-
 def describe_dialect() -> dict[str, bool]:
-    """The fields of `Dialect`."""
+    """Return the fields of `Dialect`."""
     return {"tirx": hasattr(tvm, "tirx"), "plain_types": not _HAS_STRUCT_INFO}
 
 
 def has_only_kernels(module: Any) -> bool:
     return not any(isinstance(each, relax.Function) for _, each in module.functions_items())
+
+
+def bare_kernels(module: Any) -> dict[str, bool] | None:
+    """Tell whether each public kernel has its name as its symbol. None if there is Relax too."""
+    if not has_only_kernels(module):
+        return None
+    found = kernels.public_kernels(module).items()
+    return {name: bool(f.attrs and f.attrs.get("global_symbol") == name) for name, f in found}
 
 
 def public_functions(module: Any) -> dict[str, Any]:
@@ -81,7 +65,7 @@ def public_functions(module: Any) -> dict[str, Any]:
 
 
 def describe(function: Any) -> tuple[list[Any], list[Any]]:
-    """A name, an element type and a shape for each input and each output."""
+    """Return a name, an element type and a shape for each input and each output."""
     inputs = [(_name(value), *describe_tensor(type_of(value))) for value in function.params]
     results = leaves(function.ret_struct_info if _HAS_STRUCT_INFO else function.ret_ty)
     outputs = [(f"output {index}", *describe_tensor(leaf)) for index, leaf in enumerate(results)]

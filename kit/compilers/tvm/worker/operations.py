@@ -1,11 +1,11 @@
-"""What the kit may ask of a build. To add a function, list it in `__init__.py` too."""
+"""Answer the kit's requests to a build. To add a function, list it in `__init__.py` too."""
 
 from collections.abc import Callable
 from typing import Any
 
 import tvm
 
-from . import compiling, kernels, measuring, modules, resuming, values
+from . import compiling, kernels, modules, resuming, stock
 from .recording import Recorder
 from .refusals import refusing
 
@@ -31,24 +31,27 @@ def build(source: Source, settings: Settings) -> Callable[..., Any]:
     module = resuming.load(source)
     built = resuming.build(source, module, settings)
 
-    def call(metric: str | None = None, **arguments: Any) -> Any:
-        """The outputs, or with `metric` one sample of it."""
-        if metric:
-            return getattr(measuring, metric)(built, module, **arguments)
+    def call(function: str, inputs: list[Any], meter: str | None = None, **options: int) -> Any:
+        """Return the outputs, or else one sample by `meter`, which names a function of `stock`."""
+        written = None
         if modules.has_only_kernels(module):
-            return kernels.call(built, module, **arguments)
-        return values.call(built, **arguments)
+            inputs, written = kernels.arguments_for(module[function], inputs)
+        arguments = stock.to_tensors(inputs)
+        if meter:
+            return getattr(stock, meter)(built, function, arguments, **options)
+        result = built[function](*arguments)
+        return stock.to_arrays(result if written is None else [arguments[n] for n in written])
 
     return call
 
 
 def describe_kernel_call(source: Source, name: str, given: int) -> tuple[list[int], list[int]]:
-    """The positions of a TIR function's inputs and outputs."""
+    """Return the positions of a TIR function's inputs and outputs."""
     return kernels.roles(modules.load(source)[name], given)
 
 
-def has_only_kernels(source: Source) -> bool:
-    return modules.has_only_kernels(modules.load(source))
+def bare_kernels(source: Source) -> dict[str, bool] | None:
+    return modules.bare_kernels(modules.load(source))
 
 
 def find_passes(names: list[str]) -> list[str]:
@@ -62,8 +65,7 @@ def transform(source: Source, settings: Settings, passes: list[str]) -> str:
 def round_trip(source: Source, settings: Settings) -> tuple[str, str] | None:
     compiling.require_known(settings)
     module = modules.load(source)
-    printed = module.script(show_meta=True)
-    parsed = tvm.script.from_source(printed)
+    printed, parsed = module.script(show_meta=True), stock.reparsed(module)
     try:
         tvm.ir.assert_structural_equal(module, parsed)
     except ValueError as difference:
