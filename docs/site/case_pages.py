@@ -19,7 +19,7 @@ from kit.core.language import PLAIN_TEXT, Language
 from kit.core.locations import CASES
 from kit.ir.weights import without_weights
 from kit.reports.folder import REPORT
-from kit.reports.prose import one_line, prose
+from kit.reports.markdown import one_line, prose
 from kit.views import case_charts
 from kit.views.highlight import highlight
 from kit.views.markup import badge, block, code, folded, line, link, panel, shortened, table, text

@@ -1,1 +1,1 @@
-"""What the kit writes for people to keep and to send."""
+"""Write what people keep and send: triage folders, bug reports and lessons."""

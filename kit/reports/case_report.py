@@ -1,23 +1,19 @@
-"""A case as a bug report that needs no attachment: one block of commands writes every file."""
+"""Report a case with no attachment: one block of commands writes every file."""
 
 import base64
 import shlex
 from dataclasses import replace
-from itertools import groupby
-
-import numpy as np
 
 from kit.analysis.check.advice import advice
 from kit.analysis.check.check import check
 from kit.cases.case import Case
-from kit.compilers.registry import compiler_of, select_one
+from kit.compilers.registry import select_one
 from kit.core.errors import KitError, Verdict
 from kit.core.outcome import Outcome
-from kit.core.program import GIVEN, Program
+from kit.core.program import Program
 from kit.core.values.arrays import Array, is_numpy_native, npy_bytes
-from kit.reports.markdown import backticks, component, fenced, inline, under_headings, what_happened
 from kit.reports.privacy import Scrubber
-from kit.reports.prose import link_target, one_line, prose
+from kit.reports.report import Report
 
 MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in an issue
 
@@ -42,27 +38,8 @@ def case_report(case: Case) -> str:
     if text is None or program.parameters:
         raise KitError(f"{case.name} has files that cannot be written as text. {remedy}")
 
-    toolchain = select_one(case.affected)
-    compiler = compiler_of(toolchain)
-    commands = "\n".join(_commands(program, text, outcome))
-    fence = backticks(commands, 3)
-    sections = {
-        "actual": [
-            prose(case.symptom),
-            *what_happened(outcome),
-            *_values("It returns", outcome, "outputs"),
-        ],
-        "expected": _values("It should return", outcome, "expected")
-        or ["It should compile and run."],
-        "steps": ["In an empty folder:", f"{fence}sh\n{commands}\n{fence}"],
-        "component": [component(outcome)],
-        "version": [_releases(case)],
-        "context": _context(case),
-    }
-    if "expected" not in dict(compiler.report_headings):
-        sections["actual"] += sections["expected"]
-    parts = under_headings(compiler.report_headings, sections, compiler.report_answers(toolchain))
-    report = "\n\n".join(filter(None, [f"# {one_line(case.title)}", *parts])) + "\n"
+    commands = _commands(program, text, outcome)
+    report = Report(outcome, select_one(case.affected), commands, case=case).markdown()
     if len(report) > MOST_CHARACTERS:
         raise KitError(f"{case.name} is too large to paste into an issue. {remedy}")
     return Scrubber({})(report)
@@ -104,36 +81,3 @@ def _fed(command: str, text: str) -> str:
 def _as_python(array: Array) -> str:
     values = f'np.array({array.tolist()}, "{array.dtype.name}")'
     return values if array.size else f'np.zeros({array.shape}, "{array.dtype.name}")'
-
-
-def _values(what: str, outcome: Outcome, field: str) -> list[str]:
-    arrays: tuple[Array, ...] = getattr(outcome, field)
-    if not arrays:
-        return []
-    whose = (
-        f" (by {outcome.reference})"
-        if field == "expected" and outcome.reference not in (None, GIVEN)
-        else ""
-    )
-    listed = (
-        f"{a.dtype.name}{list(a.shape)}\n{np.array2string(a, separator=', ')}" for a in arrays
-    )
-    return [f"{what}{whose}:", fenced("\n".join(listed))]
-
-
-def _releases(case: Case) -> str:
-    rows = ["| Releases | Result |", "|---|---|"]
-    for verdict, run in groupby(case.verdicts, lambda release: case.verdicts[release]):
-        first, *rest = map(inline, run)
-        rows.append(
-            f"| {first} to {rest[-1]} | {verdict} |" if rest else f"| {first} | {verdict} |"
-        )
-    return "\n".join(rows)
-
-
-def _context(case: Case) -> list[str]:
-    parts = [prose(case.cause)]
-    if case.guilty_pass:
-        parts.append(f"The pass at fault is {inline(case.guilty_pass)}.")
-    links = (f"- {one_line(label)}: <{link_target(url)}>" for label, url in case.links.items())
-    return [*parts, "\n".join(links)]

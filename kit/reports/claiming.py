@@ -37,7 +37,7 @@ def drafting(folder: Path) -> Iterator[Path]:
         (folder / PRIVATE).mkdir(exist_ok=True)
         draft = Path(tempfile.mkdtemp(dir=folder / PRIVATE, prefix=_DRAFT))
     yield draft
-    for each in (*folder.glob(f"{_DRAFT}*/"), *folder.glob(f"{PRIVATE}/{_DRAFT}*/")):
+    for each in list(folder.glob(f"{PRIVATE}/{_DRAFT}*/")):
         saved_files.remove_own(files_of_triage(each))
         _remove_if_empty(each / PRIVATE, each)
     _remove_if_empty(folder / PRIVATE)

@@ -32,7 +32,7 @@ Values = dict[int, Array]  # by position among the weights, and then the inputs
 
 @dataclass(frozen=True)
 class Privacy:
-    """What stands between a reduced program and its being sent."""
+    """Says what stands between a reduced program and its being sent."""
 
     withheld: str = ""  # why it stays in `private/`; empty if it may be sent
     stand_in: Program | None = None  # what may be sent in its place, though it lacks the bug
@@ -78,7 +78,7 @@ def _disguise_of(program: Program) -> Disguise:
 
 
 def _has_own_values(whole: Program) -> bool:
-    """Whether any value in a part of this program can have come from the user."""
+    """Tell whether any value in a part of this program can have come from the user."""
     if whole.inputs is not None:
         return True
     with contextlib.suppress(Failure):
@@ -87,7 +87,7 @@ def _has_own_values(whole: Program) -> bool:
 
 
 def _is_cut_from(part: Array, array: Array) -> bool:
-    """Whether `part` is `array`, or the corner of it that is left when dimensions shrink."""
+    """Tell whether `part` is `array`, or the corner of it that is left when dimensions shrink."""
     if (part.dtype, part.ndim) != (array.dtype, array.ndim):
         return False
     corner = np.asarray(array[tuple(slice(size) for size in part.shape)])
@@ -187,7 +187,7 @@ class _Search:
         return True
 
     def _differs_only_in_names(self, verdict: str, signature: str | None) -> bool:
-        """Whether this is the failure that is followed, with a signature that quotes new names."""
+        """Tell whether this is the same failure, with a signature that quotes new names."""
         seen = self._original.outcome
         if not isinstance(self._original.predicate, SameFailure) or verdict != seen.verdict:
             return False

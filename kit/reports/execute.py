@@ -16,6 +16,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from kit.core import scratch
+from kit.reports.notebook import notebook_bytes
 
 CELL_SECONDS = 1800
 POLL_SECONDS = 0.1
@@ -24,17 +25,13 @@ Clean = Callable[[Any], Any]
 
 
 class NotebookError(Exception):
-    """A cell raised, or the kernel died."""
+    """Says that a cell raised, or that the kernel died."""
 
 
 def execute_notebook(path: Path, clean: Clean = lambda output: output) -> None:
     notebook = nbformat.read(path, as_version=4)
     run_notebook(notebook, path.parent, clean)
     path.write_bytes(notebook_bytes(notebook))
-
-
-def notebook_bytes(notebook: nbformat.NotebookNode) -> bytes:
-    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def run_notebook(notebook: nbformat.NotebookNode, folder: Path, clean: Clean) -> None:

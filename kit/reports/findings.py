@@ -1,4 +1,4 @@
-"""What a triage has found so far."""
+"""Hold what a triage has found so far."""
 
 from dataclasses import dataclass
 

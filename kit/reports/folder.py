@@ -1,4 +1,4 @@
-"""The files of a triage folder. All but `private/` is meant to be sent.
+"""Write the files of a triage folder. All but `private/` is meant to be sent.
 
 A program that may not be sent has its whole folder in `private/`, and a short report outside.
 """
@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,13 @@ from kit.core.program import Program
 from kit.core.values.arrays import npy_bytes
 from kit.execution.fingerprints import files_named, with_names_replaced
 from kit.reports.findings import Findings
-from kit.reports.markdown import report, withheld_report
-from kit.reports.measuring_script import measuring_script
 from kit.reports.privacy import Scrubber
-from kit.reports.script import WITHHELD_SCRIPT, repro_script
+from kit.reports.report import Report
+from kit.reports.script import measuring_script, repro_script, withheld_script
 
 NOTEBOOK, SCRIPT, REPORT, NAMES = TRIAGE_NOTEBOOK, "repro.sh", "report.md", "names.json"
 OWN_BUILD = "build"  # a reader links their own build in under this name
+_NOTEBOOK_TEMPLATE = "triage.md"
 _IN_RUN_LINES = ("mode", "passes")
 _KITS_NAME = re.compile(
     r"(?:model|regression_\w+|test_regression)\.\w+"
@@ -143,14 +144,13 @@ class TriageFolder:
 
     def execute(self) -> str | None:
         """Run the notebook, and store its outputs. Return a note if it did not reach its end."""
-        import nbformat  # Jupyter is slow to import
+        from kit.reports.execute import NotebookError, run_notebook  # Jupyter is slow to import
+        from kit.reports.notebook import notebook_bytes, notebook_from
 
-        from kit.reports.execute import NotebookError, notebook_bytes, run_notebook
-
-        notebook = nbformat.read(self._home / NOTEBOOK, as_version=4)
+        notebook = notebook_from(_NOTEBOOK_TEMPLATE)
         try:
             with self._build_linked():
-                run_notebook(notebook, self._home, self._scrubbed)
+                run_notebook(notebook, self._home, self._scrub.throughout)
         except NotebookError as error:
             return f"The notebook is stored without outputs, since it stopped: {error}."
         saved_files.update(self._home, {NOTEBOOK: notebook_bytes(notebook)})
@@ -161,8 +161,8 @@ class TriageFolder:
         if privacy and privacy.withheld:
             files = {f"{PRIVATE}/{name}": content for name, content in files.items()}
             sent = self._without_paths(privacy.stand_in).files() if privacy.stand_in else {}
-            text = withheld_report(self._findings, [*sent, SCRIPT])
-            files |= {**sent, REPORT: self._scrub(text).encode(), SCRIPT: WITHHELD_SCRIPT.encode()}
+            report = self._report("withheld.md", [*sent, SCRIPT])
+            files |= {**sent, REPORT: report, SCRIPT: withheld_script().encode()}
         if privacy and privacy.names:
             yours = {new: old for old, new in privacy.names.items()}
             files[f"{PRIVATE}/{NAMES}"] = f"{json.dumps(yours, indent=1)}\n".encode()
@@ -174,19 +174,23 @@ class TriageFolder:
         texts = {
             SCRIPT: self._scrub(self._script()),
             **{test.filename: self._scrub(test.text) for test in findings.tests},
-            CASE_FILE: tomli_w.dumps(self._scrubbed(self._case())),
+            CASE_FILE: tomli_w.dumps(self._scrub.throughout(self._case())),
         }
         files = {
             **with_values_of(self._without_paths(program), outcome).files(),
             **{f"bounds_{i}.npy": npy_bytes(bounds) for i, bounds in enumerate(outcome.bounds)},
             **outcome.attachments,
             **{name: Path(source).read_bytes() for source, name in self._named_files.items()},
-            NOTEBOOK: Path(__file__).with_name(NOTEBOOK).read_bytes(),
+            NOTEBOOK: _unexecuted_notebook(),
             **{name: text.encode() for name, text in texts.items()},
         }
-        answers = self._compiler.report_answers(self._release or findings.setup.toolchain)
-        text = report(self._compiler.report_headings, findings, answers, list(files))
-        return {**files, REPORT: self._scrub(text).encode()}
+        return {**files, REPORT: self._report("report.md", list(files))}
+
+    def _report(self, template: str, files: list[str]) -> bytes:
+        findings = self._findings
+        outcome, toolchain = findings.reduction.outcome, self._release or findings.setup.toolchain
+        report = Report(outcome, toolchain, outcome.commands, findings=findings, files=files)
+        return self._scrub(report.markdown(template)).encode()
 
     def _without_paths(self, program: Program) -> Program:
         if not program.handler.is_text(program.source):
@@ -237,16 +241,6 @@ class TriageFolder:
         }
         return {key: value for key, value in case.items() if value}
 
-    def _scrubbed(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {
-                self._scrub(key): item if key == "image/png" else self._scrubbed(item)
-                for key, item in value.items()
-            }
-        if isinstance(value, list):
-            return [self._scrubbed(item) for item in value]
-        return self._scrub(value) if isinstance(value, str) else value
-
     @contextlib.contextmanager
     def _build_linked(self) -> Iterator[None]:
         build, link = self._findings.setup.toolchain.folder, self._home / OWN_BUILD
@@ -260,20 +254,20 @@ class TriageFolder:
             link.unlink(missing_ok=True)
 
 
+@cache
+def _unexecuted_notebook() -> bytes:
+    from kit.reports.notebook import notebook_bytes, notebook_from  # Jupyter is slow to import
+
+    return notebook_bytes(notebook_from(_NOTEBOOK_TEMPLATE))
+
+
 def _names_in_folder(paths: list[str]) -> dict[str, str]:
     """Return for each file a name that no other file of the folder has."""
     names: dict[str, str] = {}
+    reserved = (NOTEBOOK, SCRIPT, REPORT, CASE_FILE, NAMES, PRIVATE)
     for path in paths:
         name = Path(path).name
-        while name in (
-            *names.values(),
-            NOTEBOOK,
-            SCRIPT,
-            REPORT,
-            CASE_FILE,
-            NAMES,
-            PRIVATE,
-        ) or _KITS_NAME.fullmatch(name):
+        while name in (*reserved, *names.values()) or _KITS_NAME.fullmatch(name):
             name = f"other-{name}"
         names[path] = name
     return names

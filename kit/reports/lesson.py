@@ -1,9 +1,9 @@
 """Start a lesson: measure a case, and write a notebook that claims only what was measured."""
 
 import os
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import nbformat
 
@@ -13,6 +13,7 @@ from kit.analysis.check.check import check
 from kit.analysis.trace import trace
 from kit.cases.case import Case
 from kit.cases.summary import Summary
+from kit.cases.wording import failure_in_words
 from kit.compilers.registry import select_one
 from kit.core import saved_files
 from kit.core.errors import KitError, Verdict
@@ -21,11 +22,27 @@ from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
 from kit.core.progress import progress
 from kit.ir.trace import Trace
-from kit.reports.execute import NotebookError, notebook_bytes, run_notebook
-from kit.reports.lesson_text import Findings, lesson_cells
+from kit.reports.execute import NotebookError, run_notebook
+from kit.reports.notebook import notebook_bytes, notebook_from
 from kit.reports.privacy import Scrubber
 
-KERNEL = {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"}
+
+@dataclass(frozen=True)
+class Lesson:
+    """Holds what was measured of a case, for the template of a lesson."""
+
+    case: Case
+    opened_as: str  # what to give `kit.Case` from the notebook's folder
+    failure: Outcome
+    on_fixed: Outcome | None
+    blame: Blame
+    steps: list[str]  # the passes to step through; none if the compiler made no IR
+    can_flip: bool  # whether the fixed release has a trace too
+    compared: dict[str, bool]  # whether each release beside a change fails
+
+    def notebook(self) -> nbformat.NotebookNode:
+        helpers = {"failure_in_words": failure_in_words, "select_one": select_one}
+        return notebook_from("lesson.md", **vars(self), **helpers, metric_options=METRIC_OPTIONS)
 
 
 def write_lesson(case: Case, path: Path, overwrite: bool = False, execute: bool = True) -> None:
@@ -33,8 +50,7 @@ def write_lesson(case: Case, path: Path, overwrite: bool = False, execute: bool 
     _require_writable(path, overwrite)
     folder = path.absolute().parent
     with progress("Starting a lesson") as report:
-        cells = lesson_cells(_measure(case, folder))
-        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+        notebook = _measure(case, folder).notebook()
         if execute:
             report("running the notebook")
             _execute(notebook, folder)  # there, so that its path to the case holds
@@ -52,16 +68,9 @@ def _require_writable(path: Path, overwrite: bool) -> None:
 
 
 def _execute(notebook: nbformat.NotebookNode, folder: Path) -> None:
-    scrub = Scrubber({})
-
-    def without_paths(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {k: v if k == "image/png" else without_paths(v) for k, v in value.items()}
-        return scrub(value) if isinstance(value, str) else value
-
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        run_notebook(notebook, folder, without_paths)
+        run_notebook(notebook, folder, Scrubber({}).throughout)
     except NotebookError as error:
         raise KitError(
             f"The lesson did not run to its end: {error}. "
@@ -69,7 +78,7 @@ def _execute(notebook: nbformat.NotebookNode, folder: Path) -> None:
         ) from error
 
 
-def _measure(case: Case, folder: Path) -> Findings:
+def _measure(case: Case, folder: Path) -> Lesson:
     bad = case.affected or Summary.of(case).releases[-1]
     failure = _check(case, bad)
     if not failure.verdict.failed:
@@ -85,10 +94,8 @@ def _measure(case: Case, folder: Path) -> Findings:
     blamed = blame(case.program(bad), bad, where=False, **case.options(bad))
     steps = _passes_to_show(case, blamed, _trace(case, bad))
     can_flip = bool(steps and case.fixed and _trace(case, case.fixed))
-    compared = _beside_changes(case)
-    return Findings(
-        case, _opened_as(case, folder), failure, on_fixed, compared, blamed, steps, can_flip
-    )
+    opened_as, compared = _opened_as(case, folder), _beside_changes(case)
+    return Lesson(case, opened_as, failure, on_fixed, blamed, steps, can_flip, compared)
 
 
 def _check(case: Case, on: str) -> Outcome:
@@ -101,7 +108,7 @@ def _trace(case: Case, on: str) -> Trace:
 
 
 def _beside_changes(case: Case) -> dict[str, bool]:
-    """Whether each release beside a change of the record fails, of those that do so here too."""
+    """Tell whether each release beside a change of the record fails, if it does the same here."""
     releases = [
         name
         for name, verdict in case.verdicts.items()
@@ -118,7 +125,7 @@ def _beside_changes(case: Case) -> dict[str, bool]:
 
 
 def _passes_to_show(case: Case, blamed: Blame, traced: Trace) -> list[str]:
-    """The input, and the suspects that changed the IR, in the order in which they ran."""
+    """Return the input, and the suspects that changed the IR, in the order in which they ran."""
     if not traced:
         return []
     suspects = {case.guilty_pass, blamed.pass_name}

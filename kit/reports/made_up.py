@@ -20,7 +20,7 @@ Floats = NDArray[np.float64]
 
 
 def is_plain(array: Array) -> bool:
-    """Whether it is nobody's secret: a few values, or one throughout, such as 0, 1 or infinity."""
+    """Tell whether it is nobody's secret: few values, or one throughout, such as 0 or 1."""
     if array.dtype.kind == "c":
         return is_plain(array.real) and is_plain(array.imag)
     values = _floats(array)
@@ -29,7 +29,7 @@ def is_plain(array: Array) -> bool:
 
 
 def may_be_a_setting(array: Array) -> bool:
-    """Whether a constant looks like a shape, axes or padding, which are part of a program."""
+    """Tell whether a constant looks like a shape, axes or padding, which are part of a program."""
     if array.dtype.name not in ("int32", "int64") or array.size > MOST_VALUES_OF_A_SETTING:
         return False
     values = _floats(array)

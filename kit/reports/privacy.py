@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 _PATH = re.compile(r"(?<![\w.:/<})\]-])/(?:[\w.+@~-]+/)+(?=[\w.+@~-])")
 _PERSONAL = ("/home/", "/Users/", "/root/")
-_SYSTEM = ("/usr/bin/", "/bin/", "/dev/")
+_SYSTEM = ("/usr/bin/", "/bin/", "/dev/", "/proc/self/")
 
 
 class Scrubber:
@@ -23,6 +24,16 @@ class Scrubber:
             before = "" if new else r"(?=[\w.+@~-])"
             text = re.sub(rf"(?<![\w./-]){re.escape(old)}{before}", new.replace("\\", r"\\"), text)
         return _PATH.sub(lambda found: "" if _is_local(found[0]) else found[0], text)
+
+    def throughout(self, value: Any) -> Any:
+        """Scrub every text in JSON-like data, such as a notebook's output."""
+        if isinstance(value, dict):
+            return {
+                self(k): v if k == "image/png" else self.throughout(v) for k, v in value.items()
+            }
+        if isinstance(value, list):
+            return [self.throughout(item) for item in value]
+        return self(value) if isinstance(value, str) else value
 
 
 def _is_local(folder: str) -> bool:

@@ -30,7 +30,7 @@ from kit.execution.parallel import gather
 
 @dataclass(frozen=True, repr=False)
 class ShownTest(Displayable):
-    """A regression test, with the releases on which it was run."""
+    """Holds a regression test, with the releases on which it was run."""
 
     filename: str
     text: str
@@ -51,7 +51,7 @@ class ShownTest(Displayable):
 def regression_tests(
     bug: Bug, blame: Blame, good: Setup | None, report: Listener
 ) -> tuple[tuple[ShownTest, ...], tuple[str, ...]]:
-    """The tests, and why any is missing. `good` is a release without the bug, if there is one."""
+    """Return the tests, and why any is missing. `good` is a release without the bug, if any."""
     if bug.outcome.verdict == Verdict.REGRESSED:
         return (), ("No regression test was written for a metric; `repro.sh` compares the two.",)
     build = open_build(bug.setup.toolchain)
@@ -97,7 +97,7 @@ def _end_to_end(bug: Bug, good: Setup | None) -> ShownTest | str:
 
 
 def _with_expected_values(bug: Bug, good: Setup | None) -> Outcome:
-    """A program that does not compile has met no reference yet."""
+    """Return the failure with expected values, which a program that does not compile lacks."""
     failure = bug.outcome
     if failure.expected:
         return failure

@@ -1,4 +1,4 @@
-"""From a broken model to a folder that is ready to send."""
+"""Turn a broken model into a folder that is ready to send."""
 
 import contextlib
 import math
@@ -204,7 +204,7 @@ def _subject(
 
 
 class _Steps:
-    """Each step adds to `findings`, and writes them to the folder."""
+    """Runs the steps of a triage. Each adds to `findings`, and writes them to the folder."""
 
     findings: Findings
 

@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 from support import ADD, command, wait_until
 
 import kit
-from kit.reports.prose import prose
+from kit.reports.markdown import prose
 
 PATIENCE = 240_000
 # Between them: the atlas, a varied argument, a metric, and each compiler.

@@ -8,7 +8,7 @@ import pytest
 from support import cli
 
 import kit
-from kit.reports.prose import prose
+from kit.reports.markdown import prose
 
 WITH_A_REPORT = [case for case in kit.list_cases() if (case.folder / "report.md").exists()]
 

@@ -8,6 +8,7 @@ import subprocess
 import tomllib
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ import kit
 from kit.analysis.reduce.result import Reduction
 from kit.cases.case import Case
 from kit.cases.schema import CaseFile
+from kit.compilers import python_scripts
 from kit.compilers.iree import regression as iree_tests
 from kit.compilers.onnxruntime import regression_tests as ort_tests
 from kit.compilers.onnxruntime import scripts as ort_scripts
@@ -28,7 +30,7 @@ from kit.compilers.registry import configure, select_one
 from kit.compilers.tvm import regression_tests as tvm_tests
 from kit.compilers.tvm import scripts as tvm_scripts
 from kit.compilers.xla import regression_tests as xla_tests
-from kit.compilers.xla.scripts import Script
+from kit.compilers.xla import scripts as xla_scripts
 from kit.core.errors import Unsupported, Verdict
 from kit.core.options import Options
 from kit.core.outcome import Outcome
@@ -36,6 +38,7 @@ from kit.formats.relax.spelling import Dialect
 from kit.reports import case_report
 from kit.reports.findings import Findings
 from kit.reports.folder import TriageFolder
+from kit.reports.lesson import Lesson
 from kit.reports.regression import ShownTest
 
 # Each tries to get the word `pwned` out of a string, a comment or a block.
@@ -79,7 +82,7 @@ def scripts_naming(name, program, failure, folder):
     """Each compiler's regression test, and its commands, with the name wherever one can be."""
     tvm = {"cpu": name, "pipelines": [name], "context": {"config": {name: name}}}
     ort = {"attributes": {}, "entries": {name: name}, "disabled": [name]}
-    xla = Script("model.mlir", name, True, False)
+    xla = xla_scripts.Compilation(folder / "model.mlir", name, {}, False)
     subject = tvm_tests.Subject(Dialect(True, True), name)
     tests = [
         tvm_tests.write_test(program, failure, subject, "compile", tvm),
@@ -87,16 +90,14 @@ def scripts_naming(name, program, failure, folder):
         xla_tests.write_test(name, failure, xla),
     ]
     source = {"path": folder / "model.onnx", "format": "onnx", "training": False}
-    steps = [*tvm_scripts.building(tvm, False), *tvm_scripts.running(name, (X,))]
-    feeding = ort_scripts.feeding({"inputs": {name: 16}, "outputs": [2]})
+    steps = [tvm_scripts.machine(tvm, {name: False}), *tvm_scripts.calling(name, None)]
+    running = ort_scripts.running(["x"], {"inputs": {name: 16}, "outputs": [2]})
     commands = [
         tvm_scripts.command(source, steps),
-        ort_scripts.command(
-            [*ort_scripts.configuring(ort, None), ort_scripts.session(ort), *feeding]
-        ),
-        xla.running((X,)),
+        python_scripts.command(ort_scripts.STOCK, [ort_scripts.session(ort, None), *running]),
+        xla.command(xla_scripts.running(["x"])),
     ]
-    return tests, commands
+    return [test.text for test in tests], commands
 
 
 @settings(seeded, max_examples=60)
@@ -140,6 +141,23 @@ def test_no_file_lets_a_name_out(name, tmp_path_factory):
     require_inert_markdown(report)
     [block] = (token for token in MarkdownIt().parse(report) if token.info == "sh")
     require_inert_shell(block.content, folder)
+
+
+@settings(seeded, max_examples=30)
+@given(name=names)
+def test_no_cell_of_a_lesson_lets_a_name_out(name):
+    def cells_with(text):
+        case = Case("vmvx-sub-fold")
+        case.title = case.symptom = case.cause = case.guilty_pass = text
+        case.links = {text: text, "fix": f"https://example.org/{text}"}
+        outcome = Outcome("iree@3.4.0", "vmvx", Verdict.WRONG)
+        blame, compared = SimpleNamespace(pass_name=text), {text: True, "good": False}
+        return Lesson(case, text, outcome, outcome, blame, [text], True, compared).notebook()
+
+    cells = cells_with(name).cells
+    assert [cell.cell_type for cell in cells] == [c.cell_type for c in cells_with("plain").cells]
+    for cell in cells:
+        (require_inert_python if cell.cell_type == "code" else require_inert_markdown)(cell.source)
 
 
 @settings(seeded, max_examples=60)
