@@ -16,7 +16,6 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from kit.core import scratch
-from kit.reports.notebook import notebook_bytes
 
 CELL_SECONDS = 1800
 POLL_SECONDS = 0.1
@@ -29,13 +28,12 @@ class NotebookError(Exception):
 
 
 def execute_notebook(path: Path, clean: Clean = lambda output: output) -> None:
-    notebook = nbformat.read(path, as_version=4)
-    run_notebook(notebook, path.parent, clean)
-    path.write_bytes(notebook_bytes(notebook))
+    path.write_bytes(executed(path.read_bytes(), path.parent, clean))
 
 
-def run_notebook(notebook: nbformat.NotebookNode, folder: Path, clean: Clean) -> None:
-    """Run it in `folder`, and put the outputs into it. Raises `NotebookError`."""
+def executed(file: bytes, folder: Path, clean: Clean) -> bytes:
+    """Run a notebook in `folder`, and return it with its outputs. Raises `NotebookError`."""
+    notebook = nbformat.reads(file.decode(), as_version=4)
     with scratch.folder() as files:
         # This Python's kernel, whatever other kernels the user has under the same name.
         kernel = AsyncKernelManager(
@@ -66,6 +64,7 @@ def run_notebook(notebook: nbformat.NotebookNode, folder: Path, clean: Clean) ->
                 nbformat.from_dict(clean(o)) for o in cell.outputs if o.get("data", True)
             ]
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
+    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def _run_interruptibly(client: NotebookClient, kernel: AsyncKernelManager) -> None:

@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +24,14 @@ from kit.core.program import Program
 from kit.core.values.arrays import npy_bytes
 from kit.execution.fingerprints import files_named, with_names_replaced
 from kit.reports.findings import Findings
+from kit.reports.notebook import notebook_from
 from kit.reports.privacy import Scrubber
 from kit.reports.report import Report
 from kit.reports.script import measuring_script, repro_script, withheld_script
 
 NOTEBOOK, SCRIPT, REPORT, NAMES = TRIAGE_NOTEBOOK, "repro.sh", "report.md", "names.json"
 OWN_BUILD = "build"  # a reader links their own build in under this name
-_NOTEBOOK_TEMPLATE = "triage.md"
+_TEMPLATE = "triage.md"  # of the notebook
 _IN_RUN_LINES = ("mode", "passes")
 _KITS_NAME = re.compile(
     r"(?:model|regression_\w+|test_regression)\.\w+"
@@ -144,16 +144,14 @@ class TriageFolder:
 
     def execute(self) -> str | None:
         """Run the notebook, and store its outputs. Return a note if it did not reach its end."""
-        from kit.reports.execute import NotebookError, run_notebook  # Jupyter is slow to import
-        from kit.reports.notebook import notebook_bytes, notebook_from
+        from kit.reports.execute import NotebookError, executed  # Jupyter is slow to import
 
-        notebook = notebook_from(_NOTEBOOK_TEMPLATE)
         try:
             with self._build_linked():
-                run_notebook(notebook, self._home, self._scrub.throughout)
+                notebook = executed(notebook_from(_TEMPLATE), self._home, self._scrub.throughout)
         except NotebookError as error:
             return f"The notebook is stored without outputs, since it stopped: {error}."
-        saved_files.update(self._home, {NOTEBOOK: notebook_bytes(notebook)})
+        saved_files.update(self._home, {NOTEBOOK: notebook})
         return None
 
     def _files(self) -> dict[str, bytes]:
@@ -181,7 +179,7 @@ class TriageFolder:
             **{f"bounds_{i}.npy": npy_bytes(bounds) for i, bounds in enumerate(outcome.bounds)},
             **outcome.attachments,
             **{name: Path(source).read_bytes() for source, name in self._named_files.items()},
-            NOTEBOOK: _unexecuted_notebook(),
+            NOTEBOOK: notebook_from(_TEMPLATE),
             **{name: text.encode() for name, text in texts.items()},
         }
         return {**files, REPORT: self._report("report.md", list(files))}
@@ -252,13 +250,6 @@ class TriageFolder:
             yield
         finally:
             link.unlink(missing_ok=True)
-
-
-@cache
-def _unexecuted_notebook() -> bytes:
-    from kit.reports.notebook import notebook_bytes, notebook_from  # Jupyter is slow to import
-
-    return notebook_bytes(notebook_from(_NOTEBOOK_TEMPLATE))
 
 
 def _names_in_folder(paths: list[str]) -> dict[str, str]:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-import nbformat
-
 from kit.analysis.blame.result import Blame
 from kit.analysis.blame.search import blame
 from kit.analysis.check.check import check
@@ -22,8 +20,8 @@ from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
 from kit.core.progress import progress
 from kit.ir.trace import Trace
-from kit.reports.execute import NotebookError, run_notebook
-from kit.reports.notebook import notebook_bytes, notebook_from
+from kit.reports.execute import NotebookError, executed
+from kit.reports.notebook import notebook_from
 from kit.reports.privacy import Scrubber
 
 
@@ -40,7 +38,7 @@ class Lesson:
     can_flip: bool  # whether the fixed release has a trace too
     compared: dict[str, bool]  # whether each release beside a change fails
 
-    def notebook(self) -> nbformat.NotebookNode:
+    def notebook(self) -> bytes:
         helpers = {"failure_in_words": failure_in_words, "select_one": select_one}
         return notebook_from("lesson.md", **vars(self), **helpers, metric_options=METRIC_OPTIONS)
 
@@ -53,9 +51,9 @@ def write_lesson(case: Case, path: Path, overwrite: bool = False, execute: bool 
         notebook = _measure(case, folder).notebook()
         if execute:
             report("running the notebook")
-            _execute(notebook, folder)  # there, so that its path to the case holds
+            notebook = _executed(notebook, folder)  # there, so that its path to the case holds
         _require_writable(path, overwrite)
-        saved_files.update(folder, {path.name: notebook_bytes(notebook)})
+        saved_files.update(folder, {path.name: notebook})
 
 
 def _require_writable(path: Path, overwrite: bool) -> None:
@@ -67,10 +65,10 @@ def _require_writable(path: Path, overwrite: bool) -> None:
     saved_files.require_writable(path.parent)
 
 
-def _execute(notebook: nbformat.NotebookNode, folder: Path) -> None:
+def _executed(notebook: bytes, folder: Path) -> bytes:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        run_notebook(notebook, folder, Scrubber({}).throughout)
+        return executed(notebook, folder, Scrubber({}).throughout)
     except NotebookError as error:
         raise KitError(
             f"The lesson did not run to its end: {error}. "

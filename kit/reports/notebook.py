@@ -1,9 +1,8 @@
 """Make a notebook from a Markdown template, in which each block of Python becomes a code cell."""
 
+import json
 import re
-
-import nbformat
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from typing import Any
 
 from kit.reports.rendering import render
 
@@ -13,19 +12,19 @@ _CODE = re.compile(r"^```python\n(.*?)\n```$", re.M | re.S)
 _SECTION = re.compile(r"^(?=## )", re.M)
 
 
-def notebook_from(template: str, **values: object) -> nbformat.NotebookNode:
-    cells = []
+def notebook_from(template: str, **values: object) -> bytes:
+    """Return the notebook's file, as plain JSON, since nbformat takes seconds to import."""
+    cells: list[dict[str, Any]] = []
+
+    def add(kind: str, source: str, **fields: object) -> None:
+        common = {"id": f"cell-{len(cells)}", "metadata": {}, "source": source.splitlines(True)}
+        cells.append({"cell_type": kind, **common, **fields})
+
     for index, part in enumerate(_CODE.split(render(template, **values))):
         if index % 2:
-            cells.append(new_code_cell(part))
+            add("code", part, execution_count=None, outputs=[])
         else:
-            sections = (section.strip() for section in _SECTION.split(part))
-            cells += [new_markdown_cell(section) for section in sections if section]
-    for index, cell in enumerate(cells):
-        cell.id = f"cell-{index}"  # so that the same notebook has the same bytes
-    notebook: nbformat.NotebookNode = new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
-    return notebook
-
-
-def notebook_bytes(notebook: nbformat.NotebookNode) -> bytes:
-    return f"{nbformat.writes(notebook)}\n".encode()
+            for section in filter(str.strip, _SECTION.split(part)):
+                add("markdown", section.strip())
+    header = {"metadata": {"kernelspec": KERNEL}, "nbformat": 4, "nbformat_minor": 5}
+    return f"{json.dumps({'cells': cells, **header}, indent=1, ensure_ascii=False)}\n".encode()

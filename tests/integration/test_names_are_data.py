@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import pairwise
 from types import SimpleNamespace
 
+import nbformat
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -152,10 +153,12 @@ def test_no_cell_of_a_lesson_lets_a_name_out(name):
         case.links = {text: text, "fix": f"https://example.org/{text}"}
         outcome = Outcome("iree@3.4.0", "vmvx", Verdict.WRONG)
         blame, compared = SimpleNamespace(pass_name=text), {text: True, "good": False}
-        return Lesson(case, text, outcome, outcome, blame, [text], True, compared).notebook()
+        lesson = Lesson(case, text, outcome, outcome, blame, [text], True, compared)
+        nbformat.validate(notebook := nbformat.reads(lesson.notebook().decode(), 4))
+        return notebook.cells
 
-    cells = cells_with(name).cells
-    assert [cell.cell_type for cell in cells] == [c.cell_type for c in cells_with("plain").cells]
+    cells = cells_with(name)
+    assert [cell.cell_type for cell in cells] == [c.cell_type for c in cells_with("plain")]
     for cell in cells:
         (require_inert_python if cell.cell_type == "code" else require_inert_markdown)(cell.source)
 

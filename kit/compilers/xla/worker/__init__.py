@@ -6,6 +6,7 @@ flags are read from the environment once, when the first client is made.
 
 import importlib
 import os
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,13 +18,9 @@ from . import stock
 
 Compilation = dict[str, Any]  # the fields of the class of that name in `scripts.py`
 _LAST_WITHOUT_JAX = (0, 4, 13)
-if importlib.import_module("jaxlib.version").__version_info__ > _LAST_WITHOUT_JAX:
-    try:
-        importlib.import_module("jax")
-    except ModuleNotFoundError:
-        raise ImportError(
-            "jaxlib needs jax of the same release beside it; install that too"
-        ) from None
+_VERSION = importlib.import_module("jaxlib.version").__version_info__
+if "jax" not in sys.modules and _VERSION > _LAST_WITHOUT_JAX:
+    raise ImportError("jaxlib needs jax of the same release beside it; install that too")
 
 
 def compile_only(compilation: Compilation) -> None:
