@@ -42,6 +42,8 @@ class TvmModule(Module, Measurable):
         if opaque := [p.name for p in interface.inputs if p.dtype is None]:
             raise CannotRun(f"{opaque[0]} has a type that the kit cannot pass")
         function = name_in_module(self._program, interface.function)
+        if (roles := self._roles(function, len(inputs))) and len(roles[0]) != len(inputs):
+            raise CannotRun("the kernel takes its arguments packed, and no longer one by one")
         self._outputs = ()
         try:
             self._outputs = tuple(self._machine.call(self._job, function=function, inputs=inputs))
@@ -53,7 +55,7 @@ class TvmModule(Module, Measurable):
             raise
         finally:
             # One script builds and runs, since the module is never written to a file.
-            calling = scripts.calling(function, self._roles(function, len(inputs)))
+            calling = scripts.calling(function, roles)
             del self._job.commands[self._position :]
             self._record(*self._ready_to_call(function, inputs), *calling, *SAVING_OUTPUTS)
 

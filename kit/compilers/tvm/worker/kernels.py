@@ -17,21 +17,6 @@ def public_kernels(module: Any) -> dict[str, Any]:
     return public or kernels
 
 
-def with_symbols(module: Any) -> Any:
-    """Return the module with a global symbol on each public kernel, so that it can be called."""
-    named = {
-        name: kernel.with_attr("global_symbol", name)
-        for name, kernel in public_kernels(module).items()
-    }
-    functions = {name.name_hint: function for name, function in module.functions_items()}
-    if all(
-        functions[name].attrs and functions[name].attrs.get("global_symbol") == name
-        for name in named
-    ):
-        return module
-    return tvm.IRModule({**functions, **named})
-
-
 def roles(kernel: Any, given: int | None = None) -> tuple[list[int], list[int]]:
     """The positions of the inputs and of the outputs. One that is read and then written is both.
 
@@ -85,14 +70,6 @@ def describe(kernel: Any, given: int | None) -> tuple[list[Any], list[Any]]:
     """Return a kernel's inputs and outputs, in the form of `modules.describe`."""
     inputs, outputs = ([_described(kernel, n) for n in side] for side in roles(kernel, given))
     return inputs, outputs
-
-
-def call(built: Any, module: Any, function: str, inputs: list[Any]) -> list[Any]:
-    given, outputs = arguments_for(module[function], inputs)
-    tensor = getattr(tvm.runtime, "tensor", None) or tvm.nd.array
-    arguments = [tensor(each) if isinstance(each, np.ndarray) else each for each in given]
-    built[function](*arguments)
-    return [arguments[position].numpy() for position in outputs]
 
 
 def arguments_for(kernel: Any, inputs: list[Any]) -> tuple[list[Any], list[int]]:
