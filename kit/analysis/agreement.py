@@ -77,6 +77,7 @@ def _comparable(tasks: Sequence[CheckTask], outcomes: Sequence[Outcome]) -> list
     program = tasks[0].program if tasks else None
     # Such a program says itself what to compare, and another cell cannot be its reference.
     is_test = program and (program.assertions or program.output_test or program.is_split)
+    is_test = is_test or (program and program.handler.is_script)
     if len({tasks[n].setup.toolchain.compiler for n in ran}) > 1 and not is_test:
         return ran
     if not program or is_test:

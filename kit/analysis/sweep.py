@@ -10,9 +10,9 @@ from kit.analysis.agreement import grouped
 from kit.analysis.check.tasks import CheckTask, running
 from kit.analysis.request import as_requested
 from kit.compilers.registry import (
-    DEFAULT_TOOLCHAIN,
     compilers_taking,
     configure,
+    default_toolchain,
     select,
     select_one,
 )
@@ -115,7 +115,7 @@ class Sweep(Displayable):
 
 def sweep(
     program: Program,
-    on: str | Iterable[str] = DEFAULT_TOOLCHAIN,
+    on: str | Iterable[str] | None = None,
     backend: str | Iterable[str] | None = None,
     *,
     cache: bool = True,
@@ -130,6 +130,7 @@ def sweep(
     Results of several compilers, or with no reference, are compared; see `Sweep.groups`.
     """
     program, backend, options = as_requested(program, backend, options)
+    on = default_toolchain(program) if on is None else on
     on = _spelled_out([on] if isinstance(on, str) else on, program)
     tasks = [CheckTask(program, setup) for setup in combinations(on, backend, options, cache)]
     for task in tasks:

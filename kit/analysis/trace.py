@@ -5,11 +5,12 @@ from functools import partial
 from typing import Any
 
 from kit.analysis.check import caching
+from kit.analysis.check.check import as_ordinary
 from kit.analysis.check.parts import only_piece
 from kit.analysis.request import as_requested
 from kit.analysis.rewrites import trace_of_rewrites
 from kit.compilers.capabilities import Tracing, require
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
+from kit.compilers.registry import configure, default_toolchain, open_for, select_one
 from kit.core.errors import Failure, KitError, Verdict
 from kit.core.program import Program
 from kit.core.progress import progress
@@ -22,7 +23,7 @@ from kit.ir.trace import Snapshot, Trace
 
 def trace(
     program: Program,
-    on: str = DEFAULT_TOOLCHAIN,
+    on: str | None = None,
     backend: str | None = None,
     *,
     cache: bool = True,
@@ -30,7 +31,7 @@ def trace(
 ) -> Trace:
     """Compile with dumps. If no IR came of it, the trace is empty and its verdict says why."""
     program, backend, options = as_requested(program, backend, options)
-    setup = configure(select_one(on), backend, options, cache)
+    setup = configure(select_one(on or default_toolchain(program)), backend, options, cache)
     setup.options.require_no_metric("trace")
     return record_trace(only_piece(program), setup)
 
@@ -40,6 +41,10 @@ def record_trace(program: Program, setup: Setup, complete: bool = False) -> Trac
 
     With `complete`, the snapshots keep their weights, and so can be resumed.
     """
+    try:
+        program, setup = as_ordinary(program, setup)
+    except Failure as failure:
+        return _without_snapshots(setup, failure)
     recorded = _record(program, setup, complete)
     return replace(recorded, open_pass=partial(_open_pass, program, setup))
 
@@ -72,12 +77,15 @@ def _record(program: Program, setup: Setup, complete: bool) -> Trace:
                 return Trace.from_stored(*entry)
             result = tracer.trace(program, job, complete)
     except Failure as failure:
-        return Trace(
-            str(setup.toolchain), setup.backend, (), verdict=failure.verdict, message=str(failure)
-        )
+        return _without_snapshots(setup, failure)
     if key and result.verdict != Verdict.TIMEOUT:
         cache.save(key, *result.to_stored())
     return result
+
+
+def _without_snapshots(setup: Setup, failure: Failure) -> Trace:
+    toolchain = str(setup.toolchain)
+    return Trace(toolchain, setup.backend, (), verdict=failure.verdict, message=str(failure))
 
 
 def diff(before: Snapshot | str, after: Snapshot | str) -> Diff:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Names = list[str] | None
 Command = Callable[..., None]
-_PROGRAM = Argument(help="ONNX, MLIR, Relax (.py), or an issue's text.")
+_PROGRAM = Argument(help="ONNX, MLIR, HLO, Relax, a Python script, or an issue's text.")
 _REPEATABLE = ("backend", *swept_options())
 
 
@@ -55,6 +55,12 @@ class Settings:
 class Request(Settings):
     program: "Program"
 
+    @property
+    def on(self) -> list[str]:
+        from kit.compilers.registry import default_toolchain
+
+        return self.named_toolchains or [default_toolchain(self.program)]
+
 
 def _read_program(
     program: Annotated[Path, _PROGRAM],
@@ -72,6 +78,9 @@ def _read_program(
         Names, Option(metavar="[SCOPE=]FILE", help="Weights, as .irpa or .safetensors.")
     ] = None,
     seed: Annotated[int | None, Option(min=0, help="The seed of generated inputs.")] = None,
+    packages: Annotated[
+        Names, Option("--with", metavar="PACKAGE", help="Install this too, for a script.")
+    ] = None,
     run_code: Annotated[
         bool,
         Option("--run-code", help="Run an issue's Python, and pasted flags that name files."),
@@ -86,6 +95,7 @@ def _read_program(
         reference=reference,
         parameters=parameters,
         function=function,
+        packages=packages,
         run_code=run_code,
         opset=opset,
         dims=_sizes(dim or []),
@@ -95,7 +105,8 @@ def _read_program(
 
 def _read_settings(
     on: Annotated[
-        Names, Option(help="iree@3.4.0, iree@local (default), iree@./build, iree@3.3..3.6 or iree.")
+        Names,
+        Option(help="iree@3.4.0, iree@local (default), iree@./build, iree@3.3..3.6 or iree."),
     ] = None,
     command: Annotated[
         str | None, Option(help="Pasted commands that compile and run it, or @FILE.")

@@ -1,5 +1,6 @@
 """From the names that a user gives to compilers, builds and setups."""
 
+import re
 from collections.abc import Iterable, Mapping
 from importlib import metadata
 from typing import Any
@@ -8,13 +9,15 @@ from packaging.version import Version
 
 from kit.compilers.pasted_commands import PastedCommand, ReadingCommands, Reproducer
 from kit.compilers.protocol import Build, Compiler
+from kit.compilers.watching.capability import WatchingScripts
 from kit.core import plugins
 from kit.core.consent import NamedFiles
 from kit.core.errors import KitError, UnknownOption, Unsupported
+from kit.core.format import format_named
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.setup import Setup
-from kit.core.toolchain import Toolchain, parse_toolchains
+from kit.core.toolchain import LOCAL, Toolchain, parse_toolchains
 from kit.execution.nightlies import can_be_had, linked_versions
 
 DEFAULT_TOOLCHAIN = "iree@local"
@@ -29,9 +32,31 @@ def compiler_of(toolchain: Toolchain) -> Compiler:
 
 
 def compilers_taking(program_format: str) -> list[Compiler]:
-    """The one that comes with the kit is first."""
-    taking = [each for each in compilers().values() if program_format in each.formats]
+    """Return the compilers that take a format. The one that comes with the kit is first."""
+    is_script = format_named(program_format).is_script  # it may make a program for any of them
+    taking = [each for each in compilers().values() if is_script or program_format in each.formats]
     return sorted(taking, key=lambda compiler: not compiler.comes_with_the_kit)
+
+
+def compiler_called_by(script: Program) -> Compiler | None:
+    """Return the compiler that a script calls, if it calls one."""
+    watching = [each for each in compilers().values() if isinstance(each, WatchingScripts)]
+    called = [each for each in watching if re.search(each.called_by, script.text, re.M)]
+    return min(called, key=lambda each: each.serves_as_a_reference, default=None)
+
+
+def usual_build(compiler: Compiler) -> Toolchain:
+    """Return the build that comes with the kit, or else the newest release."""
+    if compiler.comes_with_the_kit:
+        return Toolchain(compiler.name, LOCAL)
+    return select(compiler.name)[-1]
+
+
+def default_toolchain(program: object) -> str:
+    """Return the toolchain to use where the user names none."""
+    is_script = isinstance(program, Program) and program.handler.is_script
+    called = compiler_called_by(program) if isinstance(program, Program) and is_script else None
+    return str(usual_build(called)) if called else DEFAULT_TOOLCHAIN
 
 
 def all_backends() -> list[str]:

@@ -17,7 +17,7 @@ from kit.core.judging.rounding import Rounding
 from kit.core.language import PLAIN_TEXT, Language
 from kit.core.limits import require_program_fits
 from kit.core.options import Options
-from kit.core.pasted import Pasted, take_apart
+from kit.core.pasted import FoundScript, Pasted, take_apart
 from kit.core.reading import read_file
 from kit.core.values.arrays import Arrays, DType
 from kit.core.values.given import ValueFiles
@@ -38,6 +38,8 @@ class Format:
     value_files: ValueFiles | None = None  # if it has files of values of its own kind
     parameter_suffixes: tuple[str, ...] = ()  # of files of weights that are loaded at run time
     is_code: bool = False  # its programs are executed as they are read, as Python is
+    is_script: bool = False  # its programs call a compiler themselves, and are watched doing so
+    script_watcher: Path | None = None  # records a program of this format that a script makes
     default_reference: str | None = None  # who gives the expected values, if anyone does
 
     @property
@@ -64,6 +66,14 @@ class Format:
     def recognises(self, text: str, path: Path) -> bool:
         """Whether a text, from a file of this name, is in this format."""
         return False
+
+    def script_in(self, blocks: list[str]) -> FoundScript | None:
+        """Return the script that some of a report's blocks make together, if they do."""
+        return None
+
+    def files_named(self, source: bytes, folder: Path) -> tuple[tuple[str, bytes], ...]:
+        """Return the name and content of each file in the folder that a script may read."""
+        return ()
 
     def read_text(self, text: str, folder: Path) -> bytes:
         """The source. `folder` is where the files that it names are."""
@@ -170,6 +180,16 @@ def languages() -> list[Language]:
     return [each.language for each in formats().values()]
 
 
+def split_text(text: str, may_be_code: bool = True) -> Pasted:
+    """Return the program in a text, and the text around it."""
+
+    def find_script(blocks: list[str]) -> FoundScript | None:
+        found = (each.script_in(blocks) for each in formats().values() if may_be_code)
+        return next(filter(None, found), None)
+
+    return take_apart(text, languages(), find_script)
+
+
 def language_named(name: str) -> Language:
     """Return the language with this name or suffix, or else plain text."""
     return next((each for each in languages() if name in (each.name, each.suffix)), PLAIN_TEXT)
@@ -177,7 +197,8 @@ def language_named(name: str) -> Language:
 
 def format_of_text(text: str, path: Path = Path()) -> Format:
     """Return the format of a text, which may have come from a file of this name."""
-    known = formats().values()
+    # Code comes first, since its strings may hold a program of any other format.
+    known = sorted(formats().values(), key=lambda each: not each.is_code)
     recognising = (each for each in known if each.recognises(text, path))
     return next(recognising, None) or next(each for each in known if each.is_fallback)
 
@@ -191,7 +212,7 @@ def read_source(path: Path) -> tuple[str, bytes, Pasted]:
         if (source := each.read_binary(data, path)) is not None:
             return each.name, source, Pasted("")
     try:
-        pasted = take_apart(data.decode("utf-8-sig"), languages())
+        pasted = split_text(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         suffixes = ", ".join(each.suffixes[0] for each in formats().values())
         raise KitError(

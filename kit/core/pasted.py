@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from kit.core.language import Language
 from kit.core.python_syntax import parse_module
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w-]*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.M | re.S)
+_CODE_ON_THE_FENCE = re.compile(r"^([ \t]*```)(?:python +)?(?=(?:import|from) \w)", re.M)
 _HERE_DOCUMENT = re.compile(r"^.*\bcat\b.*<<-? *(['\"]?)(\w+)\1.*\n((?:.*\n)*?)[ \t]*\2$", re.M)
 _INLINE_CODE = re.compile(r"`([^`\n]+)`")
 _LOOKS_LIKE_A_LOG = re.compile(r"^\S+:\d+:\d+: (?:error|note):|^Stack dump:|^Traceback \(", re.M)
@@ -20,6 +21,7 @@ _COMMAND = re.compile(
     r"(?=(?:.* )?(?:--?[a-z]|\\$))(?:.*\\\n)*.*\n?",
     re.M,
 )
+_SHELL_COMMAND = re.compile(_COMMAND.pattern + r"|^python .*(?:-c |<<)|^cat .*<<", re.M)
 
 
 @dataclass(frozen=True)
@@ -41,17 +43,32 @@ class Pasted:
     was_in_a_block: bool = False
 
 
-def take_apart(text: str, languages: Sequence[Language]) -> Pasted:
+@dataclass(frozen=True)
+class FoundScript:
+    text: str
+    blocks: tuple[int, ...]  # that it was made of
+    notes: tuple[str, ...]
+    had_prose: bool  # around it, in the same block
+
+
+FindScript = Callable[[list[str]], FoundScript | None]
+
+
+def take_apart(text: str, languages: Sequence[Language], find_script: FindScript) -> Pasted:
     """Return the program, without a Markdown fence or a dump's banner, and the text around it."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     if _is_python(text):  # what looks like a fence or a command is in one of its strings
         return Pasted(text)
     text = text.replace("\u00a0", " ")
     text = re.sub(r"\x1b\[[\d;]*m", "", text)  # a terminal's colours
-    blocks = [found[3] for found in _FENCE.finditer(text)] or [text]
-    blocks = [inner for block in blocks for inner in _here_documents(block) or [block]]
+    text = _CODE_ON_THE_FENCE.sub(r"\1\n", text)
+    fenced = [found[3] for found in _FENCE.finditer(text)]
+    blocks = [inner for block in fenced or [text] for inner in _here_documents(block) or [block]]
     banner = _any_of(each.dump_banner for each in languages)
-    candidates = _programs_among(blocks, _any_of(each.program for each in languages), banner)
+    is_program = _any_of(each.program for each in languages)
+    if script := _script_in(text, blocks, is_program, find_script):
+        return script
+    candidates = _programs_among(blocks, is_program, banner)
     chosen = candidates[0]
     commands = _COMMAND.findall(chosen)
     rest = "\n".join([_as_plain_text(text.replace(chosen, "\n")), *commands]).strip()
@@ -68,6 +85,36 @@ def take_apart(text: str, languages: Sequence[Language]) -> Pasted:
         )
     program = _without_banner(_COMMAND.sub("", chosen), banner)
     return Pasted(program, rest, tuple(notes), chosen != text)
+
+
+def _script_in(
+    text: str, blocks: list[str], is_program: re.Pattern[str], find_script: FindScript
+) -> Pasted | None:
+    """Return the text's script, unless the text has IR of its own and the commands for that."""
+    outside = [] if blocks == [text] else [_FENCE.sub("", text)]
+    for among in (blocks, [*outside, *blocks]):  # a script may have no fence, and its log have one
+        if found := find_script(among):
+            break
+    else:
+        return None
+    others = [block for number, block in enumerate(among) if number not in found.blocks]
+    has_ir = any(is_program.search(each) and not _LOOKS_LIKE_A_LOG.search(each) for each in others)
+    if (has_ir and _SHELL_COMMAND.search(text)) or (
+        blocks == [text] and _starts_with(is_program, text)
+    ):
+        return None
+    rest = text
+    for number in found.blocks:
+        rest = rest.replace(among[number], "\n")
+    is_among_text = blocks != [text] or found.had_prose
+    rest = _as_plain_text(rest).strip() or (text if found.had_prose else "")
+    return Pasted(found.text, rest, found.notes, is_among_text)
+
+
+def _starts_with(is_program: re.Pattern[str], text: str) -> bool:
+    """Whether IR comes before any import, so that the Python is only quoted in it."""
+    before = re.split(r"\b(?:import|from) ", text, maxsplit=1)[0]
+    return bool(is_program.search(before))
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:

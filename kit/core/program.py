@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,13 +18,13 @@ from kit.core.format import (
     Format,
     format_named,
     formats,
-    languages,
     read_source,
+    split_text,
     value_files,
 )
 from kit.core.judging.assertions import Assertion
 from kit.core.lit import OutputTest
-from kit.core.pasted import Context, Pasted, take_apart
+from kit.core.pasted import Context, Pasted
 from kit.core.values import saved
 from kit.core.values.arrays import Arrays, as_array, npy_bytes
 from kit.core.values.given import data_set_with_outputs, read_values
@@ -45,6 +45,7 @@ class ProgramOptions(TypedDict, total=False):
     parameters: Any  # files of weights that the program loads when it runs: [SCOPE=]FILE
     function: str | None
     seed: int
+    packages: Sequence[str] | None  # for a script: what to install beside each release
     run_code: bool  # consent to the Python in an issue's text, and to pasted flags that name files
     opset: int | None  # convert the model to this opset
     dims: Mapping[str, int] | None  # give these symbolic dimensions a size
@@ -60,6 +61,16 @@ class Provenance:
     bounds: Arrays | None = None  # if they have been judged against already; see judging/bounds.py
     from_default_reference: bool = False  # so a second look at that reference would add nothing
     compiler: str | None = None  # one that computed them, and so cannot be judged by them
+
+
+@dataclass(frozen=True)
+class ScriptSettings:
+    """What a script needs besides its text, and what to do to the programs that it makes."""
+
+    files: tuple[tuple[str, bytes], ...] = ()  # from beside it
+    packages: tuple[str, ...] = ()
+    opset: int | None = None
+    dims: tuple[tuple[str, int], ...] = ()
 
 
 class _WithConstructors(type):
@@ -94,6 +105,7 @@ class Program(Displayable, metaclass=_WithConstructors):
     interface: Interface | None = None  # set for IR from which it can no longer be read
     parameters: tuple[ParameterFile, ...] = ()
 
+    script: ScriptSettings = ScriptSettings()
     # For a program that came as a report or a test; see kit/analysis/request.py.
     context: Context | None = None  # until its commands have been applied
     is_split: bool = False  # each piece between `// -----` lines is a program of its own
@@ -116,7 +128,7 @@ class Program(Displayable, metaclass=_WithConstructors):
     @classmethod
     def parse(cls, format_name: str, text: str) -> Self:
         """Read a program in the named format from a text, which may be that of an issue."""
-        pasted = take_apart(text, languages())
+        pasted = split_text(text, may_be_code=format_named(format_name).is_code)
         source = format_named(format_name).read_text(pasted.program, Path())
         return cls._with_context(format_name, source, pasted, Path())
 
@@ -132,6 +144,7 @@ class Program(Displayable, metaclass=_WithConstructors):
             source,
             notes=pasted.notes,
             context=Context(pasted.rest, folder.absolute(), filename, is_report, bool(filename)),
+            script=ScriptSettings(handler.files_named(source, folder)),
             is_public=is_report,
             is_pasted_code=handler.is_code and (pasted.was_in_a_block or not is_named_as_code),
         )
@@ -148,7 +161,12 @@ class Program(Displayable, metaclass=_WithConstructors):
             raise KitError(f"A program has no option {min(unknown)!r}. Use one of: {known}.")
         changes: dict[str, Any] = dict(options)
         opset, dims = changes.pop("opset", None), changes.pop("dims", None)
-        if opset is not None or dims:
+        if packages := changes.pop("packages", None):
+            changes["script"] = replace(self.script, packages=self._package_names(packages))
+        if self.handler.is_script and (opset is not None or dims):
+            script = changes.get("script", self.script)
+            changes["script"] = replace(script, opset=opset, dims=tuple((dims or {}).items()))
+        elif opset is not None or dims:
             source, notes = self.handler.adapt(self.source, opset, dims or {})
             changes.update(source=source, notes=(*self.notes, *notes))
         if "parameters" in changes:
@@ -182,6 +200,14 @@ class Program(Displayable, metaclass=_WithConstructors):
         if changed.expected is not None and changed.reference:
             raise KitError("Give expected values or a reference toolchain, not both.")
         return changed
+
+    def _package_names(self, given: str | Sequence[str]) -> tuple[str, ...]:
+        if not self.handler.is_script:
+            raise KitError("Only a script that calls a compiler imports packages. Drop --with.")
+        names = (given,) if isinstance(given, str) else tuple(given)
+        if odd := [name for name in names if not name[:1].isalnum()]:
+            raise KitError(f"{odd[0]!r} is not a package. Write it as pip takes it, such as flax.")
+        return names
 
     def apart_from(self, compiler: str) -> Self:
         """Return the program without expected values that this compiler computed itself."""
@@ -230,7 +256,7 @@ class Program(Displayable, metaclass=_WithConstructors):
             for index, array in enumerate(arrays):
                 files[saved.file_name(stem, index)] = npy_bytes(array)
         files.update({file.name: file.data for file in self.parameters})
-        return {**files, self.filename: self.source}
+        return {**files, **dict(self.script.files), self.filename: self.source}
 
     @property
     def handler(self) -> Format:
@@ -251,6 +277,8 @@ class Program(Displayable, metaclass=_WithConstructors):
         described = (known.origin, self.notes, self.interface, known.stated_tolerance)
         digest.update(repr(described).encode())
         digest.update((self.input_set or "").encode())
+        if self.handler.is_script:
+            digest.update(repr(self.script).encode())
         weights = [(file.spelled(), file.digest) for file in self.parameters]
         test = (self.is_split, self.output_test, self.assertions, self.label, self.unused_values)
         if weights or any(test):

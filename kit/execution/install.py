@@ -84,13 +84,13 @@ def ensure_installed(toolchain: Toolchain, requirements: Sequence[str]) -> Path:
 def _install(
     toolchain: Toolchain, requirements: Sequence[str], staging: Path, report: Listener
 ) -> None:
-    _uv(["venv", "--relocatable", "--no-project", "-p", sys.executable, staging], report)
+    run_uv(["venv", "--relocatable", "--no-project", "-p", sys.executable, staging], report)
     listing = staging / "requirements.txt"  # only a file can carry `--hash` pins
     listing.write_text("\n".join(_with_wheel(requirements, toolchain.wheel)))
     places = filter(None, [find_links(), toolchain.wheel and toolchain.wheel.parent])
     options = ["--only-binary=:all:", "--verify-hashes"]
     options += [f"--find-links={place}" for place in places]
-    _uv(["pip", "install", "-p", staging, *options, "-r", listing], report)
+    run_uv(["pip", "install", "-p", staging, *options, "-r", listing], report)
     if unmet := _unmet(staging, requirements):
         raise OSError(
             f"uv installed {unmet[0]}. Remove the override of it from uv's settings (uv.toml)."
@@ -106,11 +106,14 @@ def _holds_the_release(toolchain: Toolchain, requirements: Sequence[str]) -> boo
     return is_installed(toolchain) and not _unmet(environment_of(toolchain), own)
 
 
+def installed_versions(environment: Path) -> dict[str, str]:
+    folders = (path.stem.rpartition("-") for path in site_packages(environment).glob("*.dist-info"))
+    return {canonicalize_name(name): version for name, _, version in folders}
+
+
 def _unmet(environment: Path, requirements: Sequence[str]) -> list[str]:
     """Say what is there in place of each package that is pinned to another version."""
-    folders = (path.stem.rpartition("-") for path in site_packages(environment).glob("*.dist-info"))
-    installed = {canonicalize_name(name): version for name, _, version in folders}
-    unmet = []
+    installed, unmet = installed_versions(environment), []
     for pin in filter(None, map(_PIN.match, requirements)):
         found = installed.get(canonicalize_name(pin[1]))
         if not found or not SpecifierSet(f"=={pin[2]}").contains(found, prereleases=True):
@@ -153,7 +156,7 @@ def remove(toolchain: Toolchain, requirements: Sequence[str]) -> bool:
             return False
         environment_of(toolchain).rename(staging)
         # uv's cache holds hard links to the same files, which would keep the space in use.
-        _uv(["cache", "clean", *map(_name_in, requirements)], report)
+        run_uv(["cache", "clean", *map(_name_in, requirements)], report)
     return True
 
 
@@ -193,7 +196,7 @@ def _locked(toolchain: Toolchain, report: Listener) -> Iterator[Path]:
         lock.release()
 
 
-def _uv(arguments: Sequence[str | Path], report: Listener) -> None:
+def run_uv(arguments: Sequence[str | Path], report: Listener) -> None:
     from uv import find_uv_bin
 
     with _finding_uv:
@@ -205,6 +208,7 @@ def _uv(arguments: Sequence[str | Path], report: Listener) -> None:
             shown.add(line)
             report(line)
 
+    _root().mkdir(parents=True, exist_ok=True)
     command: list[str | Path] = [uv, "--color=never", *arguments]
     command += ["--cache-dir", toolchain_folder() / "downloads"]
     if settings := os.environ.get("UV_CONFIG_FILE"):

@@ -87,10 +87,11 @@ class Job:
         environment: Mapping[str, str] | None = None,
         watch: Callable[[str], Limit | None] | None = None,
         delegate: Path | None = None,
+        cwd: Path | None = None,
     ) -> Finished:
         """Run a tool under the limits. With `shown`, that command and its stderr are recorded.
 
-        It runs in the caller's directory, so that relative paths in raw flags keep their meaning.
+        By default it runs in the caller's directory, where relative paths in raw flags are meant.
         """
         memory = self.memory_limit
         if shown:
@@ -102,6 +103,7 @@ class Job:
                     seconds=self.options.timeout,
                     memory=memory,
                     environment={"TMPDIR": str(self.folder), **(environment or {})},
+                    cwd=cwd,
                     watch=watch,
                     delegate=delegate,
                 )

@@ -11,7 +11,7 @@ from kit.analysis.request import as_requested
 from kit.analysis.trace import trace
 from kit.cases.case import Case
 from kit.cases.known.search import check
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
+from kit.compilers.registry import configure, default_toolchain, select_one
 from kit.core.errors import KitError
 from kit.core.options import METRIC_OPTIONS
 from kit.core.outcome import Outcome
@@ -151,7 +151,7 @@ def explore(
         options = {**recorded, **options}
     if isinstance(subject, Program):
         subject, backend, options = as_requested(subject, backend, options)
-    setup = configure(select_one(on or DEFAULT_TOOLCHAIN), backend, options, cache)
+    setup = configure(select_one(on or default_toolchain(subject)), backend, options, cache)
     return Explorer(subject, setup, vary or {})
 
 

@@ -19,7 +19,13 @@ from kit.analysis.check.interesting import Interesting, predicate_for
 from kit.analysis.check.preparing import on_one_input_set
 from kit.analysis.request import as_requested
 from kit.analysis.sweep import Sweep, require_understood
-from kit.compilers.registry import compilers_taking, configure, select, select_one
+from kit.compilers.registry import (
+    compiler_called_by,
+    compilers_taking,
+    configure,
+    select,
+    select_one,
+)
 from kit.core.errors import KitError, Verdict
 from kit.core.options import Options
 from kit.core.outcome import Outcome, Stage
@@ -51,9 +57,7 @@ def bisect(
     """
     program, backend, options = as_requested(program, backend, options)
     anchor = select_one(bad) if bad else None
-    toolchains = select(
-        on or (anchor.compiler if anchor else compilers_taking(program.format)[0].name)
-    )
+    toolchains = select(on or (anchor.compiler if anchor else _usual_compiler(program)))
     if len(toolchains) == 1:
         toolchains += select(toolchains[0].compiler)
     if anchor:
@@ -71,6 +75,11 @@ def bisect(
         what = f"is {predicate.description}" if predicate.description else "fails"
         raise KitError(f"--bad needs a release that {what}, and this is {result.probes[0]!r}")
     return result
+
+
+def _usual_compiler(program: Program) -> str:
+    called = compiler_called_by(program) if program.handler.is_script else None
+    return (called or compilers_taking(program.format)[0]).name
 
 
 def _worse_than_baseline(options: Options) -> str:

@@ -21,7 +21,7 @@ from kit.analysis.check.check import run_check
 from kit.analysis.request import as_requested
 from kit.analysis.rewrites import PassSteps
 from kit.compilers.capabilities import LeavingOut, Resuming, Rewriting, Tracing, require
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_build, select_one
+from kit.compilers.registry import configure, default_toolchain, open_build, select_one
 from kit.core.errors import KitError, Unsupported, Verdict
 from kit.core.lit import MISMATCH
 from kit.core.predicate import AnyFailure
@@ -37,7 +37,7 @@ LARGE_BYTES_TO_LEAVE_OUT = 16 * 1024**2
 
 def blame(
     program: Program,
-    on: str = DEFAULT_TOOLCHAIN,
+    on: str | None = None,
     backend: str | None = None,
     *,
     good: str | None = None,
@@ -52,7 +52,7 @@ def blame(
     `minutes`, or on an interrupt, it returns what it has found.
     """
     program, backend, options = as_requested(program, backend, options)
-    toolchain = select_one(on)
+    toolchain = select_one(on or default_toolchain(program))
     setup = configure(toolchain, backend, options, cache)
     if good and select_one(good).compiler != toolchain.compiler:
         raise KitError(
@@ -97,6 +97,8 @@ def assign_blame(
     failure, options = bug.outcome, bug.setup.options
     if not failure.verdict.failed:
         return Blame(failure, f"No pass is named, since the kit sees no failure: {failure!r}.")
+    if bug.program.handler.is_script:
+        return Blame(failure, f"No pass is named, since {failure.notes[-1]}.")
     if failure.verdict == Verdict.REGRESSED:
         return with_costly_passes(blame_regression(bug, where, report), bug, report)
     if options.mode == "round-trip":

@@ -87,22 +87,35 @@ class _Unoptimised:
             others = self._omissions.without([each for each in most if each != name])
             is_right = self._search.ask(before.index) is Answer.NO
             if is_right and self._finish(before, others) is Answer.YES and self._runs_right(before):
-                summary = (
-                    f"The {detected.outcome.verdict} is caused by {name}: the IR from before it "
-                    "works without the optional passes, and fails with only that one put back."
-                )
-                detected = replace(detected, method=Method.UNOPTIMISED, summary=summary)
+                detected = self._put_back(detected, others)
         cured = self._with_cure(detected)
         cure = cured.cured_by_leaving_out
-        if not cured.proved and name in most and len(cure) == 1 and cure != (name,):
+        could_cure = name in most or not name
+        if not cured.proved and could_cure and len(cure) == 1 and cure != (name,):
+            where = f"at {name}, which is not the cure" if name else "outside any pass"
             summary = (
-                f"The {detected.outcome.verdict} was detected at {name}, but leaving that out does "
-                f"not cure it, and leaving out {cure[0]} does. Either that pass is at fault, or it "
-                "makes valid IR that later ones cannot handle."
+                f"The {detected.outcome.verdict} was detected {where}. Leaving out {cure[0]} cures "
+                "it. Either that pass is at fault, or it makes valid IR that later ones cannot "
+                "handle."
             )
             named = Blame(detected.outcome, summary, Method.LEFT_OUT, cure[0], cure)
             return replace(named, detected_in=name, cured_by_leaving_out=cure, probes=cured.probes)
         return cured
+
+    def _put_back(self, detected: Blame, alone: Setup) -> Blame:
+        """Return what it shows that the IR from before a pass fails with that pass `alone`."""
+        verdict, name = detected.outcome.verdict, detected.detected_in
+        if self._finish(self._trace[0], alone) is Answer.YES:
+            summary = (
+                f"The {verdict} is caused by {name}: the program works without the optional "
+                "passes, and fails with only that one put back."
+            )
+            return replace(detected, method=Method.UNOPTIMISED, summary=summary)
+        doubt = (
+            f"With only {name} put back, the program itself works. So an earlier pass makes the "
+            "IR that it fails on, and either may be at fault."
+        )
+        return replace(detected, summary=f"{detected.summary} {doubt}")
 
     @property
     def _kind_below(self) -> CauseKind:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from kit.analysis.check.check import blank_outcome, run_check
+from kit.analysis.check.check import blank_outcome, follow, run_check
 from kit.analysis.check.parts import parts_of, pieces_of
 from kit.analysis.check.preparing import on_one_input_set
 from kit.analysis.check.reference import RECORDED
@@ -61,6 +61,11 @@ class Bug:
         """
         if predicate.ask(program, setup, outcome) is not Answer.YES:
             return None
+        if program.handler.is_script:
+            found = follow(program, setup)
+            if not found.program or not found.setup:
+                return cls(program, setup, outcome, predicate.narrowed_to(outcome))
+            program, setup = found.program, found.setup
         if outcome.verdict.failed and outcome.verdict != Verdict.REGRESSED:
             setup = setup.without_metric()  # this failure comes before any measuring
         if outcome.verdict == Verdict.WRONG and outcome.runs > 1:

@@ -17,19 +17,23 @@ from kit.analysis.check.compile import (
     note_unused_options,
 )
 from kit.analysis.check.measuring import measure
+from kit.analysis.check.memo import remembered
 from kit.analysis.check.parts import parts_of, worst_outcome
 from kit.analysis.check.preparing import Call, on_one_input_set, prepare_call
 from kit.analysis.check.running import Runner
+from kit.analysis.check.script_programs import RecordedModule
+from kit.analysis.check.scripts import Followed, judge_script
 from kit.analysis.request import as_requested
 from kit.compilers.capabilities import Printing, RoundTripping, require
 from kit.compilers.protocol import Build, Module
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, open_for, select_one
+from kit.compilers.registry import configure, default_toolchain, open_for, select_one
 from kit.core.errors import CannotRun, Failure, KitError, Reason, Untested, Verdict
 from kit.core.judging.assertions import judge_assertions
 from kit.core.outcome import Outcome
 from kit.core.program import Program
 from kit.core.progress import progress
 from kit.core.setup import Setup
+from kit.core.values.arrays import Arrays
 from kit.execution.job import Job
 from kit.execution.memory import lack_of_memory
 from kit.ir.diff import Diff
@@ -40,18 +44,27 @@ _NOT_RUN = "it was not run, since only compiling it was in question"
 
 def check(
     program: Program,
-    on: str = DEFAULT_TOOLCHAIN,
+    on: str | None = None,
     backend: str | None = None,
     *,
     cache: bool = True,
     **options: Any,
 ) -> Outcome:
     """Compile, run and judge the program, without the search for a known case."""
+    return check_and_follow(program, on, backend, cache, options).outcome
+
+
+def check_and_follow(
+    program: Program, on: str | None, backend: str | None, cache: bool, options: dict[str, Any]
+) -> Followed:
+    """Return the outcome of a request, with the ordinary program that gave it."""
     program, backend, options = as_requested(program, backend, options)
-    setup = configure(select_one(on), backend, options, cache)
+    setup = configure(select_one(on or default_toolchain(program)), backend, options, cache)
     setup.options.require_baseline_for_factor()
     with progress(f"Checking {setup.toolchain}"):
-        return run_check(program, setup)
+        if program.handler.is_script:
+            return follow(program, setup)
+        return Followed(run_check(program, setup), program, setup)
 
 
 def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Outcome:
@@ -60,9 +73,46 @@ def run_check(program: Program, setup: Setup, compile_only: bool = False) -> Out
     It raises `KitError` only for a mistake in the request. With `compile_only` nothing is run, and
     in mode `passes` the finisher is not called either.
     """
+    if program.handler.is_script:
+        return follow(program, setup).outcome
     outcome = _run_check(program, setup, compile_only)
     only_compiling = program.only_compiling_asked or not setup.options.run
     return replace(outcome, only_compiling_asked=only_compiling)
+
+
+def follow(script: Program, setup: Setup) -> Followed:
+    """Check a script, and return the outcome with the ordinary program that gives it."""
+    script.require_consent()
+
+    def judge() -> Followed:
+        started = time.monotonic()
+        found = judge_script(script, setup, blank_outcome(setup), _check_handed)
+        seconds = round(time.monotonic() - started, 3)
+        return replace(found, outcome=replace(found.outcome, seconds=seconds))
+
+    return remembered(script, setup, judge)
+
+
+def as_ordinary(program: Program, setup: Setup) -> tuple[Program, Setup]:
+    """Return the program that a script is about, with its options; any other as it is."""
+    if not program.handler.is_script:
+        return program, setup
+    found = follow(program, setup)
+    if not found.program or not found.setup:
+        raise Untested(f"the script gives no program to go on with: {found.outcome!r}")
+    return found.program, found.setup
+
+
+def _check_handed(program: Program, setup: Setup, outputs: Arrays | None) -> Outcome:
+    """Check a program of a script's. With the `outputs` that it got, judge those."""
+    if outputs is None:
+        return run_check(program, setup)
+    once = setup.with_options(repeat=1)
+    with Job(once.options) as job:
+        build = open_for(program, once)
+        module = RecordedModule(program, outputs, build, job)
+        outcome = _Check(program, once, build, job, module).result(compile_only=False)
+    return replace(outcome, options=blank_outcome(setup).options)
 
 
 def _run_check(program: Program, setup: Setup, compile_only: bool) -> Outcome:

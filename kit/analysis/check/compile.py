@@ -9,7 +9,7 @@ from kit.analysis.check.preparing import interface_of
 from kit.analysis.request import as_requested, commands_with
 from kit.compilers.capabilities import RunningPasses, require
 from kit.compilers.protocol import Build, Module
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, compiler_of, configure, open_for, select_one
+from kit.compilers.registry import compiler_of, configure, default_toolchain, open_for, select_one
 from kit.core.display import Displayable
 from kit.core.errors import Failure, KitError, Untested
 from kit.core.options import COMPILERS_OWN_TARGET, swept_options
@@ -65,12 +65,12 @@ class Executable(Displayable):
 
 
 def compile(
-    program: Program, on: str = DEFAULT_TOOLCHAIN, backend: str | None = None, **options: Any
+    program: Program, on: str | None = None, backend: str | None = None, **options: Any
 ) -> Executable:
     """Compile with one toolchain. Raises `Failure`, which has the verdict, if that fails."""
     program, backend, options = as_requested(program, backend, options)
     program = only_piece(program)
-    setup = configure(select_one(on), backend, options)
+    setup = configure(select_one(on or default_toolchain(program)), backend, options)
     setup.options.require_no_metric("compile")
     if setup.options.mode == "round-trip":
         raise KitError("Mode 'round-trip' makes nothing to run. Use check() for it.")

@@ -68,7 +68,7 @@ def on_one_input_set(program: Program, outcome: Outcome | None = None) -> Progra
 
     A search follows one failure, and another set of inputs may show another.
     """
-    if program.inputs is not None or program.input_set:
+    if program.inputs is not None or program.input_set or program.handler.is_script:
         return program
     name = (outcome and outcome.input_set) or ORDINARY.name
     return remembered(program, name, lambda: replace(program, input_set=name))

@@ -8,14 +8,20 @@ from kit.analysis.check.interpret import interpret
 from kit.analysis.check.memo import remembered
 from kit.analysis.check.preparing import Call
 from kit.analysis.check.reference_setup import reference_limits
-from kit.compilers.protocol import Compiler
-from kit.compilers.registry import compiler_of, compilers_taking, configure, release_of, select
+from kit.compilers.registry import (
+    compiler_of,
+    compilers_taking,
+    configure,
+    release_of,
+    select,
+    usual_build,
+)
 from kit.core.errors import Failure, KitError, Verdict
 from kit.core.judging.reference import NoReference, Reference
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.setup import Setup
-from kit.core.toolchain import LOCAL, Toolchain
+from kit.core.toolchain import Toolchain
 
 INTERPRETER = "the kit's interpreter"
 INTERPRETER_SECONDS = 20.0  # past that, another build is the quicker reference
@@ -54,9 +60,9 @@ def by_other_builds(program: Program, call: Call, setup: Setup) -> Iterator[Refe
         others = [each for each in compilers_taking(program.format) if each.name not in taken]
     setups = (
         *_other_options(setup),
-        *(_plain(_at_hand(each), setup) for each in others if each.comes_with_the_kit),
+        *(_plain(usual_build(each), setup) for each in others if each.comes_with_the_kit),
         *_newest_release(setup),
-        *(_plain(_at_hand(each), setup) for each in others if not each.comes_with_the_kit),
+        *(_plain(usual_build(each), setup) for each in others if not each.comes_with_the_kit),
         *_previous_release(setup),
     )
     for each in setups:
@@ -95,7 +101,7 @@ def _other_options(setup: Setup) -> Iterator[Setup]:
 
 
 def _newest_release(setup: Setup) -> list[Setup]:
-    newest = _at_hand(compiler_of(setup.toolchain))
+    newest = usual_build(compiler_of(setup.toolchain))
     is_tested = release_of(newest) == release_of(setup.toolchain)
     return [] if is_tested else [_plain(newest, setup)]
 
@@ -104,13 +110,6 @@ def _previous_release(setup: Setup) -> list[Setup]:
     tested = release_of(setup.toolchain) or setup.toolchain
     older = [each for each in select(tested.compiler) if each.order < tested.order]
     return [_plain(each, setup) for each in older[-1:]]
-
-
-def _at_hand(compiler: Compiler) -> Toolchain:
-    """Return the build that comes with the kit, or else the newest release."""
-    if compiler.comes_with_the_kit:
-        return Toolchain(compiler.name, LOCAL)
-    return select(compiler.name)[-1]
 
 
 def _plain(toolchain: Toolchain, setup: Setup) -> Setup:

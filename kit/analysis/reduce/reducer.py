@@ -86,6 +86,9 @@ class Reducer:
         )
 
     def _reduce_program(self) -> None:
+        if self.bug.program.handler.is_script:
+            self._notes = ("the script was not taken apart, since no program in it fails alone",)
+            return
         self._make_editable()
         self._keep_one_wrong_output()
         slicer, is_cut = None, False

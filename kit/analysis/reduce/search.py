@@ -12,7 +12,7 @@ from kit.analysis.reduce.result import Reduction
 from kit.analysis.reduce.saving import require_free, save_reproducer
 from kit.analysis.reduce.suspects import check_with_head_start
 from kit.analysis.request import as_requested
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
+from kit.compilers.registry import configure, default_toolchain, select_one
 from kit.core.errors import KitError
 from kit.core.program import Program
 from kit.core.progress import progress
@@ -23,7 +23,7 @@ __all__ = ["Reducer", "reduce"]
 
 def reduce(
     program: Program,
-    on: str = DEFAULT_TOOLCHAIN,
+    on: str | None = None,
     backend: str | None = None,
     *,
     good: str | None = None,
@@ -40,7 +40,7 @@ def reduce(
     is saved there. With `metric`, what is kept is the regression against `good`.
     """
     program, backend, options = as_requested(program, backend, options)
-    setup = configure(select_one(on), backend, options, cache)
+    setup = configure(select_one(on or default_toolchain(program)), backend, options, cache)
     predicate = predicate_for(interesting)
     if output is not None:
         require_free(program, output, overwrite)

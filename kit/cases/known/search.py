@@ -16,7 +16,7 @@ from kit.cases.case import Case, cases_named, list_cases
 from kit.cases.known.experiments import best_first, tested, with_pass
 from kit.cases.known.messages import evidence_in, generalised
 from kit.cases.known.resemblance import Resemblance, Symptoms, resemblance
-from kit.compilers.registry import DEFAULT_TOOLCHAIN, configure, select_one
+from kit.compilers.registry import configure, default_toolchain, select_one
 from kit.core.errors import KitError
 from kit.core.match import Matches
 from kit.core.outcome import Outcome
@@ -29,7 +29,7 @@ Cases = str | os.PathLike[str] | Iterable[Case | str | os.PathLike[str]] | None
 
 def known(
     subject: Program | Outcome | str,
-    on: str = DEFAULT_TOOLCHAIN,
+    on: str | None = None,
     backend: str | None = None,
     *,
     cases: Cases = None,
@@ -51,7 +51,7 @@ def known(
     if isinstance(subject, str):
         return _of_message(subject, among)
     program, backend, options = as_requested(subject, backend, options)
-    setup = configure(select_one(on), backend, options, cache)
+    setup = configure(select_one(on or default_toolchain(program)), backend, options, cache)
     with progress("Looking for a known case") as report:
         setup = with_baseline(program, setup, setup.options.good)
         outcome = checking.run_check(program, setup)
@@ -76,7 +76,7 @@ def known(
 
 def check(
     program: Program,
-    on: str = DEFAULT_TOOLCHAIN,
+    on: str | None = None,
     backend: str | None = None,
     *,
     cache: bool = True,
@@ -87,12 +87,11 @@ def check(
     `options` are those of docs/checking.md, such as `opt_level`, `flags` and `command`. A failure
     that is plainly a documented case has it in `known`.
     """
-    outcome = checking.check(program, on, backend, cache=cache, **options)
-    if not outcome.verdict.failed:
-        return outcome
-    return replace(
-        outcome, known=tuple(matches_without_compiling(Symptoms(outcome, program), _own()))
-    )
+    found = checking.check_and_follow(program, on, backend, cache, options)
+    if not found.outcome.verdict.failed:
+        return found.outcome
+    matches = matches_without_compiling(Symptoms(found.outcome, found.program), _own())
+    return replace(found.outcome, known=tuple(matches))
 
 
 def matches_without_compiling(symptoms: Symptoms, cases: Sequence[Case]) -> Matches:

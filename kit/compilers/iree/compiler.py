@@ -15,16 +15,18 @@ from kit.compilers.iree import (
     unfinished,
 )
 from kit.compilers.iree.build import IreeBuild
-from kit.compilers.iree.tools import bundled_tools
+from kit.compilers.iree.tools import bundled_tools, locate
 from kit.compilers.pasted_commands import PastedCommand, ReadingCommands, Reproducer
 from kit.compilers.protocol import Compiler
+from kit.compilers.watching.capability import WatchingScripts
 from kit.core.consent import NamedFiles
 from kit.core.options import Options
 from kit.core.program import Program
 from kit.core.toolchain import Toolchain
+from kit.execution.environments import Environment
 
 
-class Iree(Compiler, ReadingCommands):
+class Iree(Compiler, ReadingCommands, WatchingScripts):
     name = "iree"
     package = "iree-base-compiler"
     tools = ("iree-compile", "iree-opt")
@@ -53,6 +55,11 @@ class Iree(Compiler, ReadingCommands):
         ("version", "Version information"),
         ("context", "Additional context"),
     )
+    called_by = r"^\s*(?:import|from) iree\b|\biree-compile\b"
+    watcher = Path(__file__).with_name("script_watcher.py")
+
+    def script_environment(self, toolchain: Toolchain) -> Environment:
+        return locate(toolchain).environment
 
     def open(self, toolchain: Toolchain) -> IreeBuild:
         return IreeBuild(toolchain)

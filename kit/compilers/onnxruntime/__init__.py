@@ -3,18 +3,21 @@
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from kit.compilers.onnxruntime import diagnostics, releases
 from kit.compilers.onnxruntime.build import OnnxRuntimeBuild
 from kit.compilers.protocol import Compiler
+from kit.compilers.watching.capability import WatchingScripts
 from kit.core.options import Options
 from kit.core.toolchain import Toolchain
+from kit.execution.environments import Environment, environment_for
 
 _ARCHITECTURES = {"x86_64": "X64", "aarch64": "ARM64", "arm64": "ARM64"}
 
 
-class OnnxRuntime(Compiler):
+class OnnxRuntime(Compiler, WatchingScripts):
     name = package = "onnxruntime"
     oldest_for_python = releases.OLDEST_FOR_PYTHON
     releases = releases.RELEASES
@@ -35,6 +38,12 @@ class OnnxRuntime(Compiler):
         ("architecture", "Architecture"),
         ("provider", "Execution Provider"),
     )
+    called_by = r"^\s*(?:import|from) .*\bonnxruntime\b"
+    watcher = Path(__file__).with_name("script_watcher.py")
+    serves_as_a_reference = True
+
+    def script_environment(self, toolchain: Toolchain) -> Environment:
+        return environment_for(toolchain, self.requirements(toolchain), "onnxruntime")
 
     def open(self, toolchain: Toolchain) -> OnnxRuntimeBuild:
         return OnnxRuntimeBuild(toolchain)

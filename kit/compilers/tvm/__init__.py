@@ -1,16 +1,20 @@
 """Apache TVM, driven through each build's own Python package."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from kit.compilers.protocol import Compiler
 from kit.compilers.tvm import diagnostics, releases
 from kit.compilers.tvm.build import TvmBuild
+from kit.compilers.tvm.environment import locate
+from kit.compilers.watching.capability import WatchingScripts
 from kit.core.options import Options
 from kit.core.toolchain import Toolchain
+from kit.execution.environments import Environment
 
 
-class Tvm(Compiler):
+class Tvm(Compiler, WatchingScripts):
     name = "tvm"
     package = "apache-tvm"
     third_party = releases.THIRD_PARTY
@@ -31,6 +35,11 @@ class Tvm(Compiler):
         ("steps", "Steps to reproduce"),
         ("context", "Triage"),
     )
+    called_by = r"^\s*(?:import|from) .*\btvm\b"
+    watcher = Path(__file__).with_name("script_watcher.py")
+
+    def script_environment(self, toolchain: Toolchain) -> Environment:
+        return locate(toolchain)
 
     def open(self, toolchain: Toolchain) -> TvmBuild:
         return TvmBuild(toolchain)

@@ -2,17 +2,20 @@
 
 import platform
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from kit.compilers.protocol import Compiler
+from kit.compilers.watching.capability import WatchingScripts
 from kit.compilers.xla import diagnostics, flags, releases
 from kit.compilers.xla.build import XlaBuild
 from kit.core.options import Options
 from kit.core.toolchain import Toolchain
+from kit.execution.environments import Environment, environment_for
 from kit.execution.machine import cpu_name
 
 
-class Xla(Compiler):
+class Xla(Compiler, WatchingScripts):
     name = "xla"
     package = "jaxlib"
     oldest_for_python = releases.OLDEST_FOR_PYTHON
@@ -28,6 +31,14 @@ class Xla(Compiler):
         ("system", "System info (python version, jaxlib version, accelerator, etc.)"),
         ("version", ""),
     )
+    called_by = r"^\s*(?:import|from) .*\b(?:jax|jaxlib|flax|equinox)\b"
+    watcher = Path(__file__).with_name("script_watcher.py")
+    serves_as_a_reference = True
+
+    def script_environment(self, toolchain: Toolchain) -> Environment:
+        return environment_for(
+            toolchain, self.requirements(toolchain) if toolchain.packaged_version else (), "jaxlib"
+        )
 
     def open(self, toolchain: Toolchain) -> XlaBuild:
         return XlaBuild(toolchain)

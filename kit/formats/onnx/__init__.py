@@ -38,6 +38,7 @@ class OnnxFormat(Format):
     suffixes = hunted_suffixes = (".onnx", ".onnxtxt")
     text_suffix = ".onnxtxt"
     language = ONNX_TEXT
+    script_watcher = Path(__file__).with_name("script_watcher.py")
     value_files = OnnxValueFiles()
 
     def __init__(self, evaluators: tuple[str, ...] = evaluator.EVALUATORS) -> None:

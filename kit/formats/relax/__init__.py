@@ -26,6 +26,9 @@ TVMSCRIPT = Language(
     lexer="pygments.lexers.python:PythonLexer",
 )
 _USES_TVM = re.compile(r"^ *(?:(?:import|from) tvm\b|@I\.ir_module|@T\.prim_func)", re.M)
+_IMPORTS = re.compile(r"^ *(?:import|from) ", re.M)
+# Python that compiles its module itself is a script.
+_BUILDS = re.compile(r"^[^#\n]*(?:\b(?:build|tvm\.compile|VirtualMachine|create_executor))\(", re.M)
 _STRUCTURAL_OPS = {"function", "prim_func", "dataflow", "output", "Tensor", "Tuple", "Buffer"}
 
 
@@ -39,7 +42,11 @@ class RelaxFormat(Format):
 
     def recognises(self, text: str, path: Path) -> bool:
         suffix = path.suffix.lower()
-        return suffix in self.suffixes or (suffix == ".md" and bool(_USES_TVM.search(text)))
+        if suffix == self.text_suffix:
+            return True
+        if _USES_TVM.search(text):
+            return suffix in (".py", ".md", ".txt") and not _BUILDS.search(text)
+        return suffix == ".py" and not _IMPORTS.search(text)
 
     def read_text(self, text: str, folder: Path) -> bytes:
         source = textwrap.dedent(text)

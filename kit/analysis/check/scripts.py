@@ -1,0 +1,339 @@
+"""Judge a script by the programs that it hands its compiler, and by what it says itself.
+
+The outcome comes with the ordinary program that shows it, which the searches then follow.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from kit.analysis.check import script_programs as programs
+from kit.compilers.registry import compiler_called_by, usual_build
+from kit.compilers.watching.recording import Cause, Comparison, Form, Recording, Use
+from kit.core.errors import KitError, Reason, Untested, Verdict
+from kit.core.outcome import Outcome
+from kit.core.program import Program, Provenance
+from kit.core.setup import Setup
+from kit.core.values.arrays import Arrays
+
+OWN_ASSERTIONS = "the script's own assertions"
+LINE_CHARACTERS, MESSAGE_CHARACTERS = 100, 400
+_NOTHING_HANDED = (
+    "the script ran to its end, and handed no compiler a program; have it call its model"
+)
+_NOT_ALONE = (
+    "this shows only in the script, and in no program that it hands the compiler, checked alone"
+)
+_NO_PROGRAM_IS_WRONG = (
+    "no program that it hands the compiler was found wrong, so the fault is before the compiler, "
+    "or in the script's test"
+)
+_ASSERTS = re.compile(r"^[ \t]*assert\b", re.M)
+
+# Checks an ordinary program. With outputs, it judges those in place of compiling.
+Check = Callable[[Program, Setup, Arrays | None], Outcome]
+
+
+@dataclass(frozen=True)
+class Followed:
+    """An outcome, with the ordinary program and the setup that give it, if any do."""
+
+    outcome: Outcome
+    program: Program | None = None
+    setup: Setup | None = None
+
+
+@dataclass(frozen=True)
+class _Judged:
+    use: Use
+    program: Program | None
+    setup: Setup
+    outcome: Outcome
+
+
+def judge_script(script: Program, setup: Setup, blank: Outcome, check: Check) -> Followed:
+    """Run the script on the setup's build, or else check what it made on another."""
+    called = compiler_called_by(script)
+    is_its_compiler = called is not None and called.name == setup.toolchain.compiler
+    own = (setup.toolchain if is_its_compiler else usual_build(called)) if called else None
+    try:
+        recording = programs.recording_on(script, own, setup.options)
+    except Untested as failure:
+        return Followed(_untested(blank, str(failure)))
+    judge = _Judge(script, setup, blank, check, is_its_compiler)
+    found = judge.by(recording, ran_here=is_its_compiler)
+    is_stuck = found.outcome.verdict == Verdict.UNTESTED and recording.stop
+    if not is_stuck or _lacks_a_package(recording, script):
+        return found
+    if not (other := programs.recording_elsewhere(script, setup)):
+        return found
+    again = judge.by(other, ran_here=False)
+    if again.outcome.verdict == Verdict.UNTESTED:
+        return found
+    why = f"{found.outcome.message}; so what it hands {other.toolchain} was checked in its place"
+    return replace(again, outcome=replace(again.outcome, notes=(why, *again.outcome.notes)))
+
+
+class _Judge:
+    def __init__(
+        self, script: Program, setup: Setup, blank: Outcome, check: Check, is_its_compiler: bool
+    ) -> None:
+        self._script, self._setup, self._blank, self._check = script, setup, blank, check
+        self._is_its_compiler = is_its_compiler
+
+    def by(self, recording: Recording, ran_here: bool) -> Followed:
+        """Judge a recording. Unless it `ran_here`, only its programs and their inputs count."""
+        self._recording = recording
+        self._counts = ran_here and not programs.changes_the_compilation(self._script, self._setup)
+        found = self._follow()
+        notes = [*self._script.notes, *recording.notes, *found.outcome.notes]
+        outcome = replace(found.outcome, notes=tuple(dict.fromkeys(notes)))
+        if recording.doubts and outcome.verdict == Verdict.OK:
+            outcome = _undecided(outcome, recording.doubts[0])
+        return replace(found, outcome=outcome)
+
+    def _follow(self) -> Followed:
+        recording, judged = self._recording, []
+        failed = [use for use in recording.uses if not use.is_done]
+        if self._counts and failed and (found := self._failure_of(failed)):
+            return found
+        # The largest first, since the small ones only prepare its inputs.
+        done = [use for use in reversed(recording.uses) if use.is_done or not self._counts]
+        for use in sorted(done, key=lambda use: -sum(len(f.source) for f in use.forms)):
+            judged.append(each := self._judged(use))
+            if each.outcome.verdict.failed:
+                return self._shown_alone(each)
+        if self._counts and (found := self._claimed(judged) or self._stopped()):
+            return found
+        if not judged or (recording.could_not_run and not self._counts):
+            return self._stopped() or Followed(_untested(self._blank, _NOTHING_HANDED))
+        return self._passed(judged)
+
+    def _failure_of(self, failed: list[Use]) -> Followed | None:
+        """Return the first compilation or call that raised an error, crashed or hung."""
+        recording = self._recording
+        for use in failed:
+            tried = [] if recording.hung and not use.error else list(self._replays(use))
+            if shown := next((each for each in tried if each.outcome.verdict.failed), None):
+                return self._followed(shown)
+            for each, form in zip(tried, use.forms, strict=False):
+                is_too_new = each.outcome.reason == Reason.UNKNOWN_SYNTAX and not form.is_printed
+                is_excused = each.outcome.reason == Reason.UNDECIDED and not each.outcome.outputs
+                if is_too_new or is_excused or each.program is None:
+                    return Followed(each.outcome)
+            if not use.is_misuse:
+                return self._own_failure(use)
+        return None
+
+    def _own_failure(self, use: Use) -> Followed:
+        recording, where = self._recording, self._at(use.line)
+        verdict = Verdict.RUNTIME_ERROR if use.is_a_call else Verdict.COMPILE_ERROR
+        if use.error:
+            message = " ".join(use.error.split())[:MESSAGE_CHARACTERS]
+        elif recording.hung:
+            verdict, message = Verdict.TIMEOUT, "it did not end within the time limit"
+        else:
+            message = f"the process died of {recording.signal or 'an unknown cause'}"
+            verdict = verdict if use.is_a_call else Verdict.CRASH
+        signature = re.sub(r"\d+", "N", message)
+        outcome = self._failure(verdict, f"{message} ({where})", signature, int(use.is_a_call))
+        if verdict == Verdict.TIMEOUT and use.forms:
+            return Followed(outcome, *self._as_ordinary(use, use.forms[0]))
+        return Followed(replace(outcome, notes=(_NOT_ALONE,)))
+
+    def _judged(self, use: Use) -> _Judged:
+        if not use.forms or (use.is_a_call and use.inputs is None):
+            unseen = _undecided(
+                self._blank, f"the kit cannot judge the values {self._at(use.line)}"
+            )
+            return _Judged(use, None, self._setup, replace(unseen, reason=Reason.NO_REFERENCE))
+        return self._checked(use, use.forms[0], use.outputs if self._counts else None)
+
+    def _replays(self, use: Use, expected: Outcome | None = None) -> Iterator[_Judged]:
+        """Yield a check of each form alone, until one fails."""
+        for form in use.forms if use.inputs is not None or not use.is_a_call else ():
+            yield (each := self._checked(use, form, None, expected))
+            if each.outcome.verdict.failed:
+                return
+
+    def _checked(
+        self, use: Use, form: Form, outputs: Arrays | None, expected: Outcome | None = None
+    ) -> _Judged:
+        try:
+            program, setup = self._as_ordinary(use, form)
+            if expected and form is not use.forms[0]:  # it is judged as the first form was
+                known = Provenance(str(expected.reference), bounds=expected.bounds or None)
+                program = replace(program, expected=expected.expected, provenance=known)
+            return _Judged(use, program, setup, self._check(program, setup, outputs))
+        except KitError as error:
+            why = f"what the script hands the compiler {self._at(use.line)} was not judged: {error}"
+            return _Judged(use, None, self._setup, _untested(self._blank, why))
+
+    def _as_ordinary(self, use: Use, form: Form) -> tuple[Program, Setup]:
+        program = programs.program_of(self._script, use, form, use is self._recording.uses[-1])
+        return program, programs.setup_for(form, self._setup, self._is_its_compiler)
+
+    def _shown_alone(self, wrong: _Judged) -> Followed:
+        """Return a failure of what the script got, as that of an ordinary program if one has it."""
+        if wrong.use.outputs is None or not self._counts:
+            return self._followed(wrong)
+        for each in self._replays(wrong.use, wrong.outcome):
+            if each.outcome.verdict.failed:
+                return self._followed(each)
+        recording = self._recording
+        notes = (*wrong.outcome.notes, _NOT_ALONE)
+        return Followed(
+            replace(wrong.outcome, commands=recording.commands, log=recording.log, notes=notes)
+        )
+
+    def _claimed(self, judged: list[_Judged]) -> Followed | None:
+        """Return what the script itself says is wrong."""
+        recording, stop = self._recording, self._recording.stop
+        is_claimed = stop is not None and stop.cause == Cause.CLAIM
+        comparisons = [
+            replace(
+                each, asserts=each.asserts or (is_claimed and each is recording.comparisons[-1])
+            )
+            for each in recording.comparisons
+        ]
+        for comparison in comparisons:
+            # A comparison that is only printed decides no more than the references left open.
+            among = [e for e in judged if comparison.asserts or e.outcome.verdict != Verdict.OK]
+            if found := self._compared(comparison, among):
+                return found
+        if found := self._against_other_settings(judged):
+            return found
+        asserted = next((each for each in comparisons if each.asserts), None)
+        if not judged or not (is_claimed or asserted):
+            return None
+        line = stop.line if stop and is_claimed else asserted and asserted.line
+        said = (
+            f": {' '.join(stop.message.split())[:MESSAGE_CHARACTERS]}"
+            if stop and is_claimed
+            else ""
+        )
+        message = f"the script's own test fails {self._at(line or None)}{said}"
+        outcome = self._failure(Verdict.WRONG, message, f"the script's test at line {line}", 1)
+        return Followed(replace(outcome, reference=OWN_ASSERTIONS, notes=(_NO_PROGRAM_IS_WRONG,)))
+
+    def _compared(self, comparison: Comparison, judged: list[_Judged]) -> Followed | None:
+        for each in judged:
+            program = each.program and programs.as_compared(each.program, each.outcome, comparison)
+            if program and (found := self._if_it_fails(each, program)):
+                return found
+        return None
+
+    def _against_other_settings(self, judged: list[_Judged]) -> Followed | None:
+        """Judge a result that no reference settles by the same call with optimisation off."""
+        plain = [each for each in judged if each.setup.options.opt_level == "O0" and each.program]
+        for each in judged:
+            if not each.program or each.outcome.verdict == Verdict.OK or each in plain:
+                continue
+            for other in (
+                o for o in plain if o.program and o.program.digest == each.program.digest
+            ):
+                known = Provenance("the script's run with optimisation off")
+                program = replace(each.program, expected=other.outcome.outputs, provenance=known)
+                if other.outcome.outputs and (found := self._if_it_fails(each, program)):
+                    return found
+        return None
+
+    def _if_it_fails(self, judged: _Judged, program: Program) -> Followed | None:
+        outcome = self._check(program, judged.setup, None)
+        if not outcome.verdict.failed:
+            return None
+        return self._followed(replace(judged, program=program, outcome=outcome))
+
+    def _stopped(self) -> Followed | None:
+        """Return the outcome of a script that ended early, outside any compilation or call."""
+        recording, stop = self._recording, self._recording.stop
+        if recording.hung:
+            return Followed(
+                _untested(self._blank, "the script's own code took too long; raise --timeout")
+            )
+        if recording.signal and self._counts:
+            message = f"the script's process died of {recording.signal}"
+            outcome = self._failure(Verdict.CRASH, message, recording.signal, 0)
+            return Followed(replace(outcome, notes=(_NOT_ALONE,)))
+        if not stop:
+            return None
+        what = f"{self._at(stop.line)}: {' '.join(stop.message.split())[:MESSAGE_CHARACTERS]}"
+        if stop.cause == Cause.INTERNAL and self._counts:
+            outcome = self._failure(
+                Verdict.COMPILE_ERROR, f"an internal assertion fails {what}", stop.message, 0
+            )
+            return Followed(replace(outcome, notes=(_NOT_ALONE,)))
+        remedy = "mend that line, or name a release of the script's time"
+        if _lacks_a_package(recording, self._script):
+            remedy = f"name the package that has it, as in --with {stop.missing}"
+        message = f"{recording.toolchain} cannot run the script, which stops {what}; {remedy}"
+        return Followed(replace(_untested(self._blank, message), log=recording.log))
+
+    def _passed(self, judged: list[_Judged]) -> Followed:
+        """Return the least that is known of any of the programs."""
+        asserts = self._recording.has_agreement or bool(_ASSERTS.search(self._script.text))
+
+        def doubt(each: _Judged) -> int:
+            if each.outcome.holds:
+                return 0
+            is_unseen = each.outcome.reason != Reason.UNDECIDED
+            return 1 if is_unseen and asserts and self._counts else 2
+
+        worst = max(judged, key=doubt)
+        if doubt(worst) == 1:
+            passed = replace(worst.outcome, verdict=Verdict.OK, reason=None, message="")
+            worst = replace(worst, outcome=replace(passed, reference=OWN_ASSERTIONS))
+        found = self._followed(worst, others=len(judged) - 1)
+        if self._counts and worst.use.outputs is not None:
+            recording = self._recording
+            outcome = replace(
+                found.outcome, commands=recording.commands, requirements=recording.requirements
+            )
+            return replace(found, outcome=outcome)
+        return found
+
+    def _followed(self, judged: _Judged, others: int | None = None) -> Followed:
+        which = (
+            f"this is the program that the script hands the compiler {self._at(judged.use.line)}"
+        )
+        if others is None and len(self._recording.uses) > 1:
+            which += f", one of {len(self._recording.uses)} compilations and calls"
+        elif others:
+            which += f"; {others} other compilations and calls show no failure"
+        outcome = replace(judged.outcome, notes=(which, *judged.outcome.notes))
+        return Followed(outcome, judged.program, judged.setup)
+
+    def _failure(self, verdict: Verdict, message: str, signature: str, runs: int) -> Outcome:
+        recording = self._recording
+        return replace(
+            self._blank,
+            verdict=verdict,
+            message=message,
+            signature=signature,
+            runs=runs,
+            log=recording.log,
+            commands=recording.commands,
+            requirements=recording.requirements,
+        )
+
+    def _at(self, line: int | None) -> str:
+        lines = self._script.text.split("\n")
+        if not line or line > len(lines):
+            return "at its end"
+        return f"at line {line}, `{lines[line - 1].strip()[:LINE_CHARACTERS]}`"
+
+
+def _lacks_a_package(recording: Recording, script: Program) -> bool:
+    """Whether the script imports a package that is not there, and not a module that has moved."""
+    missing = recording.stop.missing if recording.stop else None
+    called = compiler_called_by(script)
+    is_the_compilers = called and re.search(getattr(called, "called_by", ""), f"import {missing}")
+    return bool(missing and "." not in missing and not is_the_compilers)
+
+
+def _untested(blank: Outcome, why: str) -> Outcome:
+    return replace(blank, verdict=Verdict.UNTESTED, reason=Reason.UNAVAILABLE, message=why)
+
+
+def _undecided(outcome: Outcome, why: str) -> Outcome:
+    return replace(outcome, verdict=Verdict.COMPILED, reason=Reason.UNDECIDED, message=why)

@@ -1,0 +1,134 @@
+"""Record a script's sessions and their runs. This runs in its process, without the kit."""
+
+import functools
+import os
+from typing import Any
+
+CPU = "CPUExecutionProvider"
+_LEVELS = {"ORT_DISABLE_ALL": "O0", "ORT_ENABLE_BASIC": "O1", "ORT_ENABLE_EXTENDED": "O2"}
+_SETTINGS = ("enable_cpu_mem_arena", "enable_mem_pattern", "intra_op_num_threads")
+_SILENT = 4  # a level of logging
+_OLDEST_IR_VERSION = 8  # that has all that a script's helpers write
+
+
+def watch(recorder: Any) -> None:
+    entries: dict[Any, list[str]] = {}
+
+    def add_entry(original: Any, options: Any, key: str, value: str) -> Any:
+        entries.setdefault(options, []).append(f"--{key}={value}")
+        return original(options, key, value)
+
+    def start(
+        original: Any,
+        session: Any,
+        path_or_bytes: Any,
+        sess_options: Any = None,
+        providers: Any = None,
+        *arguments: Any,
+        **keywords: Any,
+    ) -> None:
+        names = [each if isinstance(each, str) else each[0] for each in providers or [CPU]]
+        if names[0] != CPU:
+            recorder.doubt(f"the script asks for {names[0]}, and the kit ran it on the CPU")
+        flags = [*entries.get(sess_options, ())]
+        if disabled := keywords.get("disabled_optimizers"):
+            flags.append(f"--disabled-optimizers={','.join(disabled)}")
+        source, beside = _model(path_or_bytes)
+        options = _options(sess_options, flags)
+        form = recorder.form("onnx", source, options=options, beside=beside)
+        with recorder.compiling(form) as session.kit_program:
+            original(
+                session,
+                path_or_bytes,
+                sess_options,
+                [CPU],
+                None,
+                *arguments[1:],
+                **_for_cpu(keywords),
+            )
+
+    def run(
+        original: Any, session: Any, output_names: Any, input_feed: Any, *more: Any, **keywords: Any
+    ) -> Any:
+        if not hasattr(session, "kit_program"):
+            return original(session, output_names, input_feed, *more, **keywords)
+        inputs = {name: _typed(session, name, value) for name, value in input_feed.items()}
+        with recorder.running(session.kit_program, inputs) as call:
+            outputs = original(session, output_names, input_feed, *more, **keywords)
+            if not output_names or [*output_names] == [x.name for x in session.get_outputs()]:
+                call.outputs = [t for x in outputs for t in (x if isinstance(x, list) else [x])]
+        return outputs
+
+    def make_model(original: Any, graph: Any, **keywords: Any) -> Any:
+        """Give a model the versions that its maker would have had in this release's time."""
+        from onnx import helper
+
+        if not keywords.get("opset_imports"):
+            with recorder.unwatched():
+                keywords["opset_imports"] = [helper.make_opsetid("", opset := _newest_opset())]
+            recorder.note(f"the script names no opset, so it got {opset}, this release's newest")
+        needed = helper.find_min_ir_version_for(keywords["opset_imports"], True)
+        keywords.setdefault("ir_version", max(needed, _OLDEST_IR_VERSION))
+        return original(graph, **keywords)
+
+    def patch(onnxruntime: Any) -> None:
+        recorder.wrap(onnxruntime.SessionOptions, "add_session_config_entry", add_entry)
+        recorder.wrap(onnxruntime.InferenceSession, "__init__", start)
+        for name in ("run", "run_with_ort_values"):
+            recorder.wrap(onnxruntime.InferenceSession, name, run)
+
+    recorder.after_import("onnxruntime", patch)
+    recorder.after_import("onnx", lambda onnx: recorder.wrap(onnx.helper, "make_model", make_model))
+
+
+def _for_cpu(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if name != "provider_options"}
+
+
+def _model(given: Any) -> tuple[bytes, str]:
+    """Return the model, and the folder in which its external data is."""
+    if isinstance(given, bytes):
+        return given, os.getcwd()
+    with open(given, "rb") as file:
+        return file.read(), os.path.dirname(os.path.abspath(given))
+
+
+def _options(given: Any, flags: list[str]) -> dict[str, Any]:
+    if given is None:
+        return {"flags": flags}
+    usual = type(given)()
+    changed = (name for name in _SETTINGS if getattr(given, name) != getattr(usual, name))
+    flags = [*flags, *(f"--{name}={int(getattr(given, name))}" for name in changed)]
+    return {"opt_level": _LEVELS.get(given.graph_optimization_level.name), "flags": flags}
+
+
+def _typed(session: Any, name: str, value: Any) -> Any:
+    """Return a list of numbers in the type of its input, as ONNX Runtime takes it."""
+    import numpy as np
+
+    declared = next((each.type for each in session.get_inputs() if each.name == name), "")
+    if declared.startswith(("seq", "map", "optional")) or "string" in declared:
+        return None
+    if not isinstance(value, list):
+        return value
+    element = declared.removeprefix("tensor(").removesuffix(")")
+    return np.array(value, "float32" if element == "float" else element)
+
+
+@functools.cache
+def _newest_opset() -> int:
+    import onnx.parser
+    import onnxruntime
+
+    quiet = onnxruntime.SessionOptions()
+    quiet.log_severity_level = _SILENT
+    for opset in range(onnx.defs.onnx_opset_version(), 0, -1):
+        version = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
+        header = f'<ir_version: {version}, opset_import: ["" : {opset}]>'
+        model = onnx.parser.parse_model(header + "m (float[1] x) => (float[1] y) { y = Neg(x) }")
+        try:
+            onnxruntime.InferenceSession(model.SerializeToString(), quiet, providers=[CPU])
+        except Exception:  # it has a class for each status
+            continue
+        return opset
+    return int(onnx.defs.onnx_opset_version())

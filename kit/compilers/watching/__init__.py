@@ -1,0 +1,1 @@
+"""Run a script in a release's own environment, and record what it hands the compiler."""

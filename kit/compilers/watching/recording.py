@@ -1,0 +1,163 @@
+"""What a script did, as read from the events that its process wrote."""
+
+import json
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kit.core.errors import KitError, Untested
+from kit.core.format import format_named
+from kit.core.values.arrays import Arrays, dtype_named, read_npy
+from kit.core.values.interface import Named
+
+
+@dataclass(frozen=True)
+class Form:
+    """A program in one format, with the options that the script gave it."""
+
+    format: str
+    source: bytes
+    options: dict[str, Any] = field(default_factory=dict)
+    inputs: int | None = None  # how many of a call's inputs it takes, if not all
+    is_printed: bool = False  # by the watcher, so that a release may fail to read it back
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """One call of a compiled program, or a compilation that no call followed."""
+
+    forms: tuple[Form, ...]  # the first says what is right; the others are nearer to the compiler
+    line: int | None
+    is_a_call: bool = False
+    function: str | None = None
+    inputs: tuple[Any, ...] | None = None  # None for a call: they are not tensors of numbers
+    outputs: Arrays | None = None
+    expected: Arrays | None = None
+    is_done: bool = False
+    error: str | None = None
+    is_misuse: bool = False  # the error is of a kind that a changed API gives
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two arrays that the script found to differ."""
+
+    sides: Arrays
+    line: int | None
+    asserts: bool
+    tolerance: tuple[float, float] | None
+
+
+class Cause(StrEnum):
+    WATCHED = "watched"  # an error from a compilation or a call
+    CLAIM = "claim"  # the script's own assertion, exception or exit status
+    INTERNAL = "internal"  # an assertion inside a library
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why a script ended early."""
+
+    cause: Cause
+    message: str
+    line: int | None = None
+    missing: str | None = None  # a module
+
+
+@dataclass
+class Recording:
+    toolchain: str
+    uses: list[Use] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    has_agreement: bool = False  # one of its assertions about arrays held
+    stop: Stop | None = None
+    signal: str | None = None  # that killed it
+    hung: bool = False
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    log: str = ""
+    commands: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()
+
+    @property
+    def could_not_run(self) -> bool:
+        """Whether it stopped for a reason that says nothing of the compiler."""
+        if not self.stop or self.stop.cause == Cause.OTHER:
+            return bool(self.stop)
+        return self.stop.cause == Cause.WATCHED and any(use.is_misuse for use in self.uses)
+
+
+def read_events(folder: Path, recording: Recording) -> None:
+    """Add the folder's events to the recording. Raises `Untested` if the script was refused."""
+    uses: dict[int, Use] = {}
+    steps, compiled, saved = set(), set(), []
+    for text in (folder / "events").read_text().splitlines(keepends=True):
+        if not text.endswith("\n"):
+            break  # it was killed while writing
+        event = json.loads(text)
+        number, line, of = event["number"], event["line"], event.get("of", -1)
+        match event["event"]:
+            case "compile":
+                uses[number] = Use(_forms(folder, event["forms"]), line)
+                if event["is_a_step"]:
+                    steps.add(number)
+            case "model":
+                saved = [Use(_forms(folder, event["forms"]), line, is_done=True)]
+            case "run":
+                compiled.add(of)
+                inputs = _values(folder, event["inputs"])
+                uses[number] = Use(uses[of].forms, line, True, event["function"], inputs)
+            case "done":
+                values = {key: _values(folder, event.get(key)) for key in ("outputs", "expected")}
+                uses[of] = replace(uses[of], is_done=True, **values)  # type: ignore[arg-type]
+            case "error":
+                uses[of] = replace(uses[of], error=event["message"], is_misuse=event["is_misuse"])
+            case "comparison":
+                sides, tolerance = _values(folder, event["sides"]) or (), event["tolerance"]
+                found = Comparison(sides, line, event["asserts"], tolerance and tuple(tolerance))
+                recording.comparisons.append(found)
+            case "agreement":
+                recording.has_agreement |= event["asserts"]
+            case "stop" if not recording.stop:  # a test runner's own exit comes later
+                cause = Cause(event["kind"])
+                recording.stop = Stop(cause, event["message"], line, event["missing"])
+            case "note":
+                recording.notes.append(event["text"])
+            case "doubt":
+                recording.doubts.append(event["text"])
+            case "refusal":
+                raise Untested(event["text"])
+    dropped = compiled | {number for number in steps if uses[number].is_done}
+    # A script that only makes a model leaves it to the commands that follow.
+    recording.uses = [use for number, use in uses.items() if number not in dropped] or saved
+
+
+def _forms(folder: Path, described: list[dict[str, Any]]) -> tuple[Form, ...]:
+    forms = []
+    for facts in described:
+        handler, data = format_named(facts.pop("format")), (folder / facts.pop("file")).read_bytes()
+        beside = Path(facts.pop("beside", folder)) / f"model{handler.suffixes[0]}"
+        try:
+            forms.append(Form(handler.name, handler.read_binary(data, beside) or data, **facts))
+        except KitError:
+            continue  # what the script's compiler made of it can still be told
+    return tuple(forms)
+
+
+def _values(folder: Path, described: list[dict[str, Any]] | None) -> tuple[Any, ...] | None:
+    if described is None:
+        return None
+    values: list[Any] = []
+    for each in described:
+        if "literal" in each:
+            values.append(each["literal"])
+            continue
+        if (dtype := dtype_named(each["dtype"])) is None:
+            return None
+        array = np.asarray(read_npy(folder / each["file"]).view(dtype))
+        values.append(Named(each["name"], array) if each["name"] else array)
+    return tuple(values)

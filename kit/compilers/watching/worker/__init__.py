@@ -1,0 +1,1 @@
+"""This runs in the script's own process, and cannot import the kit."""

@@ -1,0 +1,39 @@
+"""Patch a module as soon as the script imports it, so that nothing is imported for nothing."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+Patch = Callable[[Any], None]
+
+
+class ImportHooks:
+    """A finder that lets the others find a module, and patches it once it has run."""
+
+    def __init__(self) -> None:
+        self._patches: dict[str, list[Patch]] = defaultdict(list)
+        sys.meta_path.insert(0, self)
+
+    def add(self, name: str, patch: Patch) -> None:
+        if name in sys.modules:
+            patch(sys.modules[name])
+        else:
+            self._patches[name].append(patch)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in self._patches:
+            return None
+        finders = (each for each in sys.meta_path if each is not self)
+        spec: Any = next(filter(None, (each.find_spec(name, path) for each in finders)), None)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_and_patch(module: Any) -> None:
+            execute(module)
+            for patch in self._patches.pop(module.__name__, ()):
+                patch(module)
+
+        spec.loader.exec_module = execute_and_patch
+        return spec

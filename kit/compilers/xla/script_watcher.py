@@ -1,0 +1,84 @@
+"""Record each module that a script's JAX hands to XLA, and each run of one.
+
+This runs in the script's process, without the kit. It watches below `jit`, `grad`, `vmap` and the
+loops, where all of them have become StableHLO. Ops outside `jit` come the same way, one by one.
+"""
+
+import os
+import shlex
+from typing import Any
+
+import numpy as np
+
+
+def watch(recorder: Any) -> None:
+    programs: dict[
+        int, tuple[Any, int]
+    ] = {}  # the executable is kept, so that its id stays its own
+
+    def lower(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return original(*arguments, **keywords)
+        except Exception:
+            with recorder.compiling():  # there is no module to record yet
+                raise
+
+    def compile_module(
+        original: Any, backend: Any, module: Any, *more: Any, **keywords: Any
+    ) -> Any:
+        flags = shlex.split(os.environ.get("XLA_FLAGS", ""))
+        for given in (*more, *keywords.values()):
+            flags += [f"--{k}={_spelled(v)}" for k, v in getattr(given, "env_option_overrides", ())]
+        text = module.operation.get_asm(enable_debug_info=False)
+        form = recorder.form("mlir", text, options={"flags": flags}, is_printed=True)
+        with recorder.compiling(form) as number:
+            executable = original(backend, module, *more, **keywords)
+        programs[id(executable)] = executable, number
+        return executable
+
+    def run(original: Any, runner: Any, *arguments: Any) -> Any:
+        if id(runner.xla_executable) not in programs or runner.has_host_callbacks:
+            return original(runner, *arguments)
+        inputs = [_as_array(x) for n, x in enumerate(arguments) if n in runner.kept_var_idx]
+        with recorder.running(programs[id(runner.xla_executable)][1], inputs) as call:
+            outputs = original(runner, *arguments)
+            call.outputs = list(map(_as_array, outputs))  # this waits for them
+        return outputs
+
+    def fast_path(original: Any, executable: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Keep later calls in Python, where they can be seen, for as long as they are wanted."""
+        known = programs.get(id(getattr(executable, "xla_executable", None)))
+        if known and recorder.wants_calls_of(known[1]):
+            return None
+        return original(executable, *arguments, **keywords)
+
+    def patch(jax: Any) -> None:
+        from jax._src import dispatch, pjit
+        from jax._src.interpreters import mlir, pxla
+
+        compiler = getattr(jax._src, "compiler", dispatch)  # noqa: SLF001
+        recorder.wrap(mlir, "lower_jaxpr_to_module", lower)
+        recorder.wrap(compiler, "compile_or_get_cached", compile_module)
+        recorder.wrap(pxla.ExecuteReplicated, "__call__", run)
+        recorder.wrap(pjit, "_get_fastpath_data", fast_path)
+
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    recorder.after_import("jax", patch)
+
+
+def _spelled(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _as_array(value: Any) -> Any:
+    """Return a copy in the type that XLA is given, since a donated array is overwritten."""
+    import jax
+
+    value = getattr(value, "_base_array", value)  # a random key
+    if not hasattr(value, "dtype") and not isinstance(value, bool | int | float | complex):
+        return None
+    try:
+        array = np.array(value)
+    except (TypeError, ValueError):
+        return None
+    return array.astype(jax.dtypes.canonicalize_dtype(array.dtype))

@@ -1,0 +1,40 @@
+"""Record the last ONNX model that a script makes. This runs in its process, without the kit."""
+
+import os
+from typing import Any
+
+
+def watch(recorder: Any) -> None:
+    def record(source: bytes) -> None:
+        recorder.write("model", forms=[recorder.form("onnx", source, beside=os.getcwd())])
+
+    def save(original: Any, proto: Any, *arguments: Any, **keywords: Any) -> Any:
+        result = original(proto, *arguments, **keywords)
+        record(proto if isinstance(proto, bytes) else proto.SerializeToString())
+        return result
+
+    def make(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        model = original(*arguments, **keywords)
+        record(model.SerializeToString())
+        return model
+
+    def export(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        with recorder.unwatched():
+            exported = original(*arguments, **keywords)
+        file = keywords.get("f", arguments[2] if len(arguments) > 2 else None)
+        if isinstance(file, str | os.PathLike):
+            with open(file, "rb") as saved:
+                record(saved.read())
+        elif file is not None:
+            record(file.getvalue())
+        elif exported is not None:
+            record(exported.model_proto.SerializeToString())
+        return exported
+
+    def patch(onnx: Any) -> None:
+        recorder.wrap(onnx, "save", save)
+        recorder.wrap(onnx, "save_model", save)
+        recorder.wrap(onnx.helper, "make_model", make)
+
+    recorder.after_import("onnx", patch)
+    recorder.after_import("torch.onnx", lambda module: recorder.wrap(module, "export", export))

@@ -1,0 +1,152 @@
+"""Find the script in an issue's text, among its prompts, logs and prose."""
+
+import ast
+import builtins
+import re
+import textwrap
+import warnings
+
+from kit.core.pasted import FoundScript
+from kit.core.python_syntax import parse_module
+
+IMPORT = re.compile(r"^[ \t]*(?:import [\w.]+|from [\w.]+ import )", re.M)
+_PROMPT = re.compile(r"^ *(?:>>>|In \[\d*\]:|\.\.\.:?)(?: |$)(.*)", re.M)
+_FIRST_PROMPT = re.compile(r"^ *(?:>>>|In \[\d*\]:) ", re.M)
+_NOT_FOR_PYTHON = re.compile(r"^(?:[!$]|%%?[a-z]|pip3? install |python3? \S+\.py).*", re.M)
+_TIMED = re.compile(r"^([ \t]*)%time(?:it)? (?:-\w+ ?\d+ )*", re.M)
+_LOOKS_LIKE_CODE = re.compile(r"[ \t]+\S|[\w.\[\], ]+ = |(?:def|for|if|with|class) .*:|[\w.]+\(")
+_PROVIDED = {*vars(builtins), "__file__"}
+# Reporters leave these out, since every reader knows them.
+_USUAL_IMPORTS = {
+    "np": "import numpy as np",
+    "jnp": "import jax.numpy as jnp",
+    "ort": "import onnxruntime as ort",
+    "nn": "from torch import nn",
+    "partial": "from functools import partial",
+    "relax": "from tvm import relax",
+    **{name: f"import {name}" for name in ("jax", "numpy", "onnx", "onnxruntime", "torch", "tvm")},
+    **{name: f"from jax import {name}" for name in ("lax", "jit", "grad", "vmap")},
+    **{name: f"from onnx import {name}" for name in ("helper", "numpy_helper", "TensorProto")},
+}
+
+
+def script_in(blocks: list[str]) -> FoundScript | None:
+    """Return the script that the blocks make together; None if none of them starts one."""
+    codes = [(number, code) for number, block in enumerate(blocks) if (code := _code_in(block))]
+    first = next((number for number, code in codes if _starts_a_script(code)), None)
+    if first is None:
+        return None
+    taken = {first: dict(codes)[first]}
+    for number, code in codes:
+        so_far = _joined(taken)
+        is_needed = _bound(code) & _unbound(so_far)
+        goes_on = (
+            number > first
+            and _does_something(code)
+            and not _unknown(f"{so_far}\n{code}") - _unknown(so_far)
+        )
+        if is_needed or goes_on:
+            taken[number] = code
+    text, notes = _joined(taken), []
+    if len(taken) > 1:
+        notes.append(f"{len(taken)} code blocks were joined into one script")
+    if "import *" not in text and (missing := sorted(_unbound(text) & _USUAL_IMPORTS.keys())):
+        text = "\n".join([*(_USUAL_IMPORTS[name] for name in missing), text])
+        notes.append(f"the script does not import {', '.join(missing)}, so the usual was added")
+    has_prose = _for_python(blocks[first]).split() != taken[first].split()
+    return FoundScript(text, tuple(taken), tuple(notes), has_prose)
+
+
+def is_python(text: str) -> bool:
+    return _tree(text) is not None
+
+
+def _code_in(block: str) -> str | None:
+    """Return the Python in a block, without what stands before and after it."""
+    text = _for_python(block)
+    if is_python(text):
+        return text
+    lines = text.split("\n")
+    for start in (n for n, line in enumerate(lines) if IMPORT.match(line)):
+        rest = [lines[start].lstrip(), *textwrap.dedent("\n".join(lines[start:])).split("\n")[1:]]
+        for end in range(len(rest), 0, -1):
+            # Code after the cut would mean that the script has a slip, and is not at its end.
+            if is_python(code := "\n".join(rest[:end])):
+                is_cut_short = end < len(rest) and _LOOKS_LIKE_CODE.match(rest[end])
+                return None if is_cut_short and _has_code(rest[end:]) else _without_output(code)
+    return None
+
+
+def _has_code(lines: list[str]) -> bool:
+    return any(re.match(r"\s*(?:[\w.]+ = |print\()", line) for line in lines[:3])
+
+
+def _for_python(block: str) -> str:
+    """Return what Python itself was given in a session or a notebook's cell."""
+    if is_python(block) and not _NOT_FOR_PYTHON.search(block):
+        return block
+    if _FIRST_PROMPT.search(block):
+        block = "\n".join(_PROMPT.findall(block))
+    block = re.sub(r"```.*", "", _TIMED.sub(r"\1", textwrap.dedent(block)), flags=re.S)
+    return textwrap.dedent(_NOT_FOR_PYTHON.sub("", block))
+
+
+def _without_output(code: str) -> str:
+    """Drop the last lines if they are printed values or prose that happens to parse."""
+    tree, lines = _tree(code), code.split("\n")
+    assert tree
+    while isinstance(last := tree.body[-1], ast.Expr | ast.AnnAssign) and len(tree.body) > 1:
+        statement = ast.unparse(last)
+        if _does_something(statement) and not _unknown(statement) & _unknown(code):
+            break
+        del tree.body[-1], lines[last.lineno - 1 :]
+    return "\n".join(lines) + "\n"
+
+
+def _starts_a_script(code: str) -> bool:
+    return bool(
+        IMPORT.search(code) or (_unbound(code) & _USUAL_IMPORTS.keys() and _does_something(code))
+    )
+
+
+def _does_something(code: str) -> bool:
+    return any(isinstance(node, ast.Call | ast.Assert | ast.Assign) for node in _nodes(code))
+
+
+def _joined(blocks: dict[int, str]) -> str:
+    return "\n".join(code for _, code in sorted(blocks.items()))
+
+
+def _bound(code: str) -> set[str]:
+    names = set()
+    for node in _nodes(code):
+        match node:
+            case ast.Name(name, ast.Store()) | ast.arg(name):
+                names.add(name)
+            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.ExceptHandler(name=str(name)):
+                names.add(name)
+            case ast.alias(name, alias):
+                names.add(alias or name.partition(".")[0])
+    return names
+
+
+def _unbound(code: str) -> set[str]:
+    used = {node.id for node in _nodes(code) if isinstance(node, ast.Name)}
+    return used - _bound(code) - _PROVIDED
+
+
+def _unknown(code: str) -> set[str]:
+    return _unbound(code) - _USUAL_IMPORTS.keys()
+
+
+def _nodes(code: str) -> list[ast.AST]:
+    tree = _tree(code)
+    return list(ast.walk(tree)) if tree else []
+
+
+def _tree(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return parse_module(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
