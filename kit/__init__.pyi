@@ -2,7 +2,8 @@ from .analysis.bisect.result import Bisection
 from .analysis.bisect.search import bisect
 from .analysis.blame.result import Blame
 from .analysis.blame.search import blame
-from .analysis.check.compile import Executable, compile
+from .analysis.check.compile import Executable
+from .analysis.compile import compile
 from .analysis.reduce.result import Reduction
 from .analysis.reduce.search import reduce
 from .analysis.sweep import Sweep, sweep

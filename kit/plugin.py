@@ -23,6 +23,7 @@ from kit.compilers.capabilities import (
 from kit.compilers.measuring import Kernel, Measurable, Meter, Profiling
 from kit.compilers.pasted_commands import PastedCommand, ReadingCommands, Reproducer
 from kit.compilers.protocol import Build, Compiler, Module
+from kit.compilers.watching.capability import WatchingScripts
 from kit.core.errors import CannotRun, UnknownOption, UnknownSyntax, Unsupported, Untested
 from kit.core.format import Format
 from kit.core.language import Language
@@ -77,6 +78,7 @@ __all__ = [
     "UnknownSyntax",
     "Unsupported",
     "Untested",
+    "WatchingScripts",
     "Worker",
     "WritingTests",
     "environment_for",

@@ -17,6 +17,7 @@ from kit.core.format import (
     CONSTRUCTORS,
     Format,
     format_named,
+    format_of_text,
     formats,
     read_source,
     split_text,
@@ -124,6 +125,11 @@ class Program(Displayable, metaclass=_WithConstructors):
         """Read a program in any format, alone or in the text of an issue."""
         path = Path(path).expanduser()
         return cls._with_context(*read_source(path), path.parent, path.name).replace(**options)
+
+    @classmethod
+    def from_text(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
+        """Read a program in any format from a text, which may be that of an issue."""
+        return cls.parse(format_of_text(split_text(text).program).name, text).replace(**options)
 
     @classmethod
     def parse(cls, format_name: str, text: str) -> Self:

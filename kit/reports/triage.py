@@ -60,12 +60,15 @@ class Triage(Displayable):
     notes: tuple[str, ...] = ()  # about what is missing, and what may be sent
     out_of_time: bool = False
     needs_private: bool = False  # whether the failure shows only with something in `private/`
+    # A script may make another program on each release, so its own history can differ.
+    script_bisection: Bisection | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
             "folder": str(self.folder),
             "reduce": self.reduction.to_json(),
             "bisect": self.bisection and self.bisection.to_json(),
+            "script_bisect": self.script_bisection and self.script_bisection.to_json(),
             "blame": self.blame and self.blame.to_json(),
             "original_on_fixed": self.original_on_fixed and self.original_on_fixed.to_json(),
             "known": [match.to_json() for match in self.known],
@@ -79,6 +82,8 @@ class Triage(Displayable):
         lines = [repr(step) for step in (self.reduction, self.bisection, self.blame) if step]
         if self.original_on_fixed:
             lines.append(f"The whole program on {self.original_on_fixed!r}.")
+        if self.script_bisection:
+            lines.append(f"The script itself, run on each release: {self.script_bisection!r}")
         lines += [f"It looks like the known case {match!r}." for match in self.known]
         if not self.known and not self.out_of_time:
             lines.append("No known case matches.")
@@ -120,7 +125,13 @@ def triage(
                 "or name the failing release with --on."
             ) from None
         privacy = None if keep_private else Privacy() if bug.program.is_public else UNFINISHED
-        return triage_bug(bug, finisher, folder, privacy, execute, report)
+        result = triage_bug(bug, finisher, folder, privacy, execute, report)
+        if program.handler.is_script and not bug.program.handler.is_script:
+            with contextlib.suppress(OutOfTime), _saying_where_on_interrupt(folder):
+                search = {"bad": str(bug.setup.toolchain), "interesting": interesting, **options}
+                history = bisect(program, None, backend, cache=cache, **search)
+                result = replace(result, script_bisection=history)
+        return result
 
 
 def triage_bug(

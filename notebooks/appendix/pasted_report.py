@@ -94,3 +94,23 @@ def main(x: T.Buffer((4,), "int32"), y: T.Buffer((4,), "int32")):
         y[i] = T.if_then_else((i * 20 + 15) % 16 < 12, x[i], 0)
 ```
 """
+
+SCRIPT_ISSUE = """\
+`Min` turns my missing readings into the limit. onnxruntime 1.18.1, CPU.
+
+```
+!pip install onnx onnxruntime
+import numpy as np, onnx.parser, onnxruntime
+
+model = onnx.parser.parse_model('''<ir_version: 8, opset_import: ["" : 17]>
+cap (float[3,1] x) => (float[3,1] y) <float[1] limit = {2.5}> { y = Min(x, limit) }''')
+```
+
+and then
+
+```
+>>> session = onnxruntime.InferenceSession(model.SerializeToString())
+>>> session.run(None, {"x": np.float32([[1], [np.nan], [4]])})
+[array([[1. ], [2.5], [2.5]], dtype=float32)]
+```
+"""

@@ -161,8 +161,13 @@ def test_only_a_later_release_that_keeps_the_kernel_proves_the_pass(interprets, 
 
 
 def test_an_error_is_proved_by_putting_one_pass_back():
-    result = blame(HARMLESS, PREPARE, REFUSE)
+    result = blame(HARMLESS, ("refuse", "double nop neg", None))
     assert (result.proved_pass, result.detected_in) == ("refuse", "refuse")
+
+
+def test_an_error_is_only_detected_if_it_takes_an_earlier_pass_too():
+    result = blame(HARMLESS, PREPARE, REFUSE)
+    assert (result.proved_pass, result.method, result.detected_in) == (None, "detected", "refuse")
 
 
 def test_an_error_is_only_detected_if_the_ir_before_it_was_broken_already():

@@ -131,6 +131,10 @@ class Comparison:
             sentence = f"{earlier[-1]} leaves IR that only {good} then cleans up, in {name}."
             return Difference((earlier[-1], name), sentence, snapshot, True)
         if name not in in_ours and name != self._stopped_in:
+            reached = {*in_ours, self._stopped_in} - set(earlier)
+            if self._stopped_in and reached.isdisjoint(later):
+                # The bad release may have this pass too, after the one in which it stopped.
+                return Difference((name,), "", snapshot)
             sentence = f"Only {good} changes the IR with {name}."
             return Difference((name,), sentence, snapshot, True)
         before = in_ours[: in_ours.index(name)] if name in in_ours else in_ours

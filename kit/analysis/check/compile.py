@@ -4,17 +4,15 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from kit.analysis.check.parts import only_piece
 from kit.analysis.check.preparing import interface_of
-from kit.analysis.request import as_requested, commands_with
+from kit.analysis.request import commands_with
 from kit.compilers.capabilities import RunningPasses, require
 from kit.compilers.protocol import Build, Module
-from kit.compilers.registry import compiler_of, configure, default_toolchain, open_for, select_one
+from kit.compilers.registry import compiler_of, open_for, select_one
 from kit.core.display import Displayable
-from kit.core.errors import Failure, KitError, Untested
+from kit.core.errors import Failure, Untested
 from kit.core.options import COMPILERS_OWN_TARGET, swept_options
 from kit.core.program import Program
-from kit.core.progress import progress
 from kit.core.setup import Setup
 from kit.core.values.arrays import Array, Arrays, DType
 from kit.execution.job import Job
@@ -62,20 +60,6 @@ class Executable(Displayable):
 
     def __repr__(self) -> str:
         return f"<Executable: {self.toolchain}, {self.backend}>"
-
-
-def compile(
-    program: Program, on: str | None = None, backend: str | None = None, **options: Any
-) -> Executable:
-    """Compile with one toolchain. Raises `Failure`, which has the verdict, if that fails."""
-    program, backend, options = as_requested(program, backend, options)
-    program = only_piece(program)
-    setup = configure(select_one(on or default_toolchain(program)), backend, options)
-    setup.options.require_no_metric("compile")
-    if setup.options.mode == "round-trip":
-        raise KitError("Mode 'round-trip' makes nothing to run. Use check() for it.")
-    with progress(f"Compiling with {setup.toolchain}"):
-        return Executable(program, setup)
 
 
 def compile_program(program: Program, setup: Setup, build: Build, job: Job) -> Module:

@@ -28,6 +28,10 @@ _NO_PROGRAM_IS_WRONG = (
     "no program that it hands the compiler was found wrong, so the fault is before the compiler, "
     "or in the script's test"
 )
+_NOTHING_ASSERTED = (
+    "the script asserts nothing, so only the compiler's work on what it was handed was judged; "
+    "if what the script prints is wrong, add an assert that says so"
+)
 _ASSERTS = re.compile(r"^[ \t]*assert\b", re.M)
 
 # Checks an ordinary program. With outputs, it judges those in place of compiling.
@@ -283,6 +287,9 @@ class _Judge:
         if doubt(worst) == 1:
             passed = replace(worst.outcome, verdict=Verdict.OK, reason=None, message="")
             worst = replace(worst, outcome=replace(passed, reference=OWN_ASSERTIONS))
+        if worst.outcome.verdict == Verdict.OK and not asserts:
+            notes = (*worst.outcome.notes, _NOTHING_ASSERTED)
+            worst = replace(worst, outcome=replace(worst.outcome, notes=notes))
         found = self._followed(worst, others=len(judged) - 1)
         if self._counts and worst.use.outputs is not None:
             recording = self._recording

@@ -1,14 +1,17 @@
 """Record a script's sessions and their runs. This runs in its process, without the kit."""
 
+import contextlib
 import functools
 import os
+import re
 from typing import Any
 
 CPU = "CPUExecutionProvider"
 _LEVELS = {"ORT_DISABLE_ALL": "O0", "ORT_ENABLE_BASIC": "O1", "ORT_ENABLE_EXTENDED": "O2"}
 _SETTINGS = ("enable_cpu_mem_arena", "enable_mem_pattern", "intra_op_num_threads")
 _SILENT = 4  # a level of logging
-_OLDEST_IR_VERSION = 8  # that has all that a script's helpers write
+_IR_VERSION_TAG = b"\x08"  # a model starts with this, and then its IR version in one byte
+_MODEL_FROM_THE_FUTURE = bytes.fromhex("0863 3a00 42021001")  # IR version 99, an empty graph
 
 
 def watch(recorder: Any) -> None:
@@ -34,18 +37,16 @@ def watch(recorder: Any) -> None:
         if disabled := keywords.get("disabled_optimizers"):
             flags.append(f"--disabled-optimizers={','.join(disabled)}")
         source, beside = _model(path_or_bytes)
-        options = _options(sess_options, flags)
-        form = recorder.form("onnx", source, options=options, beside=beside)
-        with recorder.compiling(form) as session.kit_program:
-            original(
-                session,
-                path_or_bytes,
-                sess_options,
-                [CPU],
-                None,
-                *arguments[1:],
-                **_for_cpu(keywords),
-            )
+        folder = os.getcwd()
+        with recorder.unwatched():
+            restamped = _with_older_ir_version(source)
+        if restamped:
+            recorder.note(f"the model's IR version was lowered to {restamped[1]}, to be read")
+            path_or_bytes, source, folder = restamped, restamped, beside
+        form = recorder.form("onnx", source, options=_options(sess_options, flags), beside=beside)
+        with recorder.compiling(form) as session.kit_program, contextlib.chdir(folder):
+            on_the_cpu = [CPU], None, *arguments[1:]
+            original(session, path_or_bytes, sess_options, *on_the_cpu, **_for_cpu(keywords))
 
     def run(
         original: Any, session: Any, output_names: Any, input_feed: Any, *more: Any, **keywords: Any
@@ -60,15 +61,13 @@ def watch(recorder: Any) -> None:
         return outputs
 
     def make_model(original: Any, graph: Any, **keywords: Any) -> Any:
-        """Give a model the versions that its maker would have had in this release's time."""
+        """Give a model the opset that its maker would have had in this release's time."""
         from onnx import helper
 
         if not keywords.get("opset_imports"):
             with recorder.unwatched():
                 keywords["opset_imports"] = [helper.make_opsetid("", opset := _newest_opset())]
             recorder.note(f"the script names no opset, so it got {opset}, this release's newest")
-        needed = helper.find_min_ir_version_for(keywords["opset_imports"], True)
-        keywords.setdefault("ir_version", max(needed, _OLDEST_IR_VERSION))
         return original(graph, **keywords)
 
     def patch(onnxruntime: Any) -> None:
@@ -91,6 +90,37 @@ def _model(given: Any) -> tuple[bytes, str]:
         return given, os.getcwd()
     with open(given, "rb") as file:
         return file.read(), os.path.dirname(os.path.abspath(given))
+
+
+def _with_older_ir_version(source: bytes) -> bytes | None:
+    """Return the model with an IR version that this release reads; None if it has one.
+
+    The `onnx` package stamps its own version on every model, whatever the model uses.
+    """
+    if not source.startswith(_IR_VERSION_TAG) or len(source) < 2:
+        return None
+    newest = _newest_ir_version()
+    if not newest or source[1] <= newest:
+        return None
+    return _IR_VERSION_TAG + bytes([newest]) + source[2:]
+
+
+@functools.cache
+def _newest_ir_version() -> int | None:
+    found = re.search(r"max supported IR version: (\d+)", _complaint_of(_MODEL_FROM_THE_FUTURE))
+    return int(found[1]) if found else None
+
+
+def _complaint_of(model: bytes) -> str:
+    import onnxruntime
+
+    quiet = onnxruntime.SessionOptions()
+    quiet.log_severity_level = _SILENT
+    try:
+        onnxruntime.InferenceSession(model, quiet, providers=[CPU])
+    except Exception as error:  # it has a class for each status
+        return str(error)
+    return ""
 
 
 def _options(given: Any, flags: list[str]) -> dict[str, Any]:
@@ -118,17 +148,11 @@ def _typed(session: Any, name: str, value: Any) -> Any:
 @functools.cache
 def _newest_opset() -> int:
     import onnx.parser
-    import onnxruntime
 
-    quiet = onnxruntime.SessionOptions()
-    quiet.log_severity_level = _SILENT
     for opset in range(onnx.defs.onnx_opset_version(), 0, -1):
         version = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
         header = f'<ir_version: {version}, opset_import: ["" : {opset}]>'
         model = onnx.parser.parse_model(header + "m (float[1] x) => (float[1] y) { y = Neg(x) }")
-        try:
-            onnxruntime.InferenceSession(model.SerializeToString(), quiet, providers=[CPU])
-        except Exception:  # it has a class for each status
-            continue
-        return opset
+        if not _complaint_of(model.SerializeToString()):
+            return opset
     return int(onnx.defs.onnx_opset_version())

@@ -78,7 +78,7 @@ class Tracer:
             return
         changed = {*(given.ops - start.ops), *(start.ops - given.ops)}
         names = [name for name, op in _TELLTALE.items() if op in changed][::-1]
-        if not (given.has_float16 or start.has_float16):
+        if not (given.computes_in_float16 or start.computes_in_float16):
             names = [name for name in names if name != _FOR_FLOAT16]
         is_explained = names and changed <= set(_TELLTALE.values())
         self._steps.append(_Step(names if is_explained else [LOADING, *names], start))

@@ -62,12 +62,18 @@ class Stage:
         )
 
     @property
-    def has_float16(self) -> bool:
-        graphs = _graphs(onnx.shape_inference.infer_shapes(self._model))
-        values = (value for g in graphs for value in (*g.input, *g.output, *g.value_info))
-        types = {value.type.tensor_type.elem_type for value in values}
-        types |= {tensor.data_type for tensor in _tensors(self._model)}
-        return onnx.TensorProto.FLOAT16 in types
+    def computes_in_float16(self) -> bool:
+        """Whether an op other than a cast takes or gives float16."""
+        inferred = onnx.shape_inference.infer_shapes(self._model)
+        values = (v for g in _graphs(inferred) for v in (*g.input, *g.output, *g.value_info))
+        types = {value.name: value.type.tensor_type.elem_type for value in values}
+        types |= {tensor.name: tensor.data_type for tensor in _tensors(self._model)}
+        return any(
+            types.get(name) == onnx.TensorProto.FLOAT16
+            for node in all_nodes(inferred)
+            if node.op_type != "Cast"
+            for name in (*node.input, *node.output)
+        )
 
     @property
     def text(self) -> str:

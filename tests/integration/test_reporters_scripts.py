@@ -1,0 +1,235 @@
+"""A reporter's Python script is taken as it is, on the real releases."""
+
+import textwrap
+
+import numpy as np
+import pytest
+from support import REPORTS, cli, cli_json
+
+import kit
+
+ORT, TVM = "onnxruntime@1.32.0", "tvm@0.25.0"
+NEGATE = """
+import numpy as np
+import onnx.parser
+import onnxruntime as ort
+
+def session(op="Neg", opset=17):
+    header = f'<ir_version: 8, opset_import: ["" : {opset}]>'
+    model = onnx.parser.parse_model(header + "m (float[3] x) => (float[3] y) { y = %s(x) }" % op)
+    return ort.InferenceSession(model.SerializeToString())
+
+x = np.random.rand(3).astype(np.float32)
+"""
+
+
+def path_of(name):
+    (path,) = (REPORTS / "scripts").glob(f"{name}-*.md")
+    return path
+
+
+def report(name):
+    return kit.Program.load(path_of(name), run_code=True)
+
+
+def script(*parts, **options):
+    return kit.Program.from_script("\n".join(map(textwrap.dedent, parts)), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "bad", "verdict", "fixed"),
+    [
+        ("iree-24181", "iree@3.11.0", "compile-error", "iree@3.12.0"),
+        ("jax-33348", "xla@0.8.0", "crash", "xla@0.8.1"),
+        ("onnxruntime-21455", "onnxruntime@1.18.1", "wrong", "onnxruntime@1.19.2"),
+        ("onnxruntime-8787", "onnxruntime@1.15.1", "wrong", "onnxruntime@1.17.3"),
+        ("tvm-19922", TVM, "compile-error", "tvm@0.26.0"),
+    ],
+)
+def test_a_report_fails_where_it_was_filed_and_not_on_the_fix(name, bad, verdict, fixed):
+    grid = kit.sweep(report(name), on=[bad, fixed])
+    assert grid.verdicts() == {bad: verdict, fixed: "ok"}
+
+
+def test_bisect_follows_an_error_whose_wording_changed():
+    history = kit.bisect(report("onnxruntime-18654"), on="onnxruntime@1.22..1.25")
+    assert history.predates_range and history.fixed_in == "onnxruntime@1.25.1"
+
+
+@pytest.mark.parametrize(
+    ("name", "on", "kind", "cause"),
+    [
+        ("tvm-19922", TVM, "pass", "RewriteDataflowReshape"),
+        ("onnxruntime-8787", "onnxruntime@1.15.1", "pass", "RemoveDuplicateCastTransformer"),
+        ("onnxruntime-21455", "onnxruntime@1.18.1", "kernel", "Min"),
+    ],
+)
+def test_blame_names_the_cause_in_what_the_script_compiles(name, on, kind, cause):
+    blame = kit.blame(report(name), on=on, where=False)
+    assert blame.to_json()["cause"] == {"kind": kind, "name": cause}
+
+
+def test_reduce_goes_into_the_loops_of_a_script():
+    reduction = kit.reduce(report("jax-33348"), on="xla@0.8.0", good="xla@0.8.1")
+    assert reduction.outcome.verdict == "crash" and reduction.program.format == "mlir"
+    assert reduction.program.text.count("stablehlo.while") == 2
+    assert "stablehlo.reduce" not in reduction.program.text
+
+
+def test_triage_sends_the_program_and_tells_the_history_of_the_script(tmp_path):
+    result = kit.triage(report("tvm-19922"), tmp_path / "out", on=TVM, execute=False)
+    assert result.blame.pass_name == "RewriteDataflowReshape"
+    assert result.bisection.fixed_in == result.script_bisection.fixed_in == "tvm@0.26.0"
+    assert "tvm.compile" not in result.reduction.program.text
+
+
+def test_a_failure_that_only_the_script_shows_is_triaged_in_private(tmp_path):
+    own = script(NEGATE, "secret_name = session().run(None, {'x': x})[0]", "assert x.size == 4")
+    result = kit.triage(own, tmp_path / "out", on=ORT, execute=False)
+    assert result.needs_private and result.blame.pass_name is None
+    sent = [path for path in result.folder.iterdir() if path.is_file()]
+    assert sent and not any(b"secret_name" in p.read_bytes() for p in sent)
+    assert not any(b"x.size" in path.read_bytes() for path in sent)
+
+
+def test_without_on_the_compiler_is_the_one_that_the_script_calls(tmp_path):
+    (path := tmp_path / "script.py").write_text(f"{NEGATE}session().run(None, {{'x': x}})\n")
+    outcome = cli_json("check", path)
+    assert outcome["verdict"] == "ok" and outcome["toolchain"].startswith("onnxruntime@")
+    assert any("asserts nothing" in note for note in outcome["notes"])
+
+
+def test_an_issue_needs_consent():
+    refused = cli("check", path_of("tvm-19922"))
+    assert refused.returncode == 2 and "--run-code" in refused.stderr
+
+
+def test_unseeded_inputs_are_the_same_on_each_release():
+    program = script(NEGATE, "session().run(None, {'x': x})")
+    old, new = kit.sweep(program, on=["onnxruntime@1.15.1", ORT])
+    assert old.verdict == new.verdict == "ok" and np.array_equal(old.inputs[0], new.inputs[0])
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "np.testing.assert_allclose(y, x)",
+        "assert (y > 0).all()",
+        "raise SystemExit(int((y < 0).any()))",
+    ],
+)
+def test_what_the_script_says_is_right_counts(claim):
+    outcome = kit.check(script(NEGATE, "(y,) = session().run(None, {'x': x})", claim), on=ORT)
+    assert outcome.verdict == "wrong"
+
+
+def test_of_several_programs_the_one_that_fails_is_named():
+    text = report("onnxruntime-21455").text
+    program = script(NEGATE, "session().run(None, {'x': x})", text)
+    outcome = kit.check(program, on="onnxruntime@1.18.1")
+    assert outcome.verdict == "wrong"
+    assert any('"readings": readings' in note and "one of 2" in note for note in outcome.notes)
+
+
+def test_a_model_stamped_by_a_newer_onnx_runs_on_an_old_release():
+    text = report("onnxruntime-21455").text.replace(", ir_version=8", "")
+    assert kit.check(script(text), on="onnxruntime@1.18.1").verdict == "wrong"
+
+
+def test_an_opset_that_is_too_new_is_answered_with_one_that_fits():
+    text = (NEGATE, "session('Relu', 21).run(None, {'x': x})")
+    outcome = kit.check(script(*text), on="onnxruntime@1.15.1")
+    assert outcome.verdict == "untested" and "--opset 19" in outcome.message
+    assert kit.check(script(*text, opset=19), on="onnxruntime@1.15.1").verdict == "ok"
+
+
+def test_a_missing_import_is_installed_only_if_it_is_named():
+    text = ("import humanize", NEGATE, "session().run(None, {'x': x})")
+    outcome = kit.check(script(*text), on=ORT)
+    assert outcome.verdict == "untested"
+    assert "line 1" in outcome.message and "--with humanize" in outcome.message
+    assert kit.check(script(*text, packages=["humanize==4.9.0"]), on=ORT).verdict == "ok"
+
+
+def test_a_release_whose_api_differs_gets_the_program_from_another():
+    program = script(
+        """
+        import jax
+        import jax.numpy as jnp
+        jax.P()
+        assert jax.jit(lambda x: x * x)(jnp.arange(3))[2] == 4
+        """
+    )
+    outcome = kit.check(program, on="xla@0.4.38")
+    assert outcome.verdict == "ok"
+    assert any("jax.P" in note and "checked in its place" in note for note in outcome.notes)
+
+
+def test_a_script_that_compiles_nothing_does_not_pass():
+    outcome = kit.check(script("import onnxruntime\nprint(onnxruntime.__version__)"), on=ORT)
+    assert outcome.verdict == "untested" and "handed no compiler a program" in outcome.message
+
+
+def test_a_script_leaves_no_file_behind(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert kit.check(report("onnxruntime-21455"), on=ORT).verdict == "ok"
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_script_that_imports_onnx_into_tvm_is_judged_by_onnx():
+    program = script(
+        """
+        import numpy as np, onnx.parser, tvm
+        from tvm import relax
+        from tvm.relax.frontend.onnx import from_onnx
+
+        model = onnx.parser.parse_model(
+            '<ir_version: 8, opset_import: ["" : 17]> m (float[2] x) => (float[2] y) { y = Sign(x) }'
+        )
+        mod = relax.transform.LegalizeOps()(from_onnx(model))
+        vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())
+        print("expected nan, 1:", vm["main"](tvm.runtime.tensor(np.float32([np.nan, 3]))))
+        """
+    )
+    assert kit.sweep(program, on=[TVM, "tvm@0.27.0.post1"]).verdicts() == {
+        TVM: "ok",
+        "tvm@0.27.0.post1": "wrong",
+    }
+
+
+def test_a_script_that_exports_from_pytorch_is_traced_and_compiled():
+    program = script(
+        """
+        import onnxruntime, torch
+
+        x = torch.randn(1, 3)
+        torch.onnx.export(torch.nn.Linear(3, 2), (x,), "m.onnx", input_names=["x"], dynamo=False)
+        onnxruntime.InferenceSession("m.onnx").run(None, {"x": x.numpy()})
+        """
+    )
+    outcome = kit.check(program, on=ORT)
+    assert outcome.verdict == "ok" and "Gemm" in kit.trace(program, on=ORT)[0].text
+    assert np.allclose(kit.compile(program, on=ORT).run(*outcome.inputs), outcome.outputs[0])
+
+
+def test_irees_python_api_is_watched_down_to_the_values():
+    program = script(
+        '''
+        import numpy as np
+        from iree import compiler, runtime
+
+        code = compiler.compile_str("""
+        func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+          %one = arith.constant dense<1.0> : tensor<4xf32>
+          %next = arith.addf %x, %one : tensor<4xf32>
+          %y = arith.subf %x, %next : tensor<4xf32>
+          return %y : tensor<4xf32>
+        }""", target_backends=["vmvx"])
+        module = runtime.load_vm_flatbuffer(code, driver="local-task")
+        print(module.main(np.arange(4, dtype=np.float32)).to_host())
+        '''
+    )
+    grid = kit.sweep(program, on=["iree@3.4.0", "iree@3.5.0"])
+    assert [outcome.verdict for outcome in grid] == ["wrong", "ok"]
+    matches = kit.known(program, on="iree@3.4.0")
+    assert [match.case for match in matches] == ["vmvx-sub-fold"]

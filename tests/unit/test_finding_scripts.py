@@ -1,0 +1,74 @@
+"""The script in an issue is found however it was pasted."""
+
+import ast
+
+import pytest
+from support import ADD, onnx_text
+
+import kit
+
+CLEAN = (
+    "import jax.numpy as jnp\n\ndef double(x):\n    return 2 * x\n\nprint(double(jnp.ones(2)))\n"
+)
+LOG = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nValueError: no\n'
+SESSION = (
+    ">>> import jax.numpy as jnp\n>>> def double(x):\n...     return 2 * x\n...\n"
+    ">>> print(double(jnp.ones(2)))\n[2. 2.]\n"
+)
+FIRST, _, SECOND = CLEAN.rpartition("\n\n")
+
+
+def fenced(code, language=""):
+    return f"```{language}\n{code.strip()}\n```\n"
+
+
+PASTED = {
+    "no language": f"It fails.\n\n{fenced(CLEAN)}",
+    "prompts": fenced(SESSION, "python"),
+    "pip": fenced(f"!pip install jax==0.4.30\n{CLEAN}", "py"),
+    "two blocks": f"{fenced(FIRST, 'python')}\nThen call it:\n\n{fenced(SECOND, 'python')}",
+    "a log before": f"{fenced(LOG)}\n{fenced(CLEAN, 'python')}",
+    "a log after": f"{fenced(CLEAN, 'python')}\n{fenced(LOG)}",
+    "output after": f"{fenced(CLEAN)}\nIt prints\n\n{fenced('[2., 2.]')}",
+    "no fence": f"### To reproduce\n\n{CLEAN}\n### Urgency\n\nNone at all.\n",
+    "the usual import left out": fenced(CLEAN.partition("\n")[2], "python"),
+    "windows": "\ufeff" + fenced(CLEAN, "python").replace("\n", "\r\n"),
+}
+
+
+@pytest.mark.parametrize("how", PASTED)
+def test_a_pasted_script_is_the_clean_one(how, tmp_path):
+    (path := tmp_path / "issue.md").write_bytes(PASTED[how].encode())
+    program = kit.Program.load(path)
+    assert program.format == "python-script"
+    assert ast.dump(ast.parse(program.text)) == ast.dump(ast.parse(CLEAN))
+
+
+@pytest.mark.parametrize("how", PASTED)
+def test_a_pasted_script_is_shown_and_not_run_without_consent(how, tmp_path):
+    (path := tmp_path / "issue.md").write_bytes(PASTED[how].encode())
+    with pytest.raises(kit.KitError, match=r"(?s)def double.*run.code|run.code.*def double"):
+        kit.check(kit.Program.load(path))
+
+
+def test_a_slip_in_a_script_is_named_with_its_line(tmp_path):
+    (path := tmp_path / "script.py").write_text("import jax\nprint(jax.jit(abs)(1)\n")
+    with pytest.raises(kit.KitError, match="line 2"):
+        kit.Program.load(path)
+
+
+def test_a_package_is_a_name_and_no_option_of_the_installer():
+    with pytest.raises(kit.KitError, match="not a package"):
+        kit.Program.from_script(CLEAN, packages=["--index-url=x"])
+
+
+@pytest.mark.parametrize(
+    ("text", "format_name"),
+    [
+        (PASTED["prompts"], "python-script"),
+        (f"It is wrong.\n{fenced(ADD)}", "mlir"),
+        (onnx_text("m (float[2] x) => (float[2] y) { y = Neg(x) }"), "onnx"),
+    ],
+)
+def test_a_pasted_text_tells_its_own_format(text, format_name):
+    assert kit.Program.from_text(text).format == format_name
