@@ -33,7 +33,10 @@ def answers_for(folder: Path) -> dict[str, Any]:
     row |= {"got_verdict": outcome.verdict, "right_verdict": outcome.verdict == label["verdict"]}
     if not outcome.verdict.failed:
         return row
-    row |= release_of(program, label["on"], row["fixed_in"])
+    try:
+        row |= release_of(program, label["on"], row["fixed_in"])
+    except Exception as error:  # a fault of the kit is a miss
+        row["got_fixed_in"] = type(error).__name__
     if row["cause"]:
         cause = kit.blame(program, on=label["on"], where=False, minutes=MINUTES_TO_BLAME).cause
         row["got_cause"] = cause and f"{cause.kind} {cause.name or ''}".strip()
@@ -42,7 +45,7 @@ def answers_for(folder: Path) -> dict[str, Any]:
 
 
 def release_of(program: kit.Program, bad: str, good: str | None) -> dict[str, Any]:
-    """Right if bisect finds a fix up to the release where the script works, or none if it is open."""
+    """Return what bisect finds: it must be a fix up to `good`, or none if the bug is open."""
     last = select_one(good) if good else select(select_one(bad).compiler)[-1]
     history = kit.bisect(program, on=f"{bad}..{last.version}", bad=bad)
     is_right = bool(history.fixed_in) if good else history.last_bad == str(last)

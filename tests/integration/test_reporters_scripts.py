@@ -184,7 +184,8 @@ def test_a_script_that_imports_onnx_into_tvm_is_judged_by_onnx():
         from tvm.relax.frontend.onnx import from_onnx
 
         model = onnx.parser.parse_model(
-            '<ir_version: 8, opset_import: ["" : 17]> m (float[2] x) => (float[2] y) { y = Sign(x) }'
+            '<ir_version: 8, opset_import: ["" : 17]>'
+            'm (float[2] x) => (float[2] y) { y = Sign(x) }'
         )
         mod = relax.transform.LegalizeOps()(from_onnx(model))
         vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())
