@@ -234,3 +234,51 @@ def test_irees_python_api_is_watched_down_to_the_values():
     assert [outcome.verdict for outcome in grid] == ["wrong", "ok"]
     matches = kit.known(program, on="iree@3.4.0")
     assert [match.case for match in matches] == ["vmvx-sub-fold"]
+
+
+def test_a_test_that_the_script_never_calls_is_called():
+    test = "def test_it():\n    assert (session().run(None, {'x': x})[0] > 0).all()"
+    outcome = kit.check(script(NEGATE, test), on=ORT)
+    assert outcome.verdict == "wrong"
+
+
+def test_an_output_that_borrows_an_inputs_memory_does_not_pass():
+    program = script(
+        """
+        import numpy as np, onnx.parser, onnxruntime
+
+        header = '<ir_version: 8, opset_import: ["" : 17]>'
+        model = onnx.parser.parse_model(header + "m (float[2] x) => (float[2] x) {}")
+        session = onnxruntime.InferenceSession(model.SerializeToString())
+        print(session.run(None, {"x": np.float32([1, 2])}))
+        """
+    )
+    grid = kit.sweep(program, on=["onnxruntime@1.23.2", ORT])
+    assert [outcome.verdict for outcome in grid] == ["compiled", "ok"]
+
+
+def test_an_export_is_also_tried_with_the_exporter_of_its_time():
+    program = script(
+        """
+        import onnxruntime, torch
+
+        class Mask(torch.nn.Module):
+            def forward(self, x):
+                keep = x > 0
+                keep[x == 2] = False
+                return keep
+
+        torch.onnx.export(Mask(), (torch.arange(4),), "m.onnx", opset_version=13)
+        onnxruntime.InferenceSession("m.onnx")
+        """
+    )
+    outcome = kit.check(program, on="onnxruntime@1.15.1")
+    assert outcome.verdict == "compile-error" and "Where" in outcome.message
+    assert any("dynamo=False" in note for note in outcome.notes)
+
+
+def test_bisect_keeps_to_the_generated_inputs_that_showed_a_scripts_failure():
+    only_makes_a_model = report("onnxruntime-18654").text.partition("cube = np")[0]
+    bad = "onnxruntime@1.24.4"
+    history = kit.bisect(script(only_makes_a_model), on="onnxruntime@1.24..1.25", bad=bad)
+    assert history.failure.input_set and history.fixed_in == "onnxruntime@1.25.1"

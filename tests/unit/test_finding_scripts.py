@@ -7,15 +7,13 @@ from support import ADD, onnx_text
 
 import kit
 
-CLEAN = (
-    """import jax.numpy as jnp
+CLEAN = """import jax.numpy as jnp
 
 def double(x):
     return 2 * x
 
 print(double(jnp.ones(2)))
 """
-)
 LOG = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nValueError: no\n'
 SESSION = (
     ">>> import jax.numpy as jnp\n>>> def double(x):\n...     return 2 * x\n...\n"

@@ -68,8 +68,10 @@ def on_one_input_set(program: Program, outcome: Outcome | None = None) -> Progra
 
     A search follows one failure, and another set of inputs may show another.
     """
-    if program.inputs is not None or program.input_set or program.handler.is_script:
+    if program.inputs is not None or program.input_set:
         return program
+    if program.handler.is_script and not (outcome and outcome.input_set):
+        return program  # it makes its own inputs
     name = (outcome and outcome.input_set) or ORDINARY.name
     return remembered(program, name, lambda: replace(program, input_set=name))
 

@@ -26,11 +26,11 @@ MOST_OTHER_RELEASES = 4  # on which a script is tried, if the one asked for cann
 _ONLY_FOR_JUDGING = {"backend", "rtol", "atol", "repeat", "timeout", "memory"}
 
 
-def recording_on(script: Program, toolchain: Toolchain | None, options: Options) -> Recording:
-    limits, compiler = options.limits, compiler_called_by(script)
-    return remembered(
-        script, (toolchain, limits), lambda: record(script, compiler, toolchain, limits)
-    )
+def recording_on(
+    script: Program, toolchain: Toolchain | None, options: Options, older_defaults: bool = False
+) -> Recording:
+    how = (toolchain, options.limits, older_defaults)
+    return remembered(script, how, lambda: record(script, compiler_called_by(script), *how))
 
 
 def recording_elsewhere(script: Program, setup: Setup) -> Recording | None:

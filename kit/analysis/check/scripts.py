@@ -5,6 +5,7 @@ The outcome comes with the ordinary program that shows it, which the searches th
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kit.analysis.check import script_programs as programs
@@ -66,6 +67,12 @@ def judge_script(script: Program, setup: Setup, blank: Outcome, check: Check) ->
         return Followed(_untested(blank, str(failure)))
     judge = _Judge(script, setup, blank, check, is_its_compiler)
     found = judge.by(recording, ran_here=is_its_compiler)
+    if recording.relies_on_a_changed_default and not found.outcome.verdict.failed:
+        with suppress(Untested):
+            older = programs.recording_on(script, own, setup.options, older_defaults=True)
+            again = judge.by(older, ran_here=is_its_compiler)
+            if again.outcome.verdict.failed or (recording.could_not_run and not older.stop):
+                return again
     is_stuck = found.outcome.verdict == Verdict.UNTESTED and recording.stop
     if not is_stuck or _lacks_a_package(recording, script):
         return found
@@ -261,13 +268,14 @@ class _Judge:
             return Followed(replace(outcome, notes=(_NOT_ALONE,)))
         if not stop:
             return None
-        what = f"{self._at(stop.line)}: {' '.join(stop.message.split())[:MESSAGE_CHARACTERS]}"
+        said = " ".join(stop.message.split())[:MESSAGE_CHARACTERS].rstrip(".")
+        what = f"{self._at(stop.line)}: {said}"
         if stop.cause == Cause.INTERNAL and self._counts:
             outcome = self._failure(
                 Verdict.COMPILE_ERROR, f"an internal assertion fails {what}", stop.message, 0
             )
             return Followed(replace(outcome, notes=(_NOT_ALONE,)))
-        remedy = "mend that line, or name a release of the script's time"
+        remedy = "mend that line, or name the versions of the script's time with --on and --with"
         if _lacks_a_package(recording, self._script):
             remedy = f"name the package that has it, as in --with {stop.missing}"
         message = f"{recording.toolchain} cannot run the script, which stops {what}; {remedy}"

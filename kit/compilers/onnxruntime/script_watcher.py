@@ -58,6 +58,11 @@ def watch(recorder: Any) -> None:
             outputs = original(session, output_names, input_feed, *more, **keywords)
             if not output_names or [*output_names] == [x.name for x in session.get_outputs()]:
                 call.outputs = [t for x in outputs for t in (x if isinstance(x, list) else [x])]
+        if _borrows_memory(outputs, inputs.values()):
+            recorder.doubt(
+                "an output is an input's own memory, so it goes wrong once that input is freed, "
+                "which the kit's watching prevents"
+            )
         return outputs
 
     def make_model(original: Any, graph: Any, **keywords: Any) -> Any:
@@ -78,6 +83,14 @@ def watch(recorder: Any) -> None:
 
     recorder.after_import("onnxruntime", patch)
     recorder.after_import("onnx", lambda onnx: recorder.wrap(onnx.helper, "make_model", make_model))
+
+
+def _borrows_memory(outputs: Any, inputs: Any) -> bool:
+    import numpy as np
+
+    given = [each for each in inputs if isinstance(each, np.ndarray)]
+    arrays = (each for each in outputs if isinstance(each, np.ndarray))
+    return any(np.may_share_memory(array, each) for array in arrays for each in given)
 
 
 def _for_cpu(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -74,6 +74,7 @@ class Recording:
     uses: list[Use] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     has_agreement: bool = False  # one of its assertions about arrays held
+    relies_on_a_changed_default: bool = False  # so its maker may have got another program
     stop: Stop | None = None
     signal: str | None = None  # that killed it
     hung: bool = False
@@ -125,6 +126,8 @@ def read_events(folder: Path, recording: Recording) -> None:
             case "stop" if not recording.stop:  # a test runner's own exit comes later
                 cause = Cause(event["kind"])
                 recording.stop = Stop(cause, event["message"], line, event["missing"])
+            case "changed default":
+                recording.relies_on_a_changed_default = True
             case "note":
                 recording.notes.append(event["text"])
             case "doubt":

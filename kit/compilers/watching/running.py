@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import sysconfig
+from dataclasses import replace
 from pathlib import Path
 
 from kit.compilers.protocol import Compiler
@@ -24,7 +25,11 @@ _START = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_modu
 
 
 def record(
-    program: Program, compiler: Compiler | None, toolchain: Toolchain | None, limits: Options
+    program: Program,
+    compiler: Compiler | None,
+    toolchain: Toolchain | None,
+    limits: Options,
+    older_defaults: bool = False,
 ) -> Recording:
     """Run the script on a build; with None, on the kit's own packages. Raises `Untested`."""
     environment = Environment("the kit", Path(sys.executable))
@@ -36,6 +41,9 @@ def record(
             if toolchain.version:
                 pinned = (line.split()[0] for line in compiler.requirements(toolchain))
                 job.record_install([*pinned, *program.script.packages])
+        if older_defaults:
+            variables = (*environment.variables, ("KIT_OLDER_DEFAULTS", "1"))
+            environment = replace(environment, variables=variables)
         job.record(["python", program.filename])
         recording = Recording(environment.name, requirements=tuple(job.requirements))
         _run(program, environment, watchers, job, recording)

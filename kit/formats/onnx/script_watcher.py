@@ -3,6 +3,10 @@
 import os
 from typing import Any
 
+_OLDER_EXPORTER = (
+    "this is with dynamo=False in torch.onnx.export, which was the default before PyTorch 2.9"
+)
+
 
 def watch(recorder: Any) -> None:
     def record(source: bytes) -> None:
@@ -19,6 +23,8 @@ def watch(recorder: Any) -> None:
         return model
 
     def export(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        if "dynamo" not in keywords and recorder.takes_older_default(_OLDER_EXPORTER):
+            keywords["dynamo"] = False
         with recorder.unwatched():
             exported = original(*arguments, **keywords)
         file = keywords.get("f", arguments[2] if len(arguments) > 2 else None)

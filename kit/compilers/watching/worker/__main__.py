@@ -8,7 +8,7 @@ import os
 import runpy
 import sys
 
-from . import comparisons, seeds
+from . import comparisons, seeds, uncalled
 from .recorder import Recorder
 
 script, folder, *watchers = sys.argv[1:]
@@ -24,7 +24,7 @@ comparisons.watch(recorder)
 for watcher in watchers:
     runpy.run_path(watcher)["watch"](recorder)
 try:
-    runpy.run_path(script, run_name="__main__")
+    uncalled.call_tests(recorder, runpy.run_path(script, run_name="__main__"))
 except BaseException as error:
     recorder.stopped_by(error)
     raise

@@ -121,6 +121,14 @@ class Recorder:
         """Say why a right result here would not answer the script's question."""
         self.write("doubt", text=text)
 
+    def takes_older_default(self, note: str) -> bool:
+        """Whether to take a default that a library has since changed. A second run does so."""
+        if not os.environ.get("KIT_OLDER_DEFAULTS"):
+            self.write("changed default")
+            return False
+        self.note(note)
+        return True
+
     def refuse(self, why: str) -> NoReturn:
         """End the script, which asks for what cannot be tested here."""
         self.write("refusal", text=why)
