@@ -26,5 +26,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--thorough",
         action="store_true",
-        help="Also try every change of verdict, every lesson's widgets and every case's page.",
+        help="Also try every change of verdict, every lesson's widgets, every case's page, "
+        "and the tests that are marked `thorough`.",
     )
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.option.thorough:
+        left_out = [item for item in items if item.get_closest_marker("thorough")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]

@@ -14,6 +14,7 @@ from fences import raw_html
 
 from kit.cases.case import Case
 from kit.core.errors import KitError
+from kit.formats.script import PYTHON
 from kit.views.highlight import highlight
 from kit.views.markup import block, case_name, folded, panel, text
 
@@ -101,7 +102,7 @@ def _appendices(notebook: Any, folder: Path) -> list[Path]:
 
 
 def _listing(module: Path) -> Any:
-    source = block(highlight(module.read_text().rstrip(), "python"))
+    source = block(highlight(module.read_text().rstrip(), PYTHON))
     markup = panel(folded(f"{APPENDIX}/{module.name}", source))
     return nbformat.v4.new_markdown_cell(f"## Appendix\n\n{raw_html(markup)}")
 

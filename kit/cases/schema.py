@@ -92,6 +92,8 @@ def read_case_file(path: Path) -> CaseFile:
         return CaseFile.model_validate(table)
     except ValidationError as error:
         problems = (
-            f"{'.'.join(map(str, e['loc'])) or 'the file'}: {e['msg']}" for e in error.errors()
+            f"{'.'.join(map(str, e['loc'])) or 'the file'}: "
+            + e["msg"].removeprefix("Value error, ")
+            for e in error.errors()
         )
         raise KitError(f"Mend these keys in {path}:\n  " + "\n  ".join(problems)) from error

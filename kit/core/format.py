@@ -197,8 +197,9 @@ def language_named(name: str) -> Language:
 
 def format_of_text(text: str, path: Path = Path()) -> Format:
     """Return the format of a text, which may have come from a file of this name."""
-    # Code comes first, since its strings may hold a program of any other format.
-    known = sorted(formats().values(), key=lambda each: not each.is_code)
+    # Code comes first, since its strings may hold a program of any other format. Any
+    # code could be a script, so the formats that ask for more are asked before that.
+    known = sorted(formats().values(), key=lambda each: (not each.is_code, each.is_script))
     recognising = (each for each in known if each.recognises(text, path))
     return next(recognising, None) or next(each for each in known if each.is_fallback)
 

@@ -32,6 +32,7 @@ from kit.core.errors import (
     Untested,
     Verdict,
 )
+from kit.core.locations import PACKAGE
 from kit.execution.environments import Environment
 from kit.execution.job import COMPILER, RUNTIME, Job
 from kit.execution.memory import perturb_byte
@@ -44,6 +45,8 @@ MESSAGE_CHARACTERS = 500
 SIGNATURE_FRAMES = 3
 _FAR_END = Path(__file__).with_name("worker")
 _STAND_IN: list[str | Path] = [sys.executable, "-I", "-S", _FAR_END / "stand_in.py"]
+# In the stack of a crash, the kit's own functions tell the reader nothing.
+_OWN_FRAME = re.compile(rf'^  File "{re.escape(str(PACKAGE))}/.*", line \d+ in \S+\n', re.M)
 _PYTHON_FRAME = re.compile(r'^  File ".*", line \d+ in (\w+)$', re.M)
 _REFUSALS = {
     Reason.UNAVAILABLE: Untested,
@@ -107,7 +110,7 @@ def _request(
     if finished.status == NO_SERVER:
         raise ServerGone(f"the process of {worker.environment.name} was stopped from outside")
     if stage in (COMPILER, RUNTIME):
-        job.add_to_log(finished.stderr)
+        job.add_to_log(_OWN_FRAME.sub("", finished.stderr))
     if not (folder / "reply.json").exists():
         raise _death(finished, stage)
     reply = messages.read(folder / "reply.json")

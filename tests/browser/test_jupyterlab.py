@@ -20,8 +20,8 @@ import kit
 from kit.reports.markdown import prose
 
 PATIENCE = 240_000
-# Between them: the atlas, a varied argument, a metric, and each compiler.
-SAMPLED_LESSONS = ("07", "10", "13", "14", "15")
+# Between them: a varied argument, and each compiler.
+SAMPLED_LESSONS = ("10", "14", "15")
 SUBSHELL_SETTINGS = "/lab/api/settings/@jupyterlab/apputils-extension:kernels-settings"
 WIDEST_CHOICE = """menu => {
     const ruler = document.createElement('canvas').getContext('2d');

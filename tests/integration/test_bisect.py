@@ -14,6 +14,7 @@ def test_a_bug_older_than_every_release():
     assert len(result.probes) <= 9 and "fixed in iree@3.5.0" in result._repr_html_()
 
 
+@pytest.mark.thorough
 def test_two_failures_are_not_mixed_up():
     case = kit.Case("iree-23277-dynamic-attention")
     newest = kit.bisect(case.program(), **case.options())
@@ -48,3 +49,6 @@ def test_a_crash_is_followed_through_releases_whose_stacks_differ(tmp_path):
     assert len({probe.signature for probe in result.bisection.probes}) > 1
     assert (result.bisection.first_bad, result.bisection.predates_range) == ("iree@2.9.0", True)
     assert result.blame.method == "detected" and kit.Case(tmp_path).guilty_pass is None
+    duplicate = "iree-24230-unique-one-output"
+    assert [match.case for match in result.known] == [duplicate] and duplicate in repr(result)
+    assert "iree/issues/24230" in (tmp_path / "report.md").read_text()

@@ -13,7 +13,7 @@ def blame(name, **more):
     ("name", "method"),
     [
         ("iree-22687-transpose-slice-permutation", "hand-over"),
-        ("iree-19749-gather-from-strided-slice", "replay"),
+        pytest.param("iree-19749-gather-from-strided-slice", "replay", marks=pytest.mark.thorough),
     ],
 )
 def test_a_wrong_result(name, method):
@@ -35,6 +35,7 @@ def test_inside_code_generation_and_down_to_the_op():
     assert "The probes" in result._repr_html_()
 
 
+@pytest.mark.thorough
 def test_a_hang_is_only_detected():
     case = kit.Case("iree-24585-pad-wrap")
     result = kit.blame(case.program(), case.affected, timeout=8)

@@ -25,7 +25,12 @@ def report(name):
 @pytest.mark.parametrize(
     ("name", "detected_in", "says"),
     [
-        ("iree-24135-f32-attention", "iree-llvmgpu-vector-distribute", "reduction [0, 0, 8, 0]"),
+        pytest.param(
+            "iree-24135-f32-attention",
+            "iree-llvmgpu-vector-distribute",
+            "reduction [0, 0, 8, 0]",
+            marks=pytest.mark.thorough,
+        ),
         ("iree-20699-topk-indices-only", "iree-codegen-iree-comprehensive-bufferize", "Only iree@"),
         (
             "iree-21813-erf-after-matmul",
@@ -116,6 +121,7 @@ def fixed_bug(name, on):
     return kit.blame(program, on, where=False)
 
 
+@pytest.mark.thorough
 def test_the_last_pass_is_named_but_not_proved_if_its_ir_cannot_be_run():
     result = fixed_bug("tvm-18684-floordiv-offset", "tvm@0.21.0")
     assert (result.pass_name, result.method, result.proved) == (

@@ -47,7 +47,7 @@ def test_offline_nothing_is_claimed(tmp_path):
     [
         ("format = 1", "format = 3", "Upgrade the kit"),
         ("format = 1", "", "format: Field required"),
-        ("backend =", "backnd =", "config.backnd"),
+        ("backend =", "backnd =", "config: There is no option 'backnd'"),
         ('= "wrong"', '= "bad"', "verdicts.iree@2.9.0"),
         ('layer = "vm"', "layer = vm", "line 7"),
         ("model.onnxtxt", "../model.onnxtxt", "outside its folder"),

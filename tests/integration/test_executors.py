@@ -96,6 +96,7 @@ def test_a_job_carries_the_files_that_its_flags_name(cluster, tmp_path):
     assert "filename=spec.mlir" in outcome["commands"][0]
 
 
+@pytest.mark.thorough
 def test_a_worker_is_killed_midway_and_no_result_is_lost(cluster, tmp_path):
     client, workers, root = cluster
     outcome = kit.check(sub_fold(), backend="vmvx")

@@ -105,7 +105,9 @@ def interruptible_on_one_core():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "stop", [pytest.param(signal.SIGINT, marks=pytest.mark.thorough), signal.SIGKILL]
+)
 def test_an_interrupted_hunt_resumes_without_redoing_work(tmp_path, stop):
     for number in range(12):
         (tmp_path / f"{number}.mlir").write_text(ADD)

@@ -82,7 +82,7 @@ def test_a_narrow_type_counts_only_for_the_values_that_pass_through_it(language)
     assert kit.check(off, on).mismatches[0].all()
 
 
-@pytest.mark.parametrize("on", ["iree@local", TVM])
+@pytest.mark.parametrize("on", ["iree@local", pytest.param(TVM, marks=pytest.mark.thorough)])
 def test_a_long_sum_may_be_done_in_order_but_not_be_a_percent_off(on):
     program = model("""(float[8,3,224,224] a, float[8,3,224,224] b) => (float y) {
         d = Sub(a, b) s = Mul(d, d) y = ReduceMean<keepdims = 0>(s) }""")

@@ -43,13 +43,6 @@ def test_the_outcome_of_a_wrong_result_keeps_its_match():
     assert names(kit.known(outcome)) == [case.name]
 
 
-def test_a_triage_says_that_it_found_a_duplicate(tmp_path):
-    program = kit.Program.from_onnx(RELU_THEN_UNIQUE)
-    triage = kit.triage(program, tmp_path / "report", "iree@3.14.0", execute=False)
-    assert names(triage.known) == [UNIQUE] and UNIQUE in repr(triage)
-    assert "iree/issues/24230" in (tmp_path / "report" / "report.md").read_text()
-
-
 def test_the_ops_of_a_case_are_no_match_where_the_fault_is_elsewhere():
     """It has an Add and a Sub, on the release and backend of vmvx-sub-fold."""
     text = "m (float[2] x) => (float[2] y) { a = Add(x, x)\n e = Exp(a)\n y = Sub(e, x) }"

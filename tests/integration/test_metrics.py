@@ -60,6 +60,7 @@ def test_a_wrong_result_and_an_emulated_kernel_are_not_timed(relu):
     assert "emulated" in emulated.message
 
 
+@pytest.mark.thorough
 def test_blame_proves_the_pass_that_the_upstream_history_names():
     blame = kit.blame(CONV.program(), CONV.affected, where=False, **CONV.options())
     assert blame.proved_pass == CONV.guilty_pass

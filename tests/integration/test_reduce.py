@@ -71,6 +71,7 @@ def test_onnx_with_awkward_parts_and_spare_flags(tmp_path):
     assert again.returncode == 2 and "already exists" in again.stderr
 
 
+@pytest.mark.thorough
 def test_mlir():
     program = kit.Program.from_mlir(LAYERS, reference="iree@3.5.0")
     result = kit.reduce(program, **BAD, good="iree@3.5.0")

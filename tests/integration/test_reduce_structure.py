@@ -121,6 +121,7 @@ def test_a_while_loop_is_ended_early_and_its_body_follows():
     np.testing.assert_array_equal(result, 4 * X)
 
 
+@pytest.mark.thorough
 def test_through_a_loop_a_branch_and_a_call():
     program = kit.Program.from_mlir(LOOP, inputs=[X], expected=[-X])
     result = kit.reduce(program, "iree@3.4.0", "vmvx", good="iree@3.5.0")
@@ -138,6 +139,7 @@ def test_the_interpreter_stands_in_only_if_it_gives_the_expected_values():
     assert location_in(program.replace(inputs=[table, rows], expected=[clamped + 1]), setup) is None
 
 
+@pytest.mark.thorough
 def test_a_kernel_from_the_middle_of_code_generation():
     case = kit.Case("im2col-pad")
     options = case.options()

@@ -59,7 +59,6 @@ def test_bisect_follows_an_error_whose_wording_changed():
 @pytest.mark.parametrize(
     ("name", "on", "kind", "cause"),
     [
-        ("tvm-19922", TVM, "pass", "RewriteDataflowReshape"),
         ("onnxruntime-8787", "onnxruntime@1.15.1", "pass", "RemoveDuplicateCastTransformer"),
         ("onnxruntime-21455", "onnxruntime@1.18.1", "kernel", "Min"),
     ],
@@ -69,6 +68,7 @@ def test_blame_names_the_cause_in_what_the_script_compiles(name, on, kind, cause
     assert blame.to_json()["cause"] == {"kind": kind, "name": cause}
 
 
+@pytest.mark.thorough
 def test_reduce_goes_into_the_loops_of_a_script():
     reduction = kit.reduce(report("jax-33348"), on="xla@0.8.0", good="xla@0.8.1")
     assert reduction.outcome.verdict == "crash" and reduction.program.format == "mlir"

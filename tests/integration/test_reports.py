@@ -126,6 +126,7 @@ def test_changed_safetensors_are_new_weights(tmp_path):
     assert check(np.zeros(12, dtype="f")) == "wrong"
 
 
+@pytest.mark.thorough
 def test_a_triage_folder_keeps_the_parameters(tmp_path):
     shutil.copytree(PARAMETERS, tmp_path / "in")
     arguments = ["--command", "@cmd.txt", "--expect", "expected_0.npy", "--no-execute"]
@@ -184,6 +185,7 @@ def test_an_error_in_code_generation_is_one_from_any_earlier_phase(tmp_path):
     assert (outcome.verdict, outcome.backend) == ("compile-error", "vmvx")
 
 
+@pytest.mark.thorough
 def test_the_snapshots_that_blame_names_can_be_checked_and_reduced():
     case = kit.Case("iree-22248-trilu-after-transpose")
     program, options = case.program(), case.options()

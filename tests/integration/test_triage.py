@@ -9,7 +9,7 @@ import pytest
 from support import ADD, add, cli, own_build
 
 import kit
-from kit.compilers.registry import select_one
+from kit.compilers.registry import compilers, select_one
 from kit.execution.install import environment_of
 from kit.reports.markdown import fenced, inline
 from kit.reports.privacy import Scrubber
@@ -24,6 +24,12 @@ def triaged(tmp_path_factory):
     folder = tmp_path_factory.mktemp("triage") / "my $(bug)"
     case = kit.Case("iree-22687-transpose-slice-permutation")
     return kit.triage(case.program(), folder, **case.options())
+
+
+@pytest.fixture
+def one_release(monkeypatch):
+    """For a failure that every release has, since each would be searched for a good one."""
+    monkeypatch.setattr(compilers()["iree"], "releases", ("3.14.0",))
 
 
 def leaks(folder, *places):
@@ -58,6 +64,7 @@ def test_the_folder_is_a_case_with_an_executed_notebook(triaged):
     assert leaks(triaged.folder, triaged.folder.parent) == []
 
 
+@pytest.mark.thorough
 def test_the_script_fails_until_the_fix(triaged, tmp_path):
     """With pip and the stock tools, in a copy of the folder."""
     script = shutil.copytree(triaged.folder, tmp_path / "sent") / "repro.sh"
@@ -117,7 +124,9 @@ def run_script(folder, release):
     return subprocess.run(["bash", "-c", script, "./repro.sh"], cwd=folder, env=environment)
 
 
-def test_a_file_that_a_flag_names_is_held_back_from_a_reproducer_that_may_be_sent(tmp_path):
+def test_a_file_that_a_flag_names_is_held_back_from_a_reproducer_that_may_be_sent(
+    tmp_path, one_release
+):
     spec = tmp_path / "spec.mlir"
     spec.write_text(EMPTY_SPEC)
     result = kit.triage(
@@ -136,7 +145,9 @@ def test_a_file_that_a_flag_names_is_held_back_from_a_reproducer_that_may_be_sen
     assert "`private/spec.mlir`, which is **not" in (result.folder / "report.md").read_text()
 
 
-def test_the_script_judges_as_the_check_does_and_has_the_files_that_flags_name(tmp_path):
+def test_the_script_judges_as_the_check_does_and_has_the_files_that_flags_name(
+    tmp_path, one_release
+):
     """The error is tiny beside its neighbours, and the type is one that .npy cannot name."""
     spec = tmp_path / "spec.mlir"
     spec.write_text(EMPTY_SPEC)

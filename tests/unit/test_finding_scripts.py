@@ -76,3 +76,11 @@ def test_a_package_is_a_name_and_no_option_of_the_installer():
 )
 def test_a_pasted_text_tells_its_own_format(text, format_name):
     assert kit.Program.from_text(text).format == format_name
+
+
+@pytest.mark.parametrize(
+    ("last_line", "format_name"), [("", "relax"), ("tvm.compile(Module)", "python-script")]
+)
+def test_tvmscript_is_a_script_only_if_it_compiles_itself(last_line, format_name, tmp_path):
+    (path := tmp_path / "model.py").write_text(f"import tvm\nModule = tvm.IRModule()\n{last_line}")
+    assert kit.Program.load(path).format == format_name
