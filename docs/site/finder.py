@@ -12,12 +12,12 @@ from kit.cases.summary import Summary, in_pipeline_order
 from kit.compilers.registry import select
 from kit.core.errors import KitError, Verdict
 
-# What people call each kind of failure.
+# What people call each kind of failure. The usual name is first, and counts as a phrase too.
 FAILURE_WORDS = {
-    Verdict.WRONG: "wrong incorrect bad result output values numbers mismatch differ miscompile",
-    Verdict.COMPILE_ERROR: "compile compilation build import error fails failure refused rejected",
-    Verdict.CRASH: "compiler crash segfault segmentation SIGSEGV abort assertion died stack dump",
-    Verdict.RUNTIME_ERROR: "runtime run execution error fails failure",
+    Verdict.WRONG: "wrong result incorrect bad output values numbers mismatch differ miscompile",
+    Verdict.COMPILE_ERROR: "compile error compilation build import fails failure refused rejected",
+    Verdict.CRASH: "crash segfault segmentation SIGSEGV abort assertion died stack dump",
+    Verdict.RUNTIME_ERROR: "runtime error run execution fails failure",
     Verdict.TIMEOUT: "hang timeout stuck freezes forever infinite loop never finishes slow",
     Verdict.REGRESSED: "slow slower slowdown performance regression latency time size memory",
 }

@@ -7,7 +7,7 @@
 const FIELD_WEIGHTS = {
   issues: 6, title: 3, ops: 3, message: 2, name: 2, symptom: 1.5, kind: 1.5, setup: 1, cause: 0.5,
 };
-const LISTS = ["issues", "ops", "kind", "setup"]; // their words are in no order, so make no pairs
+const LISTS = ["issues", "ops", "setup"]; // their words are in no order, so make no pairs
 const SATURATION = 1.2; // BM25's k1
 const LENGTH_PENALTY = 0.5; // BM25's b
 const PAIR_WEIGHT = 0.5;
