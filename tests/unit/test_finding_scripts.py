@@ -84,3 +84,9 @@ def test_a_pasted_text_tells_its_own_format(text, format_name):
 def test_tvmscript_is_a_script_only_if_it_compiles_itself(last_line, format_name, tmp_path):
     (path := tmp_path / "model.py").write_text(f"import tvm\nModule = tvm.IRModule()\n{last_line}")
     assert kit.Program.load(path).format == format_name
+
+
+def test_a_script_is_not_cut_short_at_a_stray_line(tmp_path):
+    (path := tmp_path / "script.py").write_text("import jax\nsee below\nassert jax.jit(abs)(1)\n")
+    with pytest.raises(kit.KitError, match="line 2"):
+        kit.Program.load(path)

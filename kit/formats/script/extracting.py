@@ -70,15 +70,19 @@ def _code_in(block: str) -> str | None:
     for start in (n for n, line in enumerate(lines) if IMPORT.match(line)):
         rest = [lines[start].lstrip(), *textwrap.dedent("\n".join(lines[start:])).split("\n")[1:]]
         for end in range(len(rest), 0, -1):
-            # Code after the cut would mean that the script has a slip, and is not at its end.
             if is_python(code := "\n".join(rest[:end])):
-                is_cut_short = end < len(rest) and _LOOKS_LIKE_CODE.match(rest[end])
-                return None if is_cut_short and _has_code(rest[end:]) else _without_output(code)
+                return None if _has_a_slip(code, rest[end:]) else _without_output(code)
     return None
 
 
-def _has_code(lines: list[str]) -> bool:
-    return any(re.match(r"\s*(?:[\w.]+ = |print\()", line) for line in lines[:3])
+def _has_a_slip(code: str, after: list[str]) -> bool:
+    """Whether code goes on after the first line that is no Python, so that this is not its end."""
+    if len(after) < 2:
+        return False
+    if _LOOKS_LIKE_CODE.match(after[0]):
+        return any(re.match(r"\s*(?:[\w.]+ = |print\(|assert )", line) for line in after[:3])
+    is_in_the_middle = bool(code.rpartition("\n")[2].strip()) and _does_something(after[1])
+    return is_in_the_middle and not _unknown(f"{code}\n{after[1]}") - _unknown(code)
 
 
 def _for_python(block: str) -> str:
