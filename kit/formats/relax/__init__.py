@@ -28,7 +28,9 @@ TVMSCRIPT = Language(
 _USES_TVM = re.compile(r"^ *(?:(?:import|from) tvm\b|@I\.ir_module|@T\.prim_func)", re.M)
 _IMPORTS = re.compile(r"^ *(?:import|from) ", re.M)
 # Python that compiles its module itself is a script.
-_BUILDS = re.compile(r"^[^#\n]*(?:\b(?:build|tvm\.compile|VirtualMachine|create_executor))\(", re.M)
+_BUILDS = re.compile(
+    r"^[^#\n]*(?:\b(?:build|tvm\.compile|tvm\.lower|VirtualMachine|create_executor))\(", re.M
+)
 _STRUCTURAL_OPS = {"function", "prim_func", "dataflow", "output", "Tensor", "Tuple", "Buffer"}
 
 
