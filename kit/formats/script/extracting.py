@@ -77,10 +77,10 @@ def _code_in(block: str) -> str | None:
 
 def _has_a_slip(code: str, after: list[str]) -> bool:
     """Whether code goes on after the first line that is no Python, so that this is not its end."""
+    if after and _LOOKS_LIKE_CODE.match(after[0]):
+        return any(re.match(r"\s*(?:[\w.]+ = |print\(|assert )", line) for line in after[:3])
     if len(after) < 2:
         return False
-    if _LOOKS_LIKE_CODE.match(after[0]):
-        return any(re.match(r"\s*(?:[\w.]+ = |print\(|assert )", line) for line in after[:3])
     is_in_the_middle = bool(code.rpartition("\n")[2].strip()) and _does_something(after[1])
     return is_in_the_middle and not _unknown(f"{code}\n{after[1]}") - _unknown(code)
 
