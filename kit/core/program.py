@@ -129,7 +129,8 @@ class Program(Displayable, metaclass=_WithConstructors):
     @classmethod
     def from_text(cls, text: str, **options: Unpack[ProgramOptions]) -> Self:
         """Read a program in any format from a text, which may be that of an issue."""
-        return cls.parse(format_of_text(split_text(text).program).name, text).replace(**options)
+        handler = format_of_text(split_text(text).program, Path("issue.md"))
+        return cls.parse(handler.name, text).replace(**options)
 
     @classmethod
     def parse(cls, format_name: str, text: str) -> Self:

@@ -282,3 +282,16 @@ def test_bisect_keeps_to_the_generated_inputs_that_showed_a_scripts_failure():
     bad = "onnxruntime@1.24.4"
     history = kit.bisect(script(only_makes_a_model), on="onnxruntime@1.24..1.25", bad=bad)
     assert history.failure.input_set and history.fixed_in == "onnxruntime@1.25.1"
+
+
+def test_a_function_that_is_no_test_is_left_uncalled():
+    other = "def maintenance():\n    raise SystemExit(1)"
+    outcome = kit.check(script(NEGATE, "session().run(None, {'x': x})", other), on=ORT)
+    assert outcome.verdict == "ok"
+
+
+def test_an_ir_version_that_is_too_new_is_answered_with_an_opset_that_fits():
+    text = '<ir_version: 11, opset_import: ["" : 21]> m (float[2] x) => (float[2] y) {y = Relu(x)}'
+    program, old = kit.Program.from_onnx(text), "onnxruntime@1.15.1"
+    assert "--opset 19" in kit.check(program, on=old).message
+    assert kit.check(program.replace(opset=19), on=old).verdict == "ok"

@@ -3,7 +3,7 @@
 import ast
 
 import pytest
-from support import ADD, onnx_text
+from support import ADD, REPORTS, onnx_text
 
 import kit
 
@@ -70,6 +70,8 @@ def test_a_package_is_a_name_and_no_option_of_the_installer():
     ("text", "format_name"),
     [
         (PASTED["prompts"], "python-script"),
+        ((REPORTS / "consent" / "issue-with-python.md").read_text(), "relax"),
+        (fenced("@T.prim_func\ndef main():\n    T.evaluate(0)", "python"), "relax"),
         (f"It is wrong.\n{fenced(ADD)}", "mlir"),
         (onnx_text("m (float[2] x) => (float[2] y) { y = Neg(x) }"), "onnx"),
     ],

@@ -39,14 +39,15 @@ def require_old_enough(failure: Failure) -> None:
     """A model from after a release's time says nothing of that release."""
     for what, pattern in _LIMITS.items():
         if found := pattern.search(failure.message):
-            remedy = found[2] if what == "opset" else _newest_opset_of(int(found[2]))
+            remedy = found[2] if what == "opset" else _first_opset_of(int(found[2]))
             raise UnknownSyntax(
                 f"the model is too new for this release: it has {what} {found[1]}, and the release "
                 f"reads up to {found[2]}; --opset {remedy} converts it to an older one"
             ) from failure
 
 
-def _newest_opset_of(ir_version: int) -> int:
+def _first_opset_of(ir_version: int) -> int:
+    """Return the opset that came with an IR version. A release may lack the later ones."""
     from onnx.helper import VERSION_TABLE  # slow to import
 
-    return max(opset for _, version, opset, *_ in VERSION_TABLE if version <= ir_version)
+    return min(opset for _, version, opset, *_ in VERSION_TABLE if version >= ir_version)

@@ -2,11 +2,12 @@
 
 import ast
 import inspect
+import re
 from typing import Any
 
 from .recorder import Recorder
 
-_PREFIXES = ("test", "main", "repro")
+_STARTS_A_TEST = re.compile(r"main|repro|reproduce|test|test_\w+")
 
 
 def call_tests(recorder: Recorder, defined: dict[str, Any]) -> None:
@@ -14,7 +15,7 @@ def call_tests(recorder: Recorder, defined: dict[str, Any]) -> None:
         tree = ast.parse(file.read())
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     for node in tree.body:
-        if not isinstance(node, ast.FunctionDef) or not node.name.startswith(_PREFIXES):
+        if not isinstance(node, ast.FunctionDef) or not _STARTS_A_TEST.fullmatch(node.name):
             continue
         function = defined.get(node.name)
         if node.name not in used and callable(function) and _needs_no_arguments(function):
